@@ -88,7 +88,8 @@ def test_a_tiff_in_which_zero_is_white(tmp_path, grey):
 def test_bands_come_last(tmp_path, stored, options):
     tifffile.imwrite(tmp_path / "a.tif", stored, **options)
     assert np.array_equal(read_image(tmp_path / "a.tif"), BANDS)
-    assert np.array_equal(read_picture(tmp_path / "a.tif").values, as_picture(BANDS).values)
+    expected = as_picture(BANDS, channel_axis=-1)
+    assert np.array_equal(read_picture(tmp_path / "a.tif").values, expected.values)
 
 
 def test_a_fourth_band_tagged_as_alpha_is_kept(tmp_path):

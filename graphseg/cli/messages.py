@@ -15,8 +15,7 @@ _OPTIONS = {
     "say header=True or header=False": "say --header or --no-header",
     "say header=False": "say --no-header",
     "say comments=''": "say --comments ''",
-    "out with mask=": "out with --no-data nan or --mask",
-    "segment and superpixel_graph take": "graphseg segment takes",
+    "say mask=": "say --no-data nan or --mask",
 }
 
 

@@ -84,7 +84,7 @@ class Figure(_Method):
         makers: dict[str, Callable[[], Array]] = {
             "output": lambda: mask * np.uint8(255),
             "overlay": lambda: drawing.overlay(picture, mask),
-            "cutout": lambda: drawing.cut_out(picture, mask),
+            "cutout": lambda: drawing.cut_out(picture.unstretched(), mask),
             "sheet": lambda: drawing.contact_sheet(picture, hypotheses),
         }
         return {name: makers[name]() for name in outputs}

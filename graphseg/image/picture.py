@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from skimage import color
 
 from graphseg._arrays import Array, Mask, sealed
+from graphseg._errors import NeedsArgumentError
+from graphseg.image.levels import black_and_white, display_range, stretch
 from graphseg.image.resampling import averaged, fitted
 
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 Pixels: TypeAlias = NDArray[np.float32]
 
-# Values are rounded to 16 bits, which absorbs the rounding errors of a conversion to float.
-_LEVELS = 65535
-_BLOCK = 1 << 16
+# NumPy would hand over the stored numbers of these Pillow images, which are not grey or RGB(A).
+_CODED_MODES = ("P", "PA", "LA", "La", "RGBa", "RGBX", "CMYK", "YCbCr", "HSV", "LAB")
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -30,13 +31,16 @@ class Picture:
         colour, any other number for bands. Pixels without data hold the mean of the others.
     mask : ndarray of bool or None
         True where there is data; None if that is everywhere.
-    gain : float
-        The factor by which a dim image was brightened; 1 for most.
+    spacing : tuple of float or None
+        The size of a pixel along each spatial axis, in the file's own unit, if a file declares it.
+    levels : (float, float)
+        The image's own values for which 0 and 1 stand.
     """
 
     values: Pixels = attrs.field(converter=sealed)
     mask: Mask | None = attrs.field(default=None, converter=attrs.converters.optional(sealed))
-    gain: float = 1.0
+    spacing: tuple[float, ...] | None = attrs.field(default=None, kw_only=True)
+    levels: tuple[float, float] = attrs.field(default=(0.0, 1.0), kw_only=True)
 
     def __repr__(self) -> str:
         return f"Picture(shape={self.shape}, n_channels={self.n_channels})"
@@ -55,6 +59,18 @@ class Picture:
     def has_bands(self) -> bool:
         """Whether the channels are something other than grey or red, green and blue."""
         return self.n_channels not in (1, 3)
+
+    @property
+    def gain(self) -> float:
+        """The factor by which the image's white was brightened."""
+        return display_range(*self.levels)[1] / (self.levels[1] or 1)
+
+    def unstretched(self) -> "Picture":
+        """Return the picture with the brightness and contrast that it came with, for drawing."""
+        (black, white), (bottom, top) = self.levels, display_range(*self.levels)
+        values = self.values * np.float32((white - black) / (top - bottom))
+        values += np.float32((black - bottom) / (top - bottom))
+        return attrs.evolve(self, values=values, levels=(bottom, top))
 
     def rgb(self) -> Pixels:
         """Return three channels in 0..1; bands are shown as three averages of neighbours."""
@@ -77,10 +93,15 @@ class Picture:
             values = averaged(values, axis, length)
             # Any data in a cell counts, so that every pixel with data lies in a cell with data.
             mask = None if mask is None else averaged(mask, axis, length) > 0
-        return Picture(
-            np.ascontiguousarray(values.clip(0, 1)),
-            None if mask is None else np.ascontiguousarray(mask),
-            self.gain,
+        spacing = self.spacing and tuple(
+            size * old / new
+            for size, old, new in zip(self.spacing, self.shape, values.shape[:-1], strict=True)
+        )
+        return attrs.evolve(
+            self,
+            values=np.ascontiguousarray(values.clip(0, 1)),
+            mask=None if mask is None else np.ascontiguousarray(mask),
+            spacing=spacing,
         )
 
     def require_photo(self, method: str) -> None:
@@ -89,7 +110,7 @@ class Picture:
             found = "a volume" if len(self.shape) == 3 else f"{self.n_channels} bands"
             raise ValueError(
                 f"{method} needs a grey or colour photo, not {found}; "
-                "segment and superpixel_graph take bands and volumes"
+                "segment takes bands and volumes"
             )
 
 
@@ -104,11 +125,12 @@ def as_picture(
     Parameters
     ----------
     image : array_like or Picture
-        Grey, colour, colour with alpha, or bands, over two or three spatial axes. White is
-        the least of 1, 255 and 65535 that no value passes.
+        Grey, colour, colour with alpha, or bands, over two or three spatial axes. Its range,
+        less a few wild pixels, is stretched to 0..1.
     channel_axis : int, None or "auto"
-        The axis of the channels, or None if there is none. "auto" takes a 2-D array as grey
-        and a short last axis as channels, and refuses other shapes.
+        The axis of the channels, all of which are then data, or None if there is none. "auto"
+        takes a 2-D array as grey and a last axis of 1, 3 or 4 as grey, RGB or RGBA, and refuses
+        other shapes.
     mask : array_like of bool, optional
         False where there is no data. Transparent pixels and the hidden entries of a masked
         array have no data either.
@@ -129,59 +151,46 @@ def as_picture(
         if mask is None:
             return image
         valid = _valid(image.shape, image.mask, mask)
-        return Picture(_filled(image.values.copy(), valid), valid, image.gain)
+        return attrs.evolve(image, values=_filled(image.values.copy(), valid), mask=valid)
     array = np.asanyarray(image)
     if array.dtype.kind not in "biuf":
         raise ValueError(
             f"an image is an array of real numbers, not of {array.dtype}; read_image reads a file"
         )
-    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
+    if getattr(image, "mode", None) in _CODED_MODES:
         raise ValueError("this Pillow image does not hold RGB values; pass image.convert('RGBA')")
     array = _channels_last(array, channel_axis)
     unhidden = ~np.ma.getmaskarray(array).any(axis=-1) if np.ma.is_masked(array) else None
-    array = np.asarray(array)
-    valid = _valid(array.shape[:-1], unhidden, mask)
-    if array.shape[-1] not in (2, 4):
-        return standardised(array, False, valid)
-    last = array[..., -1] if valid is None else array[..., -1][valid]
-    # The second of two channels is taken for alpha only where dropping it loses nothing.
-    has_alpha = is_like_alpha(last) and (array.shape[-1] == 4 or last.min() == last.max())
-    return standardised(array, has_alpha, valid)
+    has_alpha = channel_axis == "auto" and array.shape[-1] == 4
+    return standardised(np.asarray(array), has_alpha, unhidden, mask)
 
 
 def standardised(array: Array, has_alpha: bool, *masks: ArrayLike | None) -> Picture:
     """Make a picture of an array of known layout: channels last, and any alpha last of all."""
-    if has_alpha:
-        array, alpha = array[..., :-1], array[..., -1]
-        masks += (alpha != 0 if alpha.any() else None,)
     valid = _valid(array.shape[:-1], *masks)
-    values, gain = _scaled(array, valid)
-    return Picture(_filled(_grey_as_one_channel(values, valid), valid), valid, gain)
-
-
-def ends_in_channels(shape: tuple[int, ...]) -> bool:
-    """Whether the last axis is short enough to be taken for channels."""
-    return shape[-1] in (1, 3, 4) or 2 * shape[-1] <= min(shape[-3:-1])
-
-
-def is_like_alpha(channel: Array) -> bool:
-    """Tell alpha from a band such as near infrared: it is flat, or mostly clear or opaque."""
-    low, top = float(channel.min()), float(channel.max())
-    if low == top:
-        return math.isfinite(top)
-    if low < 0 or top not in (1, 255, 65535):
-        return False
-    return bool(2 * np.count_nonzero((channel == 0) | (channel == top)) >= channel.size)
+    if has_alpha:
+        _check_finite(array[..., -1:], valid)
+        array, is_visible = array[..., :-1], array[..., -1] != 0
+        if not is_visible.any():
+            raise ValueError("the image is wholly transparent: its last channel, alpha, is all 0")
+        valid = _valid(array.shape[:-1], valid, is_visible)
+    _check_finite(array, valid)
+    black, white = black_and_white(array, valid)
+    if black == white:
+        black, white = display_range(black, white)
+    values = _grey_as_one_channel(stretch(array, black, white), valid)
+    return Picture(_filled(values, valid), valid, levels=(black, white))
 
 
 def _channels_last(array: Array, channel_axis: ChannelAxis) -> Array:
     shape = array.shape
     if channel_axis == "auto":
         channel_axis = -1 if array.ndim in (3, 4) else None
-        if channel_axis and not ends_in_channels(shape):
+        # A masked array has no use for alpha, and is how rasters of four bands come.
+        if channel_axis and shape[-1] not in ((1, 3) if np.ma.isMaskedArray(array) else (1, 3, 4)):
             raise ValueError(
                 f"shape {shape} is ambiguous: give channel_axis=None for a grey volume, "
-                "or the axis of the channels, such as channel_axis=0"
+                "or the axis of the channels, such as channel_axis=-1 or channel_axis=0"
             )
     array = array[..., None] if channel_axis is None else np.moveaxis(array, channel_axis, -1)
     if array.ndim not in (3, 4):
@@ -209,32 +218,16 @@ def _valid(shape: tuple[int, ...], *masks: ArrayLike | None) -> Mask | None:
     return None if valid.all() else valid
 
 
-def _white(top: float) -> float:
-    return next((white for white in (1, 255, 65535) if top <= white), top)
-
-
-def _scaled(array: Array, valid: Mask | None) -> tuple[Pixels, float]:
-    """Map black and white to 0 and 1, a block at a time to spare memory."""
-    data = array if valid is None else array[valid]
-    black, top = min(float(data.min()), 0.0), float(data.max())
-    if not math.isfinite(top - black):
-        broken = ~np.isfinite(array).all(axis=-1) & (True if valid is None else valid)
-        raise ValueError(
-            f"the image has a NaN or infinite value at {np.argwhere(broken)[:1].ravel().tolist()}; "
-            "leave such pixels out with mask="
+def _check_finite(array: Array, valid: Mask | None) -> None:
+    if array.dtype.kind != "f" or np.isfinite(array).all():
+        return
+    broken = ~np.isfinite(array).all(axis=-1) & (True if valid is None else valid)
+    if broken.any():
+        place = [int(i) for i in np.unravel_index(broken.argmax(), broken.shape)]
+        raise NeedsArgumentError(
+            f"the image has a NaN or infinite value at {place}, which must be marked as no data",
+            ("mask", ...),
         )
-    white = _white(top - black)
-    brightest = (top - black) / white
-    # Twelve bits stored in sixteen would look black. A whole gain keeps levels whole.
-    gain = float(np.floor((1 + 1e-6) / brightest)) if 1e-300 < brightest < 0.25 else 1.0
-    values = np.empty(array.shape, dtype=np.float32)
-    step = max(1, _BLOCK // array[0].size)
-    for start in range(0, len(array), step):
-        block = array[start : start + step].astype(np.float64).clip(black, top)
-        block -= black
-        block *= _LEVELS * gain / white
-        values[start : start + step] = np.rint(block, out=block) / _LEVELS
-    return values, gain
 
 
 def _grey_as_one_channel(values: Pixels, valid: Mask | None) -> Pixels:

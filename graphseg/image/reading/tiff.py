@@ -9,7 +9,6 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from graphseg._arrays import Array
-from graphseg.image.picture import ends_in_channels, is_like_alpha
 from graphseg.image.reading.frames import Decoded, check_size, decode_frame
 
 MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -49,7 +48,7 @@ def decode_tiff(file: BinaryIO) -> Decoded:
         pixels = -pixels if pixels.dtype.kind == "f" else ~pixels
     # Many writers call any fourth band alpha, so the tag alone is not believed.
     is_tagged = page.extrasamples[-1:] in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
-    has_alpha = is_tagged and is_like_alpha(pixels[..., -1])
+    has_alpha = is_tagged and pixels[..., -1].max() in (1, 255, 65535)
     return Decoded(pixels, has_alpha, None if no_data is None else float(no_data))
 
 
@@ -60,7 +59,7 @@ def _layout(tiff: tifffile.TiffFile) -> tuple[list[tifffile.TiffPageSeries], str
     is_uniform = all((each.shape, each.dtype) == (shape, first.dtype) for each in tiff.series)
     if len(tiff.series) > 1 and len(first) == 1 and is_uniform:  # a stack saved plane by plane
         return list(tiff.series), "Z" + axes, (len(tiff.series), *shape)
-    if axes == "QYX" and ends_in_channels(shape) and _has_codec(first.keyframe):
+    if axes == "QYX" and 2 * shape[-1] <= min(shape[:2]) and _has_codec(first.keyframe):
         return [first], "YXS", shape  # an array of bands, saved with no word on its axes
     return [first], axes, shape
 

@@ -1,0 +1,34 @@
+"""An error whose remedy each interface words for itself."""
+
+from collections.abc import Callable
+
+
+class NeedsArgumentError(ValueError):
+    """Input that an argument would settle.
+
+    Parameters
+    ----------
+    cause : str
+    *remedies : (str, object)
+        Keywords with their values, any one of which would do. `...` is a value to be chosen.
+
+    Examples
+    --------
+    >>> print(NeedsArgumentError("two columns hold numbers", ("weight", ...), ("weight", None)))
+    two columns hold numbers; say weight= or weight=None
+    """
+
+    def __str__(self) -> str:
+        return self.worded(lambda name, value: f"{name}={'' if value is ... else repr(value)}")
+
+    def worded(self, spell: Callable[[str, object], str]) -> str:
+        """Return the message, with each remedy as `spell` writes it."""
+        cause, *remedies = self.args
+        return f"{cause}; say {' or '.join(spell(*remedy) for remedy in remedies)}"
+
+
+def located(error: Exception, place: object) -> ValueError:
+    """Return an error with a file or line before its cause, and with its remedies kept."""
+    if isinstance(error, NeedsArgumentError):
+        return NeedsArgumentError(f"{place}: {error.args[0]}", *error.args[1:])
+    return ValueError(f"{place}: {str(error) or type(error).__name__}")
