@@ -1,12 +1,18 @@
 """How inner loops are compiled."""
 
+# mypy: allow-untyped-calls
+
 import contextlib
+import functools
+import multiprocessing
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,8 +38,39 @@ def _compile(function: Function, **extra: bool) -> Function:
     compiled = numba.njit(**options, **extra)(function)  # type: ignore[call-overload]
     # Numba raises if neither the package nor the user's cache folder can be written.
     with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)
+
+
+class _OptionalCache(FunctionCache):
+    """Numba's cache, except that a file which cannot be read or written costs only time."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            code = super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged or outdated file can raise anything
+            code = None
+            self._forget()
+        if code is None:
+            _announce_compiling()
+        return code
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            # The index is written first, and may now name a file of older code.
+            self._forget()
+
+    def _forget(self) -> None:
+        with contextlib.suppress(OSError):
+            self.flush()
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    if sys.stderr and sys.stderr.isatty() and multiprocessing.parent_process() is None:
+        print("graphseg: compiling for this machine; this happens once", file=sys.stderr)
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
