@@ -118,6 +118,21 @@ def test_unary_cut_is_the_smallest_exact_minimiser(kind, data):
     cut.verify()
 
 
+@pytest.mark.parametrize("kind", [SMALL_INTEGERS, TENTHS, EXTREME, WITH_INFINITY])
+@given(st.data())
+def test_a_start_changes_no_answer(kind, data):
+    graph, terms, _ = data.draw(problems(kind))
+    cut = None
+    for _ in range(3):
+        if costs := exact_costs(graph, terms):
+            cut = gs.unary_cut(graph, terms, start=cut)
+            assert tuple(cut.mask) == smallest_minimiser(costs)
+        terms = data.draw(st.permutations([-terms[0], *terms[1:]]))
+        if data.draw(st.booleans()):
+            size = graph.n_edges
+            graph = graph.with_weights(data.draw(st.lists(kind, min_size=size, max_size=size)))
+
+
 @given(problems(SMALL_INTEGERS, TENTHS, POWERS, WIDE, WITH_INFINITY))
 def test_max_flow_is_valid_and_equals_the_min_cut(problem):
     graph = problem[0]

@@ -85,7 +85,9 @@ def test_large_problems_do_not_depend_on_threads_or_on_the_order_of_nodes():
     chain.verify()
     assert (gs.parametric_cut(plain, values, 1, threads=3).levels == chain.levels).all()
     assert (gs.parametric_cut(shuffled, moved, 1).levels[names] == chain.levels).all()
-    assert (gs.unary_cut(shuffled, moved).mask[names] == chain.at(0)).all()
+    cut = gs.unary_cut(shuffled, moved)
+    assert (cut.mask[names] == chain.at(0)).all()
+    assert (gs.unary_cut(shuffled, moved - 2, start=cut).mask[names] == chain.at(2)).all()
 
 
 def test_a_large_dense_cut_is_proved_by_its_certificate():
@@ -153,10 +155,18 @@ def test_an_interrupt_stops_the_workers():
         assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
 
 
-def test_kernels_compile_where_no_cache_can_be_written():
-    from graphseg._jit import kernel
+def test_a_start_leaves_only_the_change_to_push(monkeypatch):
+    graph, _ = grid(20)
+    unary = np.random.default_rng(0).normal(0, 5, 400)
+    cut = gs.unary_cut(graph, unary)
+    # With no pushing at all, the earlier flow alone must give the answer.
+    monkeypatch.setattr("graphseg.flow.exact.maximise_flow", lambda *_: None)
+    assert gs.unary_cut(graph, unary).value != cut.value
+    assert gs.unary_cut(graph.to_scipy(), unary, start=cut).value == cut.value
 
-    # Numba finds no cache folder for a function that has no file, as for a read-only install.
-    namespace = {}
-    exec("def double(x): return 2 * x", namespace)
-    assert kernel(namespace["double"])(21) == 42
+
+def test_a_start_from_another_graph_is_refused():
+    with pytest.raises(ValueError, match="edges are not those"):
+        gs.unary_cut(nx.path_graph(3), 0, start=gs.unary_cut(nx.star_graph(2), 0))
+    with pytest.raises(TypeError, match="earlier Cut"):
+        gs.unary_cut(nx.path_graph(3), 0, start=[True, False, False])

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -9,14 +10,22 @@ import numpy as np
 from graphseg._arrays import Array, Floats, Mask, frozen, sealed
 from graphseg._jit import lean_kernel
 from graphseg.flow.certificate import CertificateError, check_certificate, find_certificate
-from graphseg.flow.exact import smallest_source_side
+from graphseg.flow.exact import Rounded, adopt_flow, rounded, smallest_source_side, with_terms
 from graphseg.flow.infinities import without_infinite_arcs
-from graphseg.flow.network import SINK_SIDE
+from graphseg.flow.network import SINK_SIDE, SOURCE_SIDE
 from graphseg.flow.sums import finite_sum
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues
 from graphseg.graph.weights import as_exact_floats
+
+
+class _Posed(NamedTuple):
+    """A cut's problem as the solver has it."""
+
+    problem: Rounded
+    nodes: Array | slice  # the graph's nodes, in the solver's order
+    mirrored: bool  # whether arcs and terms are reversed, so that S is the sink side
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -37,6 +46,7 @@ class Cut:
     mask: Mask = attrs.field(converter=frozen)
     graph: Graph
     unary: Array = attrs.field(converter=frozen)
+    _posed: _Posed | None = None
 
     @functools.cached_property
     def nodes(self) -> frozenset[Hashable]:
@@ -99,7 +109,9 @@ def min_cut(
     return unary_cut(graph, sealed(unary))
 
 
-def unary_cut(graph: GraphLike, unary: NodeValues, *, weight: str | None = "weight") -> Cut:
+def unary_cut(
+    graph: GraphLike, unary: NodeValues, *, weight: str | None = "weight", start: Cut | None = None
+) -> Cut:
     """Minimise cut(S) + the sum of ``unary[i]`` over S, the empty and the full set included.
 
     Parameters
@@ -109,28 +121,69 @@ def unary_cut(graph: GraphLike, unary: NodeValues, *, weight: str | None = "weig
         Of any sign. -inf pins a node into S and +inf out of it.
     weight : str or None
         The edge attribute that holds the weights.
+    start : Cut, optional
+        An earlier cut of a graph with the same edges; its terms and weights may differ. The solve
+        goes on from that cut's flow, and gives the same answer, sooner if little has changed.
 
     Examples
     --------
-    >>> unary_cut([[0, 3, 0], [3, 0, 1], [0, 1, 0]], [-5, 1, 2])
+    >>> cut = unary_cut([[0, 3, 0], [3, 0, 1], [0, 1, 0]], [-5, 1, 2])
+    >>> cut
     Cut(value=-3, 2 of 3 nodes)
+    >>> unary_cut(cut.graph, [-5, 4, 2], start=cut)
+    Cut(value=-2, 1 of 3 nodes)
     """
     graph = as_graph(graph, weight)
     given = graph.values(unary, "unary")
     given = frozen(as_exact_floats(given, "unary") if graph.weights.dtype.kind == "f" else given)
-    capacities, terms, strength = without_infinite_arcs(graph, given)
+    posed = _pose(graph, given) if start is None else _pose_again(graph, given, start)
+    mask = np.empty(graph.n_nodes, bool)
+    side = SINK_SIDE if posed.mirrored else SOURCE_SIDE
+    mask[posed.nodes] = smallest_source_side(posed.problem, side)
+    return Cut(_cost(graph, given, mask), sealed(mask), graph, given, posed)
+
+
+def _pose(graph: Graph, unary: Array, mirrored: bool | None = None) -> _Posed:
+    capacities, terms, strength = without_infinite_arcs(graph, unary)
     arcs, capacities, nodes = localised(graph.arcs, capacities)
     terms = terms[nodes]
-    mask = np.empty(graph.n_nodes, bool)
-    # Excess that cannot be delivered costs the most time, so the side with less of it pushes.
-    if _is_supply_greater(arcs, capacities, sealed(terms.astype(float, copy=False))):
-        backward = capacities[arcs.reverse] if graph.directed else capacities
-        # The most negative integer has no negation.
-        mirrored = -np.maximum(terms, -(2**62)) if terms.dtype.kind == "i" else -terms
-        mask[nodes] = smallest_source_side(arcs, backward, mirrored, strength, SINK_SIDE)
-    else:
-        mask[nodes] = smallest_source_side(arcs, capacities, terms, strength)
-    return Cut(_cost(graph, given, mask), sealed(mask), graph, given)
+    if mirrored is None:
+        # Excess that cannot be delivered costs the most time, so the side with less of it pushes.
+        mirrored = _is_supply_greater(arcs, capacities, sealed(terms.astype(float, copy=False)))
+    if mirrored:
+        capacities = capacities[arcs.reverse] if graph.directed else capacities
+        terms = _negated(terms)
+    return _Posed(rounded(arcs, capacities, terms, strength), nodes, mirrored)
+
+
+def _pose_again(graph: Graph, unary: Array, start: Cut) -> _Posed:
+    """Pose a problem with the flow of an earlier cut."""
+    if not isinstance(start, Cut):
+        raise TypeError(f"start must be an earlier Cut, not {type(start).__name__}")
+    old, earlier = start.graph, start._posed
+    if (old.n_nodes, old.directed) != (graph.n_nodes, graph.directed) or not (
+        _same(old.tails, graph.tails) and _same(old.heads, graph.heads)
+    ):
+        raise ValueError(f"start is a cut of {old}, whose edges are not those of this graph")
+    if earlier is None:
+        return _pose(graph, unary)
+    if _same(old.weights, graph.weights) and graph.strength < np.inf:
+        terms = _negated(unary[earlier.nodes]) if earlier.mirrored else unary[earlier.nodes]
+        return earlier._replace(problem=with_terms(earlier.problem, terms))
+    posed = _pose(graph, unary, earlier.mirrored)
+    # Renumbering drops the edges of weight 0, which may now be others.
+    if all(map(_same, posed.problem.network[:3], earlier.problem.network[:3])):
+        adopt_flow(posed.problem, earlier.problem)
+    return posed
+
+
+def _same(one: Array, other: Array) -> bool:
+    return one is other or (one.dtype == other.dtype and np.array_equal(one, other))
+
+
+def _negated(terms: Array) -> Array:
+    # The most negative integer has no negation.
+    return -np.maximum(terms, -(2**62)) if terms.dtype.kind == "i" else -terms
 
 
 def _cost(graph: Graph, unary: Array, mask: Mask) -> float:

@@ -7,6 +7,7 @@ appended to the residuals around them and the solve goes on.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,28 +28,66 @@ from graphseg.graph.arcs import Arcs, induced
 BITS = 59
 
 
-def smallest_source_side(
-    arcs: Arcs, capacities: Array, unary: Array, strength: float, side: int = SOURCE_SIDE
-) -> Mask:
-    """Minimise cut(S) + unary(S), where no node's arcs in, or out, add up to more than `strength`.
+class Rounded(NamedTuple):
+    """The problem of minimising cut(S) + unary(S), and its network in units of 2**-shift."""
 
-    Return the smallest minimiser, or with `SINK_SIDE` the complement of the largest.
-    """
-    network, shift, whole = rounded_network(arcs, capacities, unary, strength)
-    return _settle(network, capacities, unary, shift, whole, side)
+    network: Network
+    shift: int
+    capacities: Array
+    unary: Array
+    strength: float  # no node's arcs in, or out, add up to more
+    terms: Array  # `unary` in units
+    whole_arcs: bool  # whether rounding lost no digit
+    whole_terms: bool
+
+
+def rounded(arcs: Arcs, capacities: Array, unary: Array, strength: float) -> Rounded:
+    """Round a problem to integers, with no flow yet."""
+    strength = max(strength or 1.0, 2.0**-900)  # or 2**shift could overflow
+    shift = BITS - math.frexp(strength)[1]
+    residual, whole_arcs = _to_units(capacities, shift, strength)
+    # A term of twice the strength decides its node as surely as a larger one.
+    terms, whole_terms = _to_units(unary, shift, 2 * strength)
+    network = new_network(arcs, residual, -terms)
+    return Rounded(network, shift, capacities, unary, strength, terms, whole_arcs, whole_terms)
 
 
 def rounded_network(
     arcs: Arcs, capacities: Array, unary: Array, strength: float
 ) -> tuple[Network, int, bool]:
     """Return a network in units of 2**-shift, that shift, and whether no digit was lost."""
-    strength = max(strength or 1.0, 2.0**-900)  # or 2**shift could overflow
-    shift = BITS - math.frexp(strength)[1]
-    residual, whole_arcs = _to_units(capacities, shift, strength)
-    # A term of twice the strength decides its node as surely as a larger one.
-    excess, whole_terms = _to_units(unary, shift, 2 * strength)
-    network = new_network(arcs, residual, np.negative(excess, out=excess))
-    return network, shift, whole_arcs and whole_terms
+    problem = rounded(arcs, capacities, unary, strength)
+    return problem.network, problem.shift, problem.whole_arcs and problem.whole_terms
+
+
+def with_terms(earlier: Rounded, unary: Array) -> Rounded:
+    """Return a copy of a problem, with the flow that it has and other terms."""
+    terms, whole_terms = _to_units(unary, earlier.shift, 2 * earlier.strength)
+    excess = earlier.terms - terms
+    excess += earlier.network.excess
+    network = new_network(Arcs(*earlier.network[:3]), earlier.network.residual.copy(), excess)
+    return earlier._replace(network=network, unary=unary, terms=terms, whole_terms=whole_terms)
+
+
+def adopt_flow(problem: Rounded, earlier: Rounded) -> None:
+    """Give a problem with no flow as much of an earlier one's, on the same arcs, as fits."""
+    first, _, reverse, residual, excess, *_ = problem.network
+    flow = _to_units(earlier.capacities, earlier.shift, earlier.strength)[0]
+    flow -= earlier.network.residual
+    scaled = np.ldexp(flow, min(problem.shift - earlier.shift, BITS)).clip(-(2**BITS), 2**BITS)
+    flow = scaled.astype(np.int64).clip(-residual[reverse], residual)
+    residual -= flow
+    # The running sum may wrap around, but its differences are right.
+    excess -= np.diff(np.r_[0, flow.cumsum()][first])
+
+
+def smallest_source_side(problem: Rounded, side: int = SOURCE_SIDE) -> Mask:
+    """Return the smallest minimiser, or with `SINK_SIDE` the complement of the largest.
+
+    The problem's network is left with a maximum flow.
+    """
+    whole = problem.whole_arcs and problem.whole_terms
+    return _settle(problem.network, problem.capacities, problem.unary, problem.shift, whole, side)
 
 
 def _to_units(values: Array, shift: int, bound: float) -> tuple[Array, bool]:
