@@ -1,0 +1,103 @@
+"""Potts labelling beside gco's expansion moves: energy, proven gap and time.
+
+NUMBA_NUM_THREADS=1 python benchmarks/labelling.py DATA [--split val] [--photos 3]
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import gco
+import numpy as np
+from scipy.cluster.vq import kmeans2
+from skimage import color
+
+import graphseg as gs
+from graphseg.solve.potts import potts
+
+# gco takes 32-bit terms of at most ten million. Both solvers get the same integers.
+SCALE = 1000
+
+
+def contrast_graph(lab, smoothness):
+    """Join axis neighbours, with weights that fall with contrast (Boykov and Jolly)."""
+    index, pixels = np.arange(lab[..., 0].size).reshape(lab.shape[:2]), lab.reshape(-1, 3)
+    tails, heads = (
+        np.r_[index[:-1].flat, index[:, :-1].flat],
+        np.r_[index[1:].flat, index[:, 1:].flat],
+    )
+    contrast = ((pixels[tails] - pixels[heads]) ** 2).sum(axis=1)
+    weights = smoothness * SCALE * (0.1 + np.exp(-contrast / (2 * contrast.mean())))
+    return gs.Graph.from_edges(index.size, tails, heads, weights.round().astype(int))
+
+
+def colours(lab, n_labels, smoothness):
+    """A label is a colour, and a pixel pays its distance from it, in units of the mean least."""
+    pixels = lab.reshape(-1, 3)
+    centres, _ = kmeans2(pixels[::37], n_labels, minit="++", seed=0)
+    distance = np.linalg.norm(pixels[:, None] - centres, axis=2)
+    unary = (SCALE * distance / distance.min(axis=1).mean()).round()
+    return contrast_graph(lab, smoothness), unary, np.full(len(pixels), -1)
+
+
+def strokes(lab, n_labels):
+    """The multiway cut: no terms, and a square of pinned pixels for each label."""
+    lab, rng = lab[::2, ::2], np.random.default_rng(0)
+    pins = np.full(lab.shape[:2], -1)
+    for label in range(n_labels):
+        row, column = (rng.integers(side - 20) for side in pins.shape)
+        pins[row : row + 20, column : column + 20] = label
+    return contrast_graph(lab, 1), np.zeros((pins.size, n_labels)), pins.ravel()
+
+
+PROBLEMS = {
+    "8 colours": lambda lab: colours(lab, 8, 1),
+    "16 colours": lambda lab: colours(lab, 16, 1),
+    "8 colours, smoother": lambda lab: colours(lab, 8, 4),
+    "16 colours, smoother": lambda lab: colours(lab, 16, 4),
+    "multiway cut of 8": lambda lab: strokes(lab, 8),
+}
+
+
+def with_gco(graph, unary, pins):
+    labels = np.arange(unary.shape[1])
+    barred = (pins[:, None] >= 0) & (pins[:, None] != labels)
+    terms = np.where(barred, 2 * graph.strength, unary).astype(np.int32)
+    edges, weights = np.column_stack([graph.tails, graph.heads]), graph.weights.astype(np.int32)
+    differ = (labels[:, None] != labels).astype(np.int32)
+    return gco.cut_general_graph(edges, weights, terms, differ, down_weight_factor=1)
+
+
+def energy(graph, unary, labels):
+    crossing = labels[graph.tails] != labels[graph.heads]
+    return unary[np.arange(len(labels)), labels].sum() + graph.weights[crossing].sum()
+
+
+def timed(solve, *problem):
+    began = time.process_time()
+    return solve(*problem), time.process_time() - began
+
+
+def compare(name, graph, unary, pins):
+    theirs, their_time = timed(with_gco, graph, unary, pins)
+    (labels, bound), our_time = timed(potts, graph, unary, pins)
+    ours = energy(graph, unary, labels)
+    print(
+        f"{name:32}energy {ours / energy(graph, unary, theirs) - 1:+.3%} of gco's, "
+        f"proven gap {1 - bound / ours:.3%}, {our_time:.2f} s, {our_time / their_time:.2f}x gco",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--split", default="val")
+    parser.add_argument("--photos", type=int, default=3)
+    arguments = parser.parse_args()
+    potts(*colours(np.random.default_rng(0).random((20, 20, 3)), 3, 1))
+    files = sorted((arguments.data / "bsds/images" / arguments.split).glob("*.jpg"))
+    for file in files[: arguments.photos]:
+        lab = color.rgb2lab(gs.read_image(file))
+        for name, pose in PROBLEMS.items():
+            compare(f"{file.stem}, {name}", *pose(lab))
