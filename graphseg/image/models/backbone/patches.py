@@ -1,0 +1,72 @@
+"""From a photo of any size to the features of its patches."""
+
+import numpy as np
+import PIL.Image
+from numpy.typing import ArrayLike, NDArray
+
+from graphseg._arrays import Array
+from graphseg._counts import check_count
+from graphseg.image.models.backbone.transformer import PATCH, forward
+from graphseg.image.models.backbone.weights import Folder, load_weights
+from graphseg.image.picture import ChannelAxis, Image, as_picture
+from graphseg.image.resampling import fitted
+
+N_BLOCKS = 10  # of twelve: in cross-validation, the eleventh found figures no better
+_MOST_PATCHES = 5000  # attention holds a number for each pair: 100 MB
+# ImageNet's, by which the model's training photos were normalised.
+_MEAN = np.array([0.485, 0.456, 0.406], dtype=np.float32)
+_DEVIATION = np.array([0.229, 0.224, 0.225], dtype=np.float32)
+
+
+def pretrained_features(
+    image: Image,
+    *,
+    n_patches: int = 529,
+    weights: Folder | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+) -> NDArray[np.float32]:
+    """Describe each patch of a photo by DINOv2-small, in the form that ``features=`` takes.
+
+    Patches of one object have similar features, whatever their colours. This needs the
+    ``pretrained`` extra, and its first use downloads 88 MB of weights.
+
+    Parameters
+    ----------
+    image : array_like
+        A grey or colour photo, of any size. It is resized to the grid, and never cropped.
+    n_patches : int
+        The most patches in the grid, up to 5000. Time grows a little faster than their number.
+    weights : path, optional
+        A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
+    mask : array_like of bool, optional
+        False where there is no data. The network sees the photo's mean colour there.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none.
+
+    Returns
+    -------
+    ndarray of float32, shape (rows, columns, 384)
+        The output of the tenth block, under the final layer norm. The grid covers the photo
+        evenly with nearly square patches, and is never finer than its pixels.
+    """
+    check_count(n_patches, "n_patches")
+    if n_patches > _MOST_PATCHES:
+        raise ValueError(f"n_patches can be at most {_MOST_PATCHES}, not {n_patches}")
+    picture = as_picture(image, channel_axis=channel_axis, mask=mask)
+    picture.require_photo("the pretrained model")
+    rows, columns = fitted(picture.shape, n_patches)
+    pixels = _resized(picture.values, rows * PATCH, columns * PATCH)
+    # Grey becomes three channels here, by broadcasting.
+    return forward((pixels - _MEAN) / _DEVIATION, load_weights(weights), N_BLOCKS)
+
+
+def _resized(values: Array, height: int, width: int) -> Array:
+    """Resize bicubically, a channel at a time; a huge photo is first averaged over blocks."""
+    channels = [
+        PIL.Image.fromarray(values[..., channel]).resize(
+            (width, height), PIL.Image.Resampling.BICUBIC, reducing_gap=8
+        )
+        for channel in range(values.shape[-1])
+    ]
+    return np.dstack([np.asarray(channel) for channel in channels]).clip(0, 1)
