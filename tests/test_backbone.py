@@ -119,7 +119,7 @@ def test_pixels_without_data_do_not_matter(toy):
 @pytest.mark.parametrize(
     ("shape", "options", "message"),
     [
-        ((20, 20, 5), {}, "not 5 bands"),
+        ((20, 20, 5), {"channel_axis": -1}, "not 5 bands"),
         ((20, 20, 20), {"channel_axis": None}, "not a volume"),
         ((20, 20), {"n_patches": 0}, "positive integer"),
         ((20, 20), {"n_patches": 5001}, "at most 5000"),

@@ -34,7 +34,8 @@ def pretrained_features(
     Parameters
     ----------
     image : array_like
-        A grey or colour photo, of any size. It is resized to the grid, and never cropped.
+        A grey or colour photo, of any size. Its range is stretched to 0..1, as for every
+        method, and it is resized to the grid and never cropped.
     n_patches : int
         The most patches in the grid, up to 5000. Time grows a little faster than their number.
     weights : path, optional
