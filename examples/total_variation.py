@@ -15,11 +15,8 @@ import graphseg as gs
 
 
 def denoise(image, weight):
-    index = np.arange(image.size).reshape(image.shape)
-    tails = np.concatenate([index[:-1].ravel(), index[:, :-1].ravel()])
-    heads = np.concatenate([index[1:].ravel(), index[:, 1:].ravel()])
-    grid = gs.Graph.from_edges(image.size, tails, heads, np.full(len(tails), weight))
-    return gs.parametric_cut(grid, offset=image.ravel(), slope=1).levels.reshape(image.shape)
+    graph = gs.pixel_graph(image).with_weights("length")
+    return graph.to_image(gs.parametric_cut(graph, offset=image / weight, slope=1 / weight))
 
 
 if __name__ == "__main__":

@@ -21,11 +21,13 @@ from .image.aggregation import merge_tree as merge_tree
 from .image.aggregation import sas as sas
 from .image.aggregation import segment as segment
 from .image.figure import Hypothesis as Hypothesis
+from .image.figure import figure_graph as figure_graph
 from .image.figure import figure_ground as figure_ground
 from .image.figure import superpixel_cut as superpixel_cut
+from .image.graphs import SuperpixelGraph as SuperpixelGraph
+from .image.graphs import pixel_graph as pixel_graph
 from .image.reading import read_image as read_image
 from .image.reading import read_picture as read_picture
-from .image.superpixels import SuperpixelGraph as SuperpixelGraph
 from .image.superpixels import superpixel_graph as superpixel_graph
 from .solve.chain import Chain as Chain
 from .solve.chain import chain as chain

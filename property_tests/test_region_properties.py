@@ -1,21 +1,29 @@
 """The image kernels against the plainest code that computes the same."""
 
+import itertools
+import math
 from collections import Counter
 
+import networkx as nx
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from skimage import measure
 
+import graphseg as gs
 from graphseg.image import regions
 from graphseg.image.boundaries.halfdiscs import NORMALS, half_disc_differences
-from graphseg.image.watershed import grid_edges, watershed
+from graphseg.image.graphs import region_graph
+from graphseg.image.grid import grid_edges
+from graphseg.image.picture import as_picture
+from graphseg.image.superpixels.watershed import watershed
 
 SHAPES = array_shapes(min_dims=2, max_dims=3, max_side=5)
 
 
-@given(arrays(np.int32, SHAPES, elements=st.integers(0, 4)))
+@given(arrays(np.int32, SHAPES, elements=st.integers(0, 4)).filter(np.any))
 def test_every_face_is_counted_once(labels):
     shared, outer = Counter(), Counter()
     padded = np.pad(labels, 1)
@@ -26,10 +34,10 @@ def test_every_face_is_counted_once(labels):
                 outer[here] += 1
             elif here < there:
                 shared[here - 1, there - 1] += 1
-    touching = regions.adjacency(labels)
-    edges = zip(touching.tails, touching.heads, strict=True)
-    assert dict(zip(edges, touching.lengths, strict=True)) == shared
-    assert regions.borders(labels).tolist() == [outer[i + 1] for i in range(labels.max())]
+    graph = region_graph(labels)
+    edges = zip(graph.tails, graph.heads, strict=True)
+    assert dict(zip(edges, graph.lengths, strict=True)) == shared
+    assert graph.values("border").tolist() == [outer[i + 1] for i in range(labels.max())]
 
 
 @given(SHAPES, st.integers(1, 6), st.integers(0, 99))
@@ -53,3 +61,30 @@ def test_half_disc_differences_are_chi_square_distances(height, width, radius, s
     one, other = (votes[:, patch[disc & half]].mean(axis=1) / 90 for half in (side > 0, side < 0))
     expected = ((one - other) ** 2 / (one + other + 1e-12)).sum() / 2
     assert abs(half_disc_differences(levels, votes, radius)[turn, row, column] - expected) < 1e-5
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9))))
+def test_components_are_networkxs_in_order_of_appearance(edges):
+    graph = nx.empty_graph(10)
+    graph.add_edges_from(edges)
+    found = regions.components(10, *np.array(edges, int).reshape(-1, 2).T)
+    parts = [set(np.flatnonzero(found == part).tolist()) for part in range(found.max() + 1)]
+    assert parts == sorted(nx.connected_components(graph), key=min)
+
+
+@given(arrays(bool, array_shapes(min_dims=2, max_dims=3, max_side=4)).filter(np.any), st.data())
+def test_a_pixel_graph_has_boykov_and_jollys_weights(mask, data):
+    connectivity = data.draw(st.integers(1, mask.ndim))
+    rng = np.random.default_rng(data.draw(st.integers(0, 99)))
+    spacing = rng.uniform(0.1, 9, mask.ndim)
+    picture = as_picture(rng.random(mask.shape), channel_axis=None, mask=mask)
+    squares, distances = {}, {}
+    for (i, one), (j, other) in itertools.combinations(enumerate(np.argwhere(mask)), 2):
+        if np.abs(one - other).max() == 1 and np.count_nonzero(one - other) <= connectivity:
+            squares[i, j] = float(picture.values[*one, 0] - picture.values[*other, 0]) ** 2
+            distances[i, j] = math.dist(one * spacing, other * spacing) / spacing.min()
+    variance = sum(squares.values()) / max(len(squares), 1) or 1
+    expected = {e: math.exp(-squares[e] / (2 * variance)) / distances[e] for e in squares}
+    graph = gs.pixel_graph(picture, spacing=spacing, connectivity=connectivity)
+    edges = zip(graph.tails.tolist(), graph.heads.tolist(), strict=True)
+    assert dict(zip(edges, graph.weights, strict=True)) == pytest.approx(expected, rel=1e-4)

@@ -8,7 +8,8 @@ from skimage import measure
 
 import graphseg as gs
 from graphseg import metrics
-from graphseg.image.aggregation import merge_tree, segmenting
+from graphseg.image.aggregation import merge_tree
+from graphseg.image.aggregation.segment import MAX_PIXELS
 
 fewer = settings(max_examples=settings().max_examples // 2)
 
@@ -28,7 +29,7 @@ def test_every_possible_count_gives_that_many_connected_segments(case, max_pixel
     image, mask = case
     count = data.draw(st.integers(ndimage.label(mask)[1], int(mask.sum())))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(segmenting.MAX_PIXELS, mask.ndim, max_pixels)
+        patch.setitem(MAX_PIXELS, mask.ndim, max_pixels)
         labels = gs.segment(image, count, channel_axis=-1, mask=mask)
     assert ((labels > 0) == mask).all()
     assert set(labels[mask]) == set(range(1, count + 1))

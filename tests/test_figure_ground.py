@@ -96,7 +96,7 @@ def test_pixels_without_data_are_never_figure(method):
     ("hint", "meant"),
     [
         ({"foreground": disc(60, 40, 2)}, LEFT),
-        ({"background": disc(60, 40, 2)}, RIGHT),
+        ({"background": 255 * disc(60, 40, 2)}, RIGHT),
         ({"box": (30, 90, 90, 999)}, RIGHT),
         (
             {"foreground": disc(9, 80, 3), "background": disc(60, 40, 2) | disc(60, 120, 2)},
@@ -152,6 +152,10 @@ def test_features_that_say_nothing_do_no_harm():
         ({"foreground": LEFT, "background": LEFT}, "background too"),
         ({"foreground": LEFT, "box": (0, 90, 120, 160)}, "outside the box"),
         ({"foreground": LEFT, "mask": RIGHT}, "no data"),
+        ({"foreground": COLUMNS / 160}, "foreground must be a mask, not probabilities"),
+        ({"foreground": LEFT / 2}, "foreground must be a mask"),
+        ({"background": LEFT + 2 * RIGHT}, "background must be a mask.* holds 1, 2;"),
+        ({"background": np.where(LEFT, np.nan, 0)}, "background must be a mask"),
         ({"box": (50, 50, 10, 10)}, "no pixel"),
         ({"box": (0.1, 0.1, 0.9, 0.9)}, "integers"),
         ({"features": np.zeros(7)}, "features"),

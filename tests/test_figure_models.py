@@ -1,3 +1,4 @@
+import errno
 from importlib import resources
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import graphseg as gs
 from graphseg.image.boundaries import contours
 from graphseg.image.figure import fit_model
+from graphseg.image.figure.fitting import as_examples, fit_gaps
 from graphseg.image.models import load_model, shipped_model
 from graphseg.metrics import iou
 
@@ -61,12 +63,18 @@ def test_the_shipped_model_is_small():
         ({"version": 99}, "version 99"),
         ({"textons": np.array([{}], dtype=object)}, "Object arrays"),
         ({"glance.0": np.full((1, 2, 1), np.nan)}, "finite"),
+        ({"textons": np.zeros((15, 9))}, "textons"),
+        ({"coefficients": np.full(9, np.inf)}, "coefficients"),
+        ({"gaps.0": np.zeros((1, 5, 1))}, "gaps takes 4 features"),
+        ({"context.2": None}, "one output"),
+        ({"outline.1": np.zeros((4, 65, 32))}, "one output"),
     ],
 )
 def test_a_foreign_archive_is_refused(tmp_path, changes, cause):
     shipped_model().save(tmp_path / "model.npz")
     with np.load(tmp_path / "model.npz") as archive:
-        np.savez(tmp_path / "changed.npz", **{**archive, **changes})
+        arrays = {key: array for key, array in {**archive, **changes}.items() if array is not None}
+    np.savez(tmp_path / "changed.npz", **arrays)
     with pytest.raises(ValueError, match=cause):
         load_model(tmp_path / "changed.npz")
 
@@ -87,3 +95,52 @@ def test_a_thinned_contour_lies_on_the_edge_and_knows_its_direction(angle):
     assert ridge.sum() >= 40
     assert np.abs(height[middle][ridge]).max() < 1.5
     assert np.median(found.normal[middle][ridge]) == pytest.approx(angle)
+
+
+def test_a_changed_byte_is_refused_or_changes_nothing(tmp_path):
+    whole, path = SHIPPED.read_bytes(), tmp_path / "model.npz"
+    n_refused = 0
+    # The archive's directory, at its end, has no checksum.
+    for place in [*range(0, 600, 37), *range(len(whole) - 850, len(whole), 13)]:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x41]) + whole[place + 1 :])
+        try:
+            model = load_model(path)
+        except ValueError:
+            n_refused += 1
+        else:
+            for name in ("gaps", "outline", "glance", "context"):
+                layers = (getattr(one, name).layers for one in (model, shipped_model()))
+                assert all(np.array_equal(*pair) for pair in zip(*layers, strict=True))
+    assert n_refused > 40
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    def fill_the_disk(file, **arrays):
+        file.write(b"PK")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "model.npz"
+    path.write_bytes(b"old")
+    monkeypatch.setattr(np, "savez_compressed", fill_the_disk)
+    with pytest.raises(OSError, match=r"No space.*model\.npz"):
+        shipped_model().save(path)
+    assert path.read_bytes() == b"old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_saving_follows_a_link_and_keeps_the_files_permissions(tmp_path):
+    path, link = tmp_path / "model.npz", tmp_path / "latest.npz"
+    path.touch(0o600)
+    link.symlink_to(path)
+    shipped_model().save(link)
+    assert link.is_symlink()
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert np.array_equal(load_model(path).gaps.layers[0], shipped_model().gaps.layers[0])
+
+
+def test_the_first_of_many_photos_counts_for_the_gap_classifier():
+    image, figure = dull_beside_bright(0)
+    blank = np.zeros((12, 12))
+    examples = as_examples([image] + [blank] * 60, [figure] + [blank] * 60)
+    on_a_contour, on_none = fit_gaps(examples, shipped_model().contours)([[0.5, 0.5, 1], [3, 0, 0]])
+    assert on_a_contour > on_none + 2

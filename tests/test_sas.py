@@ -1,11 +1,13 @@
+import sys
+
 import numpy as np
 import pytest
 from skimage import data, segmentation
 
 import graphseg as gs
 from graphseg import metrics
-from graphseg.image.aggregation import felzenszwalb_layers, mean_shift_layers, paper
-from graphseg.image.aggregation.modes import find_modes
+from graphseg.image.aggregation import felzenszwalb_layers, mean_shift_layers
+from graphseg.image.superpixels.modes import find_modes
 
 STEP = np.repeat([[1] * 11 + [2] * 13], 24, axis=0)
 GREY = np.where(STEP == 1, 60, 180).astype(np.uint8)
@@ -45,7 +47,7 @@ def test_a_step_gives_its_two_sides(image):
 
 
 def test_bands_volumes_and_masks_are_taken():
-    assert (gs.sas(np.dstack([GREY] * 5), 2) == STEP).all()
+    assert (gs.sas(np.dstack([GREY] * 5), 2, channel_axis=-1) == STEP).all()
     assert (gs.sas(np.stack([GREY] * 5), 2, channel_axis=None) == STEP).all()
     mask = np.ones((24, 24), bool)
     mask[:3, 5:15] = False
@@ -68,7 +70,7 @@ def test_layers_may_be_labels_or_functions():
 
 
 def test_a_large_image_is_cut_small_and_enlarged(monkeypatch):
-    monkeypatch.setattr(paper, "MAX_PIXELS", 2000)
+    monkeypatch.setattr(sys.modules[gs.sas.__module__], "MAX_PIXELS", 2000)
     step = np.kron(STEP, np.ones((7, 7), int))
     assert metrics.covering(gs.sas(100 * step, 2), step) > 0.97
 

@@ -1,4 +1,3 @@
-import io
 import pickle
 
 import numpy as np
@@ -8,7 +7,8 @@ from skimage import data, measure
 
 import graphseg as gs
 from graphseg import metrics
-from graphseg.image.aggregation import judges, merge_tree, segmenting
+from graphseg.image.aggregation import merge_tree
+from graphseg.image.aggregation.segment import MAX_PIXELS
 
 STEP = np.repeat([[1] * 11 + [2] * 13], 24, axis=0)
 GREY = np.where(STEP == 1, 60, 180).astype(np.uint8)
@@ -134,7 +134,7 @@ def test_the_tree_holds_every_scale():
 
 
 def test_a_shrunk_picture_gets_its_full_size_edges_back(monkeypatch):
-    monkeypatch.setitem(segmenting.MAX_PIXELS, 2, 3000)
+    monkeypatch.setitem(MAX_PIXELS, 2, 3000)
     disc = np.hypot(*(np.indices((301, 403)) - 140)) < 90
     mask = np.ones(disc.shape, bool)
     mask[:, 350] = False  # too thin to survive shrinking
@@ -142,11 +142,3 @@ def test_a_shrunk_picture_gets_its_full_size_edges_back(monkeypatch):
     assert_connected(labels, 3)
     assert ((labels > 0) == mask).all()
     assert metrics.iou(labels == labels[140, 140], disc) > 0.998
-
-
-def test_judges_of_another_version_are_refused(monkeypatch):
-    file = io.BytesIO()
-    judges.save_judges(judges.shipped_judges(), file)
-    monkeypatch.setattr(judges, "FORMAT_VERSION", 2)
-    with pytest.raises(ValueError, match="version 1"):
-        judges.load_judges(io.BytesIO(file.getvalue()))

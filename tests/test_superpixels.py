@@ -2,8 +2,10 @@ import pickle
 
 import numpy as np
 import pytest
+from skimage import data, segmentation
 
 import graphseg as gs
+from graphseg.image.picture import as_picture
 
 GREY = np.tile(np.where(np.arange(24) <= 10, 60, 180).astype(np.uint8), (24, 1))
 RGB = np.dstack([GREY] * 3)
@@ -16,7 +18,12 @@ def straddlers(labels, side):
 
 @pytest.mark.parametrize(
     "image",
-    [GREY, RGB, np.dstack([RGB, np.full_like(GREY, 255)]), np.dstack([GREY, 255 - GREY] * 3)],
+    [
+        GREY,
+        RGB,
+        np.dstack([RGB, np.full_like(GREY, 255)]),
+        as_picture(np.dstack([GREY, 255 - GREY] * 3), channel_axis=-1),
+    ],
     ids=["grey", "rgb", "rgba", "bands"],
 )
 def test_no_superpixel_straddles_a_step(image):
@@ -138,3 +145,31 @@ def test_a_contour_closes_only_the_gaps_beside_it():
     step = np.where(columns[..., None] < 20, (0.8, 0.1, 0.1), (0.1, 0.5, 0.2))
     graph = gs.superpixel_graph(step, labels=columns // 20, weights="gaps")
     assert graph.weights.tolist() == [0, 40]
+
+
+@pytest.mark.parametrize("sigma", [25, 50, 120])
+def test_noise_leaves_about_as_many_superpixels(sigma):
+    photo = data.astronaut()[::2, ::2]
+    noisy = (photo + np.random.default_rng(0).normal(0, sigma, photo.shape)).clip(0, 255)
+    assert 140 <= gs.superpixel_graph(noisy, 200).n_nodes <= 260
+
+
+def test_an_ordinary_photo_is_not_smoothed(monkeypatch):
+    sigmas, slic = [], segmentation.slic
+
+    def spy(*arguments, sigma, **options):
+        sigmas.append(sigma)
+        return slic(*arguments, sigma=sigma, **options)
+
+    monkeypatch.setattr(segmentation, "slic", spy)
+    gs.superpixel_graph(data.astronaut()[::2, ::2])
+    assert sigmas == [0]
+
+
+def test_lengths_follow_the_spacing_in_any_unit():
+    # Pixels three times as tall as wide: a face between rows is a third of one between columns.
+    for spacing in ((3, 1), (6e-6, 2e-6)):
+        graph = gs.superpixel_graph(GREY, labels=BLOCKS, boundaries=0 * GREY, spacing=spacing)
+        assert graph.lengths == pytest.approx([12, 4, 4, 12])
+        assert graph.weights == pytest.approx(graph.lengths)
+        assert graph.values("border") == pytest.approx([16] * 4)

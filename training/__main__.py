@@ -3,12 +3,17 @@
 import argparse
 from pathlib import Path
 
-from graphseg.image.boundaries.fitting import fit_contours
-from graphseg.image.figure import fit_model
-from graphseg.image.models import shipped_model
-from training import datasets, judges
+import attrs
 
-SHIPPED = Path(__file__).parents[1] / "graphseg/image/models/shipped.npz"
+from graphseg.image.boundaries.fitting import fit_contours
+from graphseg.image.figure.fitting import as_examples, fit_gaps, fit_model
+from graphseg.image.models import shipped_model
+from graphseg.image.models.archive import SHIPPED
+from training import datasets, edges
+
+
+def read(pairs):
+    return zip(*(datasets.read_pair(*pair) for pair in pairs), strict=True)
 
 
 def main() -> None:
@@ -18,14 +23,18 @@ def main() -> None:
 
     pairs = datasets.training_pairs(arguments.data)
     print("Fitting Pb to BSDS train", flush=True)
-    contours = fit_contours(*datasets.bsds_train(arguments.data))
+    drawn = [
+        datasets.read_bsds(path, "Boundaries") for path in datasets.bsds(arguments.data, "train")
+    ]
+    contours = fit_contours(*zip(*drawn, strict=True))
     print(f"Fitting the figure-ground model to {len(pairs)} photos", flush=True)
-    images, masks = zip(*(datasets.read_pair(*pair) for pair in pairs), strict=True)
-    model = fit_model(images, masks, contours=contours)
-    model.save(SHIPPED)
-    print("Fitting the judges of `segment`, which read the new Pb", flush=True)
+    model = fit_model(*read(pairs), contours=contours)
+    print("Fitting the gap classifier to the training horses alone, as the paper does", flush=True)
+    horses = as_examples(*read(datasets.horses(arguments.data, "train")))
+    attrs.evolve(model, gaps=fit_gaps(horses, contours)).save(SHIPPED / "shipped.npz")
+    print("Fitting the edge classifiers of `segment`, which read the new Pb", flush=True)
     shipped_model.cache_clear()
-    judges.retrain(arguments.data)
+    edges.retrain(arguments.data)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy.io import loadmat
 
-BLACK_IMAGE = "horse318"
+BLACK_IMAGE = "horse318"  # all its pixels are 0, so it is left out
 
 
 def horses(data: Path, split: str) -> list[tuple[Path, Path]]:
@@ -25,7 +25,6 @@ def ecssd(data: Path, split: str) -> list[tuple[Path, Path]]:
 
 
 def training_pairs(data: Path) -> list[tuple[Path, Path]]:
-    """The horses come last, since `fit_model` fits the paper's classifier to the last photos."""
     return ecssd(data, "train") + horses(data, "train")
 
 
@@ -36,14 +35,18 @@ def read_pair(image_path: Path, mask_path: Path) -> tuple[np.ndarray, np.ndarray
     return np.asarray(image), np.asarray(mask) > 127
 
 
-def bsds_train(data: Path) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Return the photos, and for each the boundaries that several people drew."""
-    images, boundaries = [], []
-    for path in photos(data / "bsds/images/train"):
-        truths = loadmat(data / "bsds/groundTruth/train" / f"{path.stem}.mat")["groundTruth"][0]
-        images.append(np.asarray(Image.open(path).convert("RGB")))
-        boundaries.append(np.stack([truth["Boundaries"][0, 0] for truth in truths]))
-    return images, boundaries
+def bsds(data: Path, split: str) -> list[Path]:
+    return photos(data / "bsds/images" / split)
+
+
+def read_bsds(path: Path, kind: str = "Segmentation") -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return a photo, and the "Segmentation" or the "Boundaries" that each of its people drew."""
+    truths = path.parents[2] / "groundTruth" / path.parent.name / f"{path.stem}.mat"
+    return np.asarray(Image.open(path).convert("RGB")), read_truths(truths, kind)
+
+
+def read_truths(path: Path, kind: str = "Segmentation") -> list[np.ndarray]:
+    return [truth[kind][0, 0] for truth in loadmat(path)["groundTruth"][0]]
 
 
 def photos(folder: Path) -> list[Path]:

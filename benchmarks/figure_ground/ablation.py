@@ -8,55 +8,50 @@ from collections import defaultdict
 
 import attrs
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
 
 import graphseg as gs
 from graphseg import metrics
-from graphseg.image.figure.candidates import candidates
-from graphseg.image.figure.default import FINE_PIXELS
+from graphseg.image.figure.affinities import neighbourhoods
+from graphseg.image.figure.figure_graph import crop, estimate_saliency, saliency_graph
 from graphseg.image.figure.fitting import N_FOLDS
-from graphseg.image.figure.groups import context_features, gather, glance_features
-from graphseg.image.figure.inference import Belief
-from graphseg.image.figure.outline import outline_features
+from graphseg.image.figure.hints import as_hints
+from graphseg.image.figure.proposals import proposals
 from graphseg.image.figure.ranking import diverse, scores
-from graphseg.image.figure.refinement import pixel_grid
-from graphseg.image.figure.resampling import resized
-from graphseg.image.figure.scene import observe
+from graphseg.image.figure.saliency import first_stage_features
 from graphseg.image.models import Network, shipped_model
 from graphseg.image.picture import as_picture
+from graphseg.image.resampling import resize
 from training import datasets
 
 
-def steps(data, every):
-    report(data, every, _after_each_step)
+def steps(data, chosen):
+    report(data, chosen, _after_each_step)
 
 
-def steering(data, every):
-    report(data, every, _with_hints)
+def hints(data, chosen):
+    report(data, chosen, _with_hints)
 
 
 def _after_each_step(image, truth, model):
-    photo = as_picture(image).shrunk(FINE_PIXELS)
-    scene = observe(photo.rgb(), model.contours)
-    outline = special.expit(model.outline(outline_features(scene)))
-    groups = gather(scene, outline)
-    first = model.glance(glance_features(scene, groups))
-    second = model.context(context_features(scene, groups, first))
-    belief = Belief(scene, outline, groups.paths, second)
-    pool = candidates(belief)
-    ranked = pool[diverse(pool, scores(belief, pool), scene.areas)[:10]][:, scene.labels - 1]
-    grid = pixel_grid(photo.lab(), np.zeros((*photo.shape, 0)), np.zeros(photo.shape, np.int8))
+    picture = as_picture(image)
+    no_hints = as_hints(picture)
+    saliency = estimate_saliency(*crop(picture, None, no_hints), no_hints, model)
+    regions, graph = saliency.regions, saliency_graph(saliency)
+    first = model.glance(first_stage_features(regions, neighbourhoods(regions, saliency.outline)))
+    pool = proposals(graph, saliency)
+    ranked = pool[diverse(pool, scores(saliency, pool), regions.areas)[:10]]
     return {
-        "glance, thresholded": _thresholded(first[scene.labels - 1]),
-        "+ context": _thresholded(second[scene.labels - 1]),
-        "+ ranked parametric cuts": ranked,
-        "+ cut of the pixels": [grid.refine(candidate) for candidate in ranked],
+        "first stage, thresholded": _thresholded(graph.to_image(first)),
+        "+ second stage": _thresholded(graph.to_image(saliency.logits)),
+        "+ ranked parametric cuts": [graph.to_mask(nodes) for nodes in ranked],
+        "+ cut of the pixels": [h.mask for h in gs.figure_ground(picture, model=model)],
     }
 
 
-def _thresholded(odds):
-    """Give the belief ten hypotheses too, the likeliest first."""
-    return [odds > level for level in (0, -0.5, 0.5, -1, 1, -1.5, 1.5, -2, 2, -3)]
+def _thresholded(logits):
+    """Give the saliency ten hypotheses too, the likeliest first."""
+    return [logits > level for level in (0, -0.5, 0.5, -1, 1, -1.5, 1.5, -2, 2, -3)]
 
 
 def _with_hints(image, truth, model):
@@ -67,7 +62,7 @@ def _with_hints(image, truth, model):
         for end in ends
     ]
     foreground, background = _stroke(truth), _stroke(~truth)
-    hints = {
+    cases = {
         "no hint": {},
         "box": {"box": box},
         "foreground stroke": {"foreground": foreground},
@@ -75,7 +70,7 @@ def _with_hints(image, truth, model):
     }
     return {
         name: [h.mask for h in gs.figure_ground(image, model=model, **hint)]
-        for name, hint in hints.items()
+        for name, hint in cases.items()
     }
 
 
@@ -96,13 +91,13 @@ def held_out_model(index):
     return attrs.evolve(model, **members)
 
 
-def report(data, every, variants):
+def report(data, chosen, variants):
     rows = defaultdict(lambda: defaultdict(list))
-    for index, pair in list(enumerate(datasets.training_pairs(data)))[::every]:
+    for index, pair in list(enumerate(datasets.training_pairs(data)))[chosen]:
         image, truth = datasets.read_pair(*pair)
         dataset = pair[0].relative_to(data).parts[0]
         for name, found in variants(image, truth, held_out_model(index)).items():
-            overlaps = [metrics.iou(resized(mask, truth.shape) > 0.5, truth) for mask in found]
+            overlaps = [metrics.iou(resize(mask, truth.shape) > 0.5, truth) for mask in found]
             rows[name][dataset].append((overlaps[0], max(overlaps)))
     counts = next(iter(rows.values()))
     print(

@@ -7,22 +7,22 @@ import numpy as np
 
 import graphseg as gs
 from graphseg import metrics
-from graphseg.image.features import cells
-from graphseg.image.figure.paper import PAPER_PIXELS, nested_figures
+from graphseg.image.figure.superpixel_cut import PAPER_PIXELS, nested_figures
 from graphseg.image.picture import as_picture
+from graphseg.image.resampling import resize_nearest
 from training import datasets
 
 GRABCUT_PIXELS = 120_000  # it takes ten seconds and more on the largest horses
 
 
-def default(data, every):
-    report(data, every, lambda image: {"figure_ground": masks(gs.figure_ground(image))})
+def default(data, chosen):
+    report(data, chosen, lambda image: {"figure_ground": masks(gs.figure_ground(image))})
 
 
-def paper(data, every):
+def paper(data, chosen):
     report(
         data,
-        every,
+        chosen,
         lambda image: {
             "superpixel_cut": masks(gs.superpixel_cut(image)),
             "closure": closure(image),
@@ -30,13 +30,13 @@ def paper(data, every):
     )
 
 
-def peer(data, every):
+def peer(data, chosen):
     def on_a_smaller_copy(image):
         small = np.rint(as_picture(image).shrunk(GRABCUT_PIXELS).rgb() * 255).astype(np.uint8)
         figure = cv2.resize(grabcut(small).astype(np.float32), image.shape[1::-1])
         return {"GrabCut": [figure > 0.5]}
 
-    report(data, every, on_a_smaller_copy)
+    report(data, chosen, on_a_smaller_copy)
 
 
 def masks(hypotheses):
@@ -47,8 +47,9 @@ def closure(image):
     """Levinshtein et al.'s cost, on the same graph as the superpixel cut."""
     graph = gs.superpixel_graph(as_picture(image).shrunk(PAPER_PIXELS), weights="gaps")
     figures = nested_figures(graph, graph.node_attributes["area"])[:10]
-    enlarge = cells(graph.labels.shape, image.shape[:2])
-    return [graph.to_mask(nodes)[enlarge] for nodes, _ in figures or [((), 0)]]
+    return [
+        resize_nearest(graph.to_mask(nodes), image.shape[:2]) for nodes, _ in figures or [((), 0)]
+    ]
 
 
 def grabcut(image):
@@ -63,11 +64,11 @@ def grabcut(image):
     return np.isin(states, (cv2.GC_FGD, cv2.GC_PR_FGD))
 
 
-def report(data, every, methods):
+def report(data, chosen, methods):
     print("| data | method | first: accuracy | IoU | best of 10: accuracy | IoU |")
     print("|---|---|---|---|---|---|")
     for dataset in (datasets.horses, datasets.ecssd):
-        pairs, rows = dataset(data, "test")[::every], defaultdict(list)
+        pairs, rows = dataset(data, "test")[chosen], defaultdict(list)
         for pair in pairs:
             image, truth = datasets.read_pair(*pair)
             for name, found in methods(image).items():

@@ -2,10 +2,10 @@
 
 import multiprocessing
 import resource
-import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from parts import seconds
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
@@ -20,19 +20,13 @@ METHODS = {
 }
 
 
-def seconds(method, image):
-    start = time.perf_counter()
-    method(image)
-    return time.perf_counter() - start
-
-
-def photos(data, every):
+def photos(data, chosen):
     """All methods get the same photos at full size: about six of each data set."""
     print("| photos | " + " | ".join(f"{name}, s" for name in METHODS) + " | GrabCut / ours |")
     print("|---|---|---|---|---|")
     for folder in ("bsds/images/val", "ecssd/test/images", "horses/images"):
         paths = datasets.photos(data / folder)
-        images = [gs.read_image(path) for path in paths[:: len(paths) // 6][:6:every]]
+        images = [gs.read_image(path) for path in paths[:: len(paths) // 6][:6][chosen]]
         images = [image if image.ndim == 3 else np.dstack([image] * 3) for image in images]
         for method in METHODS.values():
             method(images[0][::4, ::4].copy())
@@ -43,7 +37,7 @@ def photos(data, every):
         print(f"| {folder} ({len(images)}) | {figures} | {means[0] / means[1]:.1f} |", flush=True)
 
 
-def large(data, every):
+def large(data, chosen):
     """Each method runs in a new process, whose peak includes Python and the photo itself."""
     path = datasets.ecssd(data, "test")[0][0]
     for name in ("figure_ground", "superpixel_cut"):

@@ -1,27 +1,23 @@
 """The Berkeley Segmentation Data Set, its six measures, and the peer that runs on it."""
 
 import numpy as np
-from scipy.io import loadmat
 from skimage import graph, segmentation
 
-import graphseg as gs
 from graphseg import metrics
+from training import datasets
 
 HEADER = f"{'':44}    PRI     VoI     GCE     BDE  cover.  bound. F"
 
 
-def read_truths(path):
-    return [truth["Segmentation"][0, 0] for truth in loadmat(path)["groundTruth"][0]]
-
-
-def photos(bsds, splits, limit):
+def photos(data, splits, chosen):
     """Yield each photo's number, pixels and truths."""
-    paths = [path for split in splits for path in sorted((bsds / "images" / split).glob("*.jpg"))]
-    if not paths:
-        raise SystemExit(f"no images in {bsds / 'images'}")
-    for path in paths[:limit]:
-        truths = read_truths(bsds / "groundTruth" / path.parent.name / f"{path.stem}.mat")
-        yield int(path.stem), gs.read_image(path), truths
+    for path in [path for split in splits for path in datasets.bsds(data, split)][chosen]:
+        yield int(path.stem), *datasets.read_bsds(path)
+
+
+def authors_counts(data):
+    """Return the number of segments that the SAS paper used for each photo."""
+    return dict(np.loadtxt(data / "bsds/segment_counts.txt", int).tolist())
 
 
 class Tally:

@@ -7,13 +7,14 @@ from scipy.io import loadmat
 
 import graphseg as gs
 from graphseg.image.aggregation import felzenszwalb_layers, mean_shift_layers, merge_tree
+from training.datasets import read_truths
 
-from .bsds import HEADER, Tally, photos, read_truths, show, slic_ncut
+from .bsds import HEADER, Tally, authors_counts, photos, show, slic_ncut
 
 
-def measures(bsds, limit):
+def measures(data, chosen):
     """Compare with the official benchmark's output for its five sample images."""
-    folder = bsds / "metric_check"
+    folder = data / "bsds/metric_check"
     regions, coverings, boundaries = (
         np.loadtxt(folder / "expected" / f"eval_{name}.txt")
         for name in ("RI_VOI_thr", "cover_th", "bdry_thr")
@@ -32,10 +33,10 @@ def measures(bsds, limit):
         raise SystemExit("the measures disagree with the official benchmark")
 
 
-def sas(bsds, limit):
-    counts = dict(np.loadtxt(bsds / "segment_counts.txt", int).tolist())
+def sas(data, chosen):
+    counts = authors_counts(data)
     tallies = collections.defaultdict(Tally)
-    for number, image, truths in photos(bsds, ["train", "val"], limit):
+    for number, image, truths in photos(data, ["train", "val"], chosen):
         shifted, felzenszwalb = mean_shift_layers(image), felzenszwalb_layers(image)
         for name, layers in {
             "sas": shifted + felzenszwalb,
@@ -43,6 +44,11 @@ def sas(bsds, limit):
             "sas, Felzenszwalb only": felzenszwalb,
         }.items():
             tallies[name].add(gs.sas(image, counts[number], layers=layers), truths)
+        # The authors chose their k on their own output, whose segments differ from ours.
+        near = range(max(counts[number] - 1, 1), counts[number] + 2)
+        tried = [gs.sas(image, k, layers=shifted + felzenszwalb) for k in near]
+        best = max(tried, key=lambda labels: gs.metrics.pri(labels, truths))
+        tallies["sas, best of k and k ± 1 (uses the truth)"].add(best, truths)
     print(f"BSDS300, {len(tallies['sas'].scores)} images, the authors' k for each\n{HEADER}")
     for name, tally in tallies.items():
         show(name, tally.figures())
@@ -50,9 +56,9 @@ def sas(bsds, limit):
     show("published: SAS, mean shift only", [0.7991, 1.9320, 0.2222, 15.37])
 
 
-def segment(bsds, limit):
+def segment(data, chosen):
     tallies, counts = collections.defaultdict(Tally), []
-    for _, image, truths in photos(bsds, ["val"], limit):
+    for _, image, truths in photos(data, ["val"], chosen):
         tree = merge_tree(image)
         tallies["segment"].add(tree.cut(), truths)
         tallies["segment, n_segments=10"].add(tree.cut(10), truths)
@@ -60,13 +66,13 @@ def segment(bsds, limit):
     print(f"val, {len(counts)} images, no use of the truth\n{HEADER}")
     for name, tally in tallies.items():
         show(name, tally.figures())
-    show("for reference: gPb-UCM at 0.2", [0.792, 1.740, None, None, 0.585])
+    show("quoted: gPb-UCM at threshold 0.2", [0.792, 1.740, None, None, 0.585])
     print(f"segments: least {min(counts)}, median {np.median(counts):g}, most {max(counts)}")
 
 
-def peer(bsds, limit):
+def peer(data, chosen):
     tally = Tally()
-    for _, image, truths in photos(bsds, ["val"], limit):
+    for _, image, truths in photos(data, ["val"], chosen):
         tally.add(slic_ncut(image), truths)
     print(f"val, {len(tally.scores)} images\n{HEADER}")
     show("scikit-image: slic, cut_normalized", tally.figures())

@@ -2,30 +2,28 @@
 
 import resource
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
+from parts import seconds
 from PIL import Image
 from scipy import sparse
 from sklearn.cluster import SpectralCoclustering
 
 import graphseg as gs
 
-from .bsds import photos, slic_ncut
+from .bsds import authors_counts, photos, slic_ncut
 
 N_TIMED = 8
 
 
-def seconds(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
+def _few(chosen):
+    return slice(0, chosen.stop or N_TIMED * chosen.step, chosen.step)
 
 
-def photo(bsds, limit):
-    images = [image for _, image, _ in photos(bsds, ["val"], limit or N_TIMED)]
+def photo(data, chosen):
+    images = [image for _, image, _ in photos(data, ["val"], _few(chosen))]
     methods = {
         "segment": gs.segment,
         "sas, k = 10": lambda image: gs.sas(image, 10),
@@ -37,14 +35,14 @@ def photo(bsds, limit):
         print(f"{name:36} median {np.median(times):.2f} s, most {max(times):.2f} s", flush=True)
 
 
-def large(bsds, limit):
+def large(data, chosen):
     # A process of its own, so that the peak is this run's.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        print(pool.submit(_segment_24_megapixels, bsds).result())
+        print(pool.submit(_segment_24_megapixels, data).result())
 
 
-def _segment_24_megapixels(bsds):
-    small = next(photos(bsds, ["val"], 1))[1]
+def _segment_24_megapixels(data):
+    small = next(photos(data, ["val"], slice(1)))[1]
     image = np.asarray(Image.fromarray(small).resize((6000, 4000))).clip(0, 247)
     image += np.random.default_rng(0).integers(9, size=image.shape, dtype=np.uint8)  # grain
     gs.segment(image[::10, ::10])  # compiles
@@ -54,11 +52,11 @@ def _segment_24_megapixels(bsds):
     return f"segment, 24 megapixels: {elapsed:.1f} s, {gigabytes:.2f} GB at the process's peak"
 
 
-def transfer(bsds, limit):
-    counts = dict(np.loadtxt(bsds / "segment_counts.txt", int).tolist())
+def transfer(data, chosen):
+    counts = authors_counts(data)
     gs.transfer_cut(np.eye(3), 2)  # compiles
     times = []
-    for number, image, _ in photos(bsds, ["val"], limit or N_TIMED):
+    for number, image, _ in photos(data, ["val"], _few(chosen)):
         matrix, k = gs.bipartite_graph(image).to_scipy(), counts[number]
         peer = SpectralCoclustering(k, random_state=0)
         times.append([seconds(gs.transfer_cut, matrix, k), seconds(peer.fit, matrix)])

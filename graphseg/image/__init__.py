@@ -1,1 +1,1 @@
-"""Images as a source of graphs: superpixels, figure-ground and segmentation."""
+"""Images as a source of graphs. Each method makes a graph, solves it and paints the result."""

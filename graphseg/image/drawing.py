@@ -71,7 +71,7 @@ def cut_out(image: Image, mask: ArrayLike, *, channel_axis: ChannelAxis = "auto"
     picture = as_picture(image, channel_axis=channel_axis)
     figure = _fitting(mask, picture).astype(bool)
     drawn = np.full((*picture.shape, 4), 255, np.uint8)
-    drawn[..., :3] = _bytes(picture, 1 / picture.gain)
+    drawn[..., :3] = _bytes(picture.unstretched())
     drawn *= figure[..., None]
     return drawn
 
@@ -130,9 +130,9 @@ def _fitting(regions: ArrayLike, picture: Picture) -> Array:
     return array
 
 
-def _bytes(picture: Picture, brightness: float = 1.0) -> Bytes:
+def _bytes(picture: Picture) -> Bytes:
     """Return the picture as RGB, black where there is no data."""
-    scaled = picture.rgb() * np.float32(255 * brightness)
+    scaled = picture.rgb() * np.float32(255)
     drawn: Bytes = np.rint(scaled, out=scaled).astype(np.uint8)
     if picture.mask is not None:
         drawn *= picture.mask[..., None]

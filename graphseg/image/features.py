@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from graphseg._arrays import Array, Mask
+from graphseg.image.resampling import resize_nearest
 
 
 def as_features(features: ArrayLike, shape: tuple[int, ...], mask: Mask | None = None) -> Array:
@@ -31,7 +32,7 @@ def as_features(features: ArrayLike, shape: tuple[int, ...], mask: Mask | None =
             f"features must be numbers on the image's pixels {shape} or on a coarser grid of "
             f"patches, with channels last; got {array.dtype} of shape {np.shape(features)}"
         )
-    known = np.ones(grid, dtype=bool) if mask is None else mask[cells(shape, grid)]
+    known = np.ones(grid, dtype=bool) if mask is None else resize_nearest(mask, grid)
     if not known.any():  # the data lies between the patches' centres
         known = ~known
     where = known[..., None]
@@ -43,16 +44,3 @@ def as_features(features: ArrayLike, shape: tuple[int, ...], mask: Mask | None =
     centred /= max(centred.max(), -centred.min()) or 1
     centred /= np.sqrt(np.square(centred).sum(dtype=np.float64) / known.sum()) or 1
     return centred
-
-
-def cells(grid: tuple[int, ...], shape: tuple[int, ...]) -> tuple[Array, ...]:
-    """Return the index that reads an array on `grid` at the centre of each cell of `shape`.
-
-    Examples
-    --------
-    >>> np.array([[1, 2]])[cells((1, 2), (1, 4))].tolist()
-    [[1, 1, 2, 2]]
-    """
-    return np.ix_(
-        *((2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(grid, shape, strict=True))
-    )

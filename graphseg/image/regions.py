@@ -1,84 +1,45 @@
-"""Measurements of a label image of any dimension.
+"""Label images of any dimension: measuring, joining and renumbering their regions.
 
 Labels run from 1 to n, and 0 is no data. Row or node `i` stands for label `i + 1`.
 """
 
-import attrs
 import numpy as np
+from skimage import measure
 
 from graphseg._arrays import Array, Floats
 from graphseg._jit import kernel
 
 
-@attrs.frozen(eq=False)
-class Adjacency:
-    """Which regions touch, and where.
-
-    An edge joins two regions. A face lies between two neighbouring pixels of different regions.
-
-    Attributes
-    ----------
-    tails, heads : array of int
-        The regions of each edge, sorted, with tail < head.
-    lengths : array of int
-        The number of faces on each edge.
-    face_edges : array of int
-        The edge of each face.
-    face_pixels : array of int, shape (2, faces)
-        The flat indices of the pixels before and after each face.
-    """
-
-    tails: Array
-    heads: Array
-    lengths: Array
-    face_edges: Array
-    face_pixels: Array
-
-    def on_faces(self, pixel_values: Array) -> Array:
-        """Return the larger of the two values beside each face."""
-        before, after = pixel_values.ravel()[self.face_pixels]
-        return np.asarray(np.maximum(before, after))
-
-    def total(self, face_values: Array) -> Floats:
-        """Sum a value for each face along each edge."""
-        return np.bincount(self.face_edges, face_values, len(self.lengths)).astype(np.float64)
-
-    def mean(self, face_values: Array) -> Floats:
-        """Average a value for each face along each edge."""
-        return np.asarray(self.total(face_values) / self.lengths)
-
-
-def adjacency(labels: Array) -> Adjacency:
-    """Find the regions that share a face (4 neighbours in a plane, 6 in a volume).
+def faces(labels: Array) -> Array:
+    """Return the flat indices of the pixels before and after each face between two regions.
 
     Examples
     --------
-    >>> touching = adjacency(np.array([[1, 1, 2], [3, 3, 2]]))
-    >>> touching.tails.tolist(), touching.heads.tolist(), touching.lengths.tolist()
-    ([0, 0, 1], [1, 2, 2], [1, 2, 1])
+    >>> faces(np.array([[1, 1, 2], [3, 0, 2]])).tolist()
+    [[0, 1], [3, 2]]
     """
-    faces = []
+    found = []
     for axis in range(labels.ndim):
-        step = int(np.prod(labels.shape[axis + 1 :]))
-        before = _faces_along(labels.reshape(-1, labels.shape[axis], step))
-        faces.append(np.stack([before, before + step]))
-    face_pixels = np.concatenate(faces, axis=1)
-    first, second = labels.ravel()[face_pixels].astype(np.int64) - 1
-    count = max(int(labels.max()), 1)
-    pairs, face_edges, lengths = np.unique(
-        np.minimum(first, second) * count + np.maximum(first, second),
-        return_inverse=True,
-        return_counts=True,
-    )
-    return Adjacency(pairs // count, pairs % count, lengths, face_edges, face_pixels)
+        stride = int(np.prod(labels.shape[axis + 1 :]))
+        lines = labels.reshape(-1, labels.shape[axis], stride)
+        before, after = lines[:, :-1], lines[:, 1:]
+        is_face = np.zeros(lines.shape, dtype=bool)
+        is_face[:, :-1] = (before != after) & (before != 0) & (after != 0)
+        found.append(np.flatnonzero(is_face) + np.array([[0], [stride]]))
+    return np.concatenate(found, axis=1)
 
 
-def _faces_along(labels: Array) -> Array:
-    """Return the flat indices of the pixels whose successor on axis 1 is in another region."""
-    before, after = labels[:, :-1], labels[:, 1:]
-    is_face = np.zeros(labels.shape, dtype=bool)
-    is_face[:, :-1] = (before != after) & (before != 0) & (after != 0)
-    return np.flatnonzero(is_face)
+def face_sizes(faces: Array, shape: tuple[int, ...], spacing: Array | None) -> Array:
+    """Return 1 / the spacing across each face, which is in proportion to its length or area."""
+    if spacing is None:
+        return np.ones(faces.shape[1], np.int64)
+    before, after = (np.unravel_index(pixels, shape) for pixels in faces)
+    return np.asarray((1 / spacing) @ np.subtract(after, before))
+
+
+def pair_keys(tails: Array, heads: Array, count: int) -> Array:
+    """Number unordered pairs of `count` nodes, in the order in which a graph keeps its edges."""
+    return np.asarray(np.minimum(tails, heads).astype(np.int64) * count + np.maximum(tails, heads))
 
 
 def areas(labels: Array) -> Array:
@@ -92,8 +53,10 @@ def areas(labels: Array) -> Array:
     return np.bincount(labels.ravel())[1:]
 
 
-def borders(labels: Array) -> Array:
+def borders(labels: Array, spacing: Array | None = None) -> Array:
     """Count each region's faces on the frame of the image, or against no data.
+
+    With `spacing`, faces count as in `face_sizes`.
 
     Examples
     --------
@@ -102,16 +65,17 @@ def borders(labels: Array) -> Array:
     """
     padded = np.pad(labels, 1)
     count = int(labels.max()) + 1
-    totals = np.zeros(count, dtype=np.int64)
+    sizes = np.ones(labels.ndim, np.int64) if spacing is None else 1 / spacing
+    totals = np.zeros(count, sizes.dtype)
     for axis in range(labels.ndim):
         moved = np.moveaxis(padded, axis, 0)
         before, after = moved[:-1], moved[1:]
-        totals += np.bincount(before[after == 0], minlength=count)
-        totals += np.bincount(after[before == 0], minlength=count)
+        outer = np.concatenate([before[after == 0], after[before == 0]])
+        totals += sizes[axis] * np.bincount(outer, minlength=count)
     return totals[1:]
 
 
-def sums(labels: Array, values: Array) -> Floats:
+def sums(labels: Array, values: Array, count: int | None = None) -> Floats:
     """Sum `values`, shaped as `labels` with or without a last axis of channels, by region.
 
     Examples
@@ -120,19 +84,8 @@ def sums(labels: Array, values: Array) -> Floats:
     [3.0, 5.0]
     """
     rows = np.ascontiguousarray(values).reshape(labels.size, -1)
-    totals = _sum_rows(labels.ravel(), rows, int(labels.max()))
+    totals = _sum_rows(labels.ravel(), rows, count or int(labels.max()))
     return totals if values.ndim > labels.ndim else totals[:, 0]
-
-
-def means(labels: Array, values: Array) -> Floats:
-    """Average `values` by region, as `sums` adds them.
-
-    Examples
-    --------
-    >>> means(np.array([[1, 1, 2]]), np.array([[1.0, 2.0, 5.0]])).tolist()
-    [1.5, 5.0]
-    """
-    return np.asarray((sums(labels, values).T / np.maximum(areas(labels), 1)).T)
 
 
 @kernel
@@ -157,12 +110,12 @@ def histograms(labels: Array, bins: Array, n_bins: int) -> Array:
     return np.bincount(cells, minlength=(int(labels.max()) + 1) * n_bins).reshape(-1, n_bins)[1:]
 
 
-def renumbered(labels: Array, mask: Array | None = None) -> Array:
+def renumber(labels: Array, mask: Array | None = None) -> Array:
     """Number the distinct labels 1..n in rising order, with 0 where `mask` is false.
 
     Examples
     --------
-    >>> renumbered(np.array([[0, 7, 40, 7]])).tolist()
+    >>> renumber(np.array([[0, 7, 40, 7]])).tolist()
     [[1, 2, 3, 2]]
     """
     inside = np.ones(labels.shape, dtype=bool) if mask is None else mask
@@ -170,3 +123,55 @@ def renumbered(labels: Array, mask: Array | None = None) -> Array:
     result = np.zeros(labels.shape, dtype=np.int32)
     result[inside] = np.searchsorted(np.unique(present), present) + 1
     return result
+
+
+def relabel(labels: Array, group: Array) -> Array:
+    """Give region `i + 1` the label `group[i] + 1`; 0 stays 0."""
+    return np.append(0, group + 1).astype(np.int32)[labels]
+
+
+def labels_under(pieces: Array, labels: Array) -> Array:
+    """Return the label under each piece, given that no piece lies across two."""
+    under = np.zeros(pieces.max() + 1, labels.dtype)
+    under[pieces] = labels
+    return under[1:]
+
+
+def connected(labels: Array) -> Array:
+    """Number the pieces that faces hold together 1..n, in order of appearance; 0 stays 0."""
+    return np.asarray(measure.label(labels, connectivity=1), np.int32)
+
+
+def components(count: int, tails: Array, heads: Array) -> Array:
+    """Return the connected component of each of `count` nodes, from 0 in order of appearance.
+
+    Examples
+    --------
+    >>> components(4, np.array([3]), np.array([1])).tolist()
+    [0, 1, 2, 1]
+    """
+    return _components(int(count), tails.astype(np.int32), heads.astype(np.int32))
+
+
+@kernel
+def _components(count: int, tails: Array, heads: Array) -> Array:
+    parent = np.arange(count)
+    for edge in range(len(tails)):
+        one, other = find_root(parent, tails[edge]), find_root(parent, heads[edge])
+        parent[max(one, other)] = min(one, other)
+    # Every parent comes before its children, so it has its number by the time that they need it.
+    component, n_found = np.empty(count, np.int64), 0
+    for node in range(count):
+        is_root = parent[node] == node
+        component[node] = n_found if is_root else component[parent[node]]
+        n_found += is_root
+    return component
+
+
+@kernel
+def find_root(parent: Array, node: int) -> int:
+    """Return the root of a union-find tree."""
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node

@@ -1,8 +1,10 @@
-"""Shrinking arrays of any dimension by area."""
+"""The one resampler: by area, by linear interpolation, or by the nearest cell."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+import PIL.Image
 
 from graphseg._arrays import Array
 
@@ -31,3 +33,40 @@ def averaged(array: Array, axis: int, length: int) -> Array:
     means = sparse.csr_array((overlaps, (ticks[:-1] // old, ticks[:-1] // length)))
     resampled: Array = means @ lines.reshape(old, -1)
     return np.moveaxis(resampled.reshape(length, *lines.shape[1:]), 0, axis)
+
+
+def resize(values: Array, shape: tuple[int, ...], window: Sequence[float] = (0, 0, 1, 1)) -> Array:
+    """Interpolate a plane linearly to a new shape, averaging when shrinking. Channels are last.
+
+    Only `window` is read: its top, left, bottom and right, as shares of the height and width.
+
+    Examples
+    --------
+    >>> resize(np.array([[0.0, 4.0]]), (1, 4)).tolist()
+    [[0.0, 1.0, 3.0, 4.0]]
+    """
+    if values.ndim == 3:
+        return np.dstack([resize(channel, shape, window) for channel in np.moveaxis(values, -1, 0)])
+    plane = PIL.Image.fromarray(np.ascontiguousarray(values, dtype=np.float32))
+    top, left, bottom, right = np.multiply(window, values.shape * 2).tolist()
+    box = (left, top, right, bottom)
+    return np.asarray(plane.resize((shape[1], shape[0]), PIL.Image.Resampling.BILINEAR, box))
+
+
+def resize_mirrored(values: Array, shape: tuple[int, ...]) -> Array:
+    """Enlarge a plane as `resize` does, but mirror it at the frame instead of extending it."""
+    margins = 1 / (np.array(values.shape) + 2)
+    return resize(np.pad(values, 1, "reflect"), shape, [*margins, *(1 - margins)])
+
+
+def resize_nearest(values: Array, shape: tuple[int, ...]) -> Array:
+    """Read an array of any dimension at the centre of each cell of a new shape.
+
+    Examples
+    --------
+    >>> resize_nearest(np.array([[1, 2]]), (1, 4)).tolist()
+    [[1, 1, 2, 2]]
+    """
+    for axis, (old, new) in enumerate(zip(values.shape, shape, strict=False)):
+        values = values.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
+    return values

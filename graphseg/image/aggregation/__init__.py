@@ -1,13 +1,13 @@
 """Segmentation by aggregating superpixels.
 
-`paper` is the 2012 method, on `layers` from `mean_shift`. `segmenting` is the default: `scene`
-reads the pixels, `survey` sums them into a `region_graph`, and `agglomeration` merges its regions
-as the `judges` advise, into a `tree`.
+`sas` is the 2012 method: a Transfer Cut of the `bipartite` graph of pixels and `layers`.
+`segment` is the default: `features` sums the pixels' `cues` and such a cut's coordinates into
+`statistics` of regions, and `agglomeration` merges them, by an edge classifier, into a `tree`.
 """
 
 from graphseg.image.aggregation.layers import felzenszwalb_layers, mean_shift_layers
-from graphseg.image.aggregation.paper import bipartite_graph, sas
-from graphseg.image.aggregation.segmenting import merge_tree, segment
+from graphseg.image.aggregation.sas import bipartite_graph, sas
+from graphseg.image.aggregation.segment import merge_tree, segment
 from graphseg.image.aggregation.tree import MergeTree
 
 __all__ = [

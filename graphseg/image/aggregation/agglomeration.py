@@ -1,48 +1,59 @@
-"""Merging regions, weakest boundaries first, while judging the boundaries anew as they grow."""
+"""Merging regions, weakest boundaries first, while scoring the boundaries anew as they grow."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from graphseg._arrays import Array, Floats
-from graphseg.image.aggregation.pieces import groups, least_edges
-from graphseg.image.aggregation.region_graph import RegionGraph
+from graphseg.image.aggregation.statistics import RegionStatistics
+from graphseg.image.models import Network
+from graphseg.image.regions import components
+from graphseg.image.superpixels.merging import least_edges
 
-SHARE = 0.12  # of the regions, merged between one judgement and the next
+SHARE = 0.12  # of the regions, merged between one scoring and the next
+
+#: Gives the strength of each boundary.
+EdgeScorer: TypeAlias = Callable[[RegionStatistics], Floats]
 
 
 class Round(NamedTuple):
-    """A graph, the strength of each of its boundaries, and those that fall, weakest first."""
+    """Regions, their boundaries' strengths, the edges to merge, and each region's new number."""
 
-    graph: RegionGraph
+    statistics: RegionStatistics
     strengths: Floats
-    fallen: Array
+    merged_edges: Array
     group: Array
 
 
-def rounds(graph: RegionGraph, judge: Callable[[RegionGraph], Floats]) -> Iterator[Round]:
+def edge_classifier(network: Network) -> EdgeScorer:
+    """Score boundaries from 0 to 1, by how far people would keep their two sides apart."""
+    return lambda statistics: special.expit(network(statistics.features()))
+
+
+def rounds(statistics: RegionStatistics, scorer: EdgeScorer) -> Iterator[Round]:
     """Merge until no two regions touch."""
-    while len(graph.tails):
-        strengths = judge(graph)
-        fallen = _weakest(graph, strengths)
-        group = groups(len(graph.areas), graph.tails[fallen], graph.heads[fallen])
-        yield Round(graph, strengths, fallen, group)
-        graph = graph.merged(group)
+    while (graph := statistics.graph).n_edges:
+        strengths = scorer(statistics)
+        edges = _weakest(statistics, strengths)
+        group = components(graph.n_nodes, graph.tails[edges], graph.heads[edges])
+        yield Round(statistics, strengths, edges, group)
+        statistics = statistics.contract(group)
 
 
-def merges(graph: RegionGraph, judge: Callable[[RegionGraph], Floats]) -> tuple[Array, Floats]:
+def agglomerate(statistics: RegionStatistics, scorer: EdgeScorer) -> tuple[Array, Floats]:
     """Return a pair of the first regions for each merge, and heights that never fall.
 
     No merge is lower than those that made its two parts.
     """
-    member = np.arange(len(graph.areas))  # a first region inside each present one
+    member = np.arange(statistics.graph.n_nodes)  # a first region inside each present one
     floor = np.zeros(len(member))
     pairs, heights = [np.empty((0, 2), int)], [np.empty(0)]
-    for present, strengths, fallen, group in rounds(graph, judge):
-        ends = np.column_stack([present.tails[fallen], present.heads[fallen]])
+    for present, strengths, edges, group in rounds(statistics, scorer):
+        ends = np.column_stack([present.graph.tails[edges], present.graph.heads[edges]])
         pairs.append(member[ends])
-        heights.append(np.maximum(strengths[fallen], floor[ends].max(axis=1)))
+        heights.append(np.maximum(strengths[edges], floor[ends].max(axis=1)))
         first = np.unique(group, return_index=True)[1]
         member, floor = member[first], floor[first]
         np.maximum.at(floor, group[ends[:, 0]], heights[-1])
@@ -50,13 +61,12 @@ def merges(graph: RegionGraph, judge: Callable[[RegionGraph], Floats]) -> tuple[
     return np.concatenate(pairs)[order], np.concatenate(heights)[order]
 
 
-def _weakest(graph: RegionGraph, strengths: Floats) -> Array:
-    """Choose weak boundaries, each the weakest of its smaller region.
+def _weakest(statistics: RegionStatistics, strengths: Floats) -> Array:
+    """Choose weak boundaries, weakest first, each the weakest of its smaller region.
 
     So a small region never bridges two large ones, and the chosen boundaries close no cycle.
     """
-    areas = graph.areas
-    smaller = np.where(areas[graph.tails] <= areas[graph.heads], graph.tails, graph.heads)
-    own = least_edges(len(areas), graph.tails, graph.heads, strengths)
+    graph = statistics.graph
+    own = least_edges(graph.n_nodes, graph.tails, graph.heads, strengths)
     weak = np.argsort(strengths, kind="stable")[: max(1, int(SHARE * len(strengths) / 2))]
-    return np.asarray(weak[own[smaller[weak]] == weak])
+    return np.asarray(weak[own[statistics.smaller_sides[weak]] == weak])

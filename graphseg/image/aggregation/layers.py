@@ -10,9 +10,9 @@ from skimage import segmentation
 
 from graphseg._arrays import Array
 from graphseg.image import regions
-from graphseg.image.aggregation.conditioning import count_data
-from graphseg.image.aggregation.mean_shift import over_segmentations
 from graphseg.image.picture import ChannelAxis, Image, Picture, as_picture
+from graphseg.image.preprocessing import count_data
+from graphseg.image.superpixels.mean_shift import mean_shift
 
 # A label image, or a function from an image to one label image or to a list of them.
 Layer: TypeAlias = ArrayLike | Callable[[Array], ArrayLike]
@@ -43,7 +43,7 @@ def mean_shift_layers(
     [2, 2, 2]
     """
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
-    return over_segmentations(picture, [(h, _least(100, picture)) for h in (7, 9, 11)])
+    return mean_shift(picture, [(h, _least(100, picture)) for h in (7, 9, 11)])
 
 
 def felzenszwalb_layers(
@@ -80,7 +80,7 @@ def felzenszwalb_layers(
             segmentation.felzenszwalb(values, scale, sigma, _least(size, picture))
             for sigma, scale, size in (_FOR_DULL_IMAGES if is_dull else _FOR_VIVID_IMAGES)
         ]
-    return [regions.renumbered(layer, picture.mask) for layer in layers]
+    return [regions.renumber(layer, picture.mask) for layer in layers]
 
 
 def chosen_layers(picture: Picture, layers: Iterable[Layer] | Layer | None) -> list[Array]:
@@ -100,7 +100,7 @@ def chosen_layers(picture: Picture, layers: Iterable[Layer] | Layer | None) -> l
         found.extend(labels.reshape(-1, *picture.shape))
     if not found:
         raise ValueError("there must be at least one layer")
-    return [regions.renumbered(labels, picture.mask) for labels in found]
+    return [regions.renumber(labels, picture.mask) for labels in found]
 
 
 def _least(size: int, picture: Picture) -> int:

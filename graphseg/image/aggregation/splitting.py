@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg.image import regions
-from graphseg.image.aggregation.agglomeration import merges
-from graphseg.image.aggregation.pieces import connected, groups, painted, sources
-from graphseg.image.aggregation.region_graph import RegionGraph
+from graphseg.graph.core import Graph
+from graphseg.image.aggregation.agglomeration import agglomerate
+from graphseg.image.aggregation.statistics import RegionStatistics
+from graphseg.image.graphs import region_graph
+from graphseg.image.regions import components, connected, labels_under, relabel
 
 
 def split(leaves: Array, n_segments: int) -> Array:
@@ -16,19 +17,13 @@ def split(leaves: Array, n_segments: int) -> Array:
     side = math.ceil((np.count_nonzero(leaves) / n_segments) ** (1 / leaves.ndim))
     while (pieces := _gridded(leaves, side)).max() < n_segments:
         side = math.floor(0.8 * side)
-    touching, leaf = regions.adjacency(pieces), sources(pieces, leaves)
-    within = leaf[touching.tails] == leaf[touching.heads]
-    areas = regions.areas(pieces)[:, None]
-    graph = RegionGraph(
-        touching.tails[within],
-        touching.heads[within],
-        touching.lengths[within, None],
-        areas,
-        areas[:, :0],
-        [],
-    )
-    pairs, _ = merges(graph, lambda g: g.areas[g.tails] + g.areas[g.heads])
-    return painted(pieces, groups(len(areas), *pairs[: len(areas) - n_segments].T))
+    graph, leaf = region_graph(pieces), labels_under(pieces, leaves)
+    within = leaf[graph.tails] == leaf[graph.heads]
+    links = Graph.from_edges(graph.n_nodes, graph.tails[within], graph.heads[within])
+    areas = graph.areas[:, None]
+    statistics = RegionStatistics(links, graph.lengths[within, None], areas, areas[:, :0], [])
+    pairs, _ = agglomerate(statistics, lambda s: s.areas[s.graph.tails] + s.areas[s.graph.heads])
+    return relabel(pieces, components(graph.n_nodes, *pairs[: graph.n_nodes - n_segments].T))
 
 
 def _gridded(leaves: Array, side: int) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from graphseg._arrays import Array, Floats, frozen
 from graphseg._counts import check_count
 from graphseg._jit import kernel
-from graphseg.image.aggregation.pieces import groups, painted
+from graphseg.image.regions import components, relabel
 
 # Below ½ a merge is expected to lower the variation of information; on BSDS train, stopping a
 # little sooner is best for the Rand index and covering.
@@ -74,7 +74,7 @@ class MergeTree:
                 f"n_segments={n_segments} is too few for connected segments: the mask leaves "
                 f"{n_leaves - len(self.pairs)} separate areas"
             )
-        return painted(self.leaves, groups(n_leaves, *self.pairs[:n_merges].T))
+        return relabel(self.leaves, components(n_leaves, *self.pairs[:n_merges].T))
 
     def linkage(self) -> Floats:
         """Return the tree as a SciPy linkage matrix, in which separate areas join at height 1.
@@ -85,7 +85,7 @@ class MergeTree:
         [[1.0, 2.0, 0.1, 2.0], [0.0, 3.0, 0.9, 3.0]]
         """
         n_leaves = self.n_leaves
-        first, *others = np.unique(groups(n_leaves, *self.pairs.T), return_index=True)[1]
+        first, *others = np.unique(components(n_leaves, *self.pairs.T), return_index=True)[1]
         joins = np.column_stack([np.full(len(others), first), np.array(others, int)])
         heights = np.append(self.heights, np.ones(len(others)))
         return _linkage(np.vstack([self.pairs, joins]), heights)

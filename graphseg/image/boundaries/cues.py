@@ -5,8 +5,9 @@ from scipy import ndimage
 
 from graphseg._arrays import Array
 from graphseg.image.boundaries.halfdiscs import half_disc_differences
+from graphseg.image.models.model import N_TEXTONS
+from graphseg.image.preprocessing import unit_lab
 
-N_TEXTONS = 16
 _RADII = (3, 8)
 _N_BINS = 16
 _STEPS = 8  # levels from one bin to the next
@@ -64,11 +65,8 @@ def oriented_cues(lab: Array, textons: Array) -> Array:
     >>> oriented_cues(np.zeros((4, 5, 3)), np.zeros((4, 5), dtype=int)).shape
     (8, 8, 4, 5)
     """
-    # Most colours are dull, so a and b get finer bins near zero.
-    chroma = 0.5 + 0.6 * lab[..., 1:] / (np.abs(lab[..., 1:]) + 30)
     channels = [
-        (np.rint(unit.clip(0, 1) * (_N_BINS - 1) * _STEPS), _SOFT_VOTES)
-        for unit in (lab[..., 0] / 100, chroma[..., 0], chroma[..., 1])
+        (np.rint(unit.clip(0, 1) * (_N_BINS - 1) * _STEPS), _SOFT_VOTES) for unit in unit_lab(lab)
     ]
     channels.append((textons, np.eye(N_TEXTONS, dtype=int)))
     return np.stack(

@@ -7,10 +7,11 @@ from scipy import ndimage
 from sklearn.cluster import KMeans
 
 from graphseg._arrays import Array, Seed
-from graphseg.image.boundaries.cues import N_TEXTONS, texture_responses
+from graphseg.image.boundaries.cues import texture_responses
 from graphseg.image.boundaries.pb import detect
 from graphseg.image.models import ContourModel
 from graphseg.image.models.learning import fit_logistic
+from graphseg.image.models.model import N_TEXTONS
 from graphseg.image.picture import Image, as_picture
 
 _PIXELS_AN_IMAGE = 3000

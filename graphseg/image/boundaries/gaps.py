@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage, special
 
-from graphseg._arrays import Array, Floats
+from graphseg._arrays import Array, Floats, Mask
 from graphseg.image.boundaries.pb import Contours
+from graphseg.image.graphs import SuperpixelGraph
 from graphseg.image.models import Network
-from graphseg.image.regions import Adjacency
 
 _FAINTEST_PEAK = 0.05
 _WEAKEST_CONTOUR = 0.1
@@ -15,9 +15,9 @@ _NO_CONTOUR = (_FARTHEST, 0.0, 0.0)
 _EDGE_THRESHOLD = 0.05  # the paper's T_e
 
 
-def gap_features(touching: Adjacency, pb: Contours) -> Floats:
+def gap_features(graph: SuperpixelGraph, pb: Contours) -> Floats:
     """Give each boundary pixel the distance, strength and alignment of the nearest contour."""
-    pixels = touching.face_pixels[0]
+    pixels = graph.faces[0]
     # Pb is low throughout a grey or hazy photo, so strengths are relative to the strongest.
     strength = pb.thinned() / max(pb.strength.max(), _FAINTEST_PEAK)
     is_contour = strength > _WEAKEST_CONTOUR
@@ -25,24 +25,23 @@ def gap_features(touching: Adjacency, pb: Contours) -> Floats:
         return np.tile(_NO_CONTOUR, (len(pixels), 1))
     distance, where = ndimage.distance_transform_edt(~is_contour, return_indices=True)
     nearest = tuple(where.reshape(2, -1)[:, pixels])
-    turn = _normals(touching, is_contour.shape) - pb.normal[nearest]
-    apart = distance.ravel()[touching.face_pixels].mean(axis=0)
+    turn = _normals(graph, is_contour.shape) - pb.normal[nearest]
+    apart = distance.ravel()[graph.faces].mean(axis=0)
     features = np.column_stack([apart, strength[nearest], np.abs(np.cos(turn))])
     features[apart >= _FARTHEST] = _NO_CONTOUR
     return features
 
 
-def gaps(touching: Adjacency, pb: Contours, classifier: Network) -> Floats:
-    """Return each boundary's length, less its pixels that the classifier calls edges."""
-    is_edge = special.expit(classifier(gap_features(touching, pb))) > _EDGE_THRESHOLD
-    return touching.total(~is_edge)
+def is_edge(graph: SuperpixelGraph, pb: Contours, classifier: Network) -> Mask:
+    """Tell which of the graph's faces the classifier calls edges. The others are gaps."""
+    return np.asarray(special.expit(classifier(gap_features(graph, pb))) > _EDGE_THRESHOLD)
 
 
-def _normals(touching: Adjacency, shape: tuple[int, ...]) -> Array:
+def _normals(graph: SuperpixelGraph, shape: tuple[int, ...]) -> Array:
     """Return the angle across the boundary at each face, as `Contours.normal` measures it."""
     lines = np.zeros(shape, dtype=np.float32)
-    lines.flat[touching.face_pixels] = 1
+    lines.flat[graph.faces] = 1
     down, across = ndimage.sobel(lines, axis=0), ndimage.sobel(lines, axis=1)
     # Both flanks of a line agree once their gradients' angles are doubled.
     doubled = ndimage.gaussian_filter((across + 1j * down) ** 2, 2)
-    return np.asarray(np.angle(doubled.ravel()[touching.face_pixels[0]]) / 2)
+    return np.asarray(np.angle(doubled.ravel()[graph.faces[0]]) / 2)

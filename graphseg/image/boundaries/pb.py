@@ -82,11 +82,11 @@ def detect(lab: Array, model: ContourModel) -> Contours:
     textons = nearest(texture_responses(lab[..., 0]), model.textons)
     cues = oriented_cues(lab, textons)
     np.sqrt(cues, out=cues)
-    odds = np.tensordot(model.coefficients[:-1], cues, axes=1)
-    best = odds.argmax(axis=0)
+    logits = np.tensordot(model.coefficients[:-1], cues, axes=1)
+    best = logits.argmax(axis=0)
     chosen = best.ravel() * best.size + np.arange(best.size)
     return Contours(
-        special.expit(odds.max(axis=0) + model.coefficients[-1]),
+        special.expit(logits.max(axis=0) + model.coefficients[-1]),
         NORMALS[best],
         cues.reshape(len(cues), -1)[:, chosen].T.reshape(*best.shape, -1),
         textons,

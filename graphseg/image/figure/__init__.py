@@ -1,8 +1,14 @@
-"""Figure and ground: the 2016 paper's method, a stronger default, and fitting their model."""
+"""Figure and ground: the 2016 paper's `superpixel_cut`, the default `figure_ground`, and its model.
 
-from graphseg.image.figure.default import figure_ground
+`figure_graph` divides a photo into regions with `features`, weighs their boundaries by `outline`,
+and gives each a `saliency`, to which the user's `hints` add `evidence`. `proposals` cuts that graph
+and ranks the sets, and `refinement` moves their outlines onto the pixels' edges.
+"""
+
+from graphseg.image.figure.figure_graph import figure_graph
+from graphseg.image.figure.figure_ground import figure_ground
 from graphseg.image.figure.fitting import fit_model
 from graphseg.image.figure.hypothesis import Hypothesis
-from graphseg.image.figure.paper import superpixel_cut
+from graphseg.image.figure.superpixel_cut import superpixel_cut
 
-__all__ = ["Hypothesis", "figure_ground", "fit_model", "superpixel_cut"]
+__all__ = ["Hypothesis", "figure_graph", "figure_ground", "fit_model", "superpixel_cut"]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from graphseg._arrays import Array, Floats
+from graphseg.image.preprocessing import unit_lab
 
 _GRID = (12, 16, 16)
 N_COLOURS = math.prod(_GRID)
@@ -13,15 +14,14 @@ N_COLOURS = math.prod(_GRID)
 
 def colour_bins(lab: Array) -> Array:
     """Return each pixel's cell in a grid over CIELAB, which is finer among dull colours."""
-    chroma = 0.5 + 0.62 * lab[..., 1:] / (np.abs(lab[..., 1:]) + 30)
-    units = (lab[..., 0] / 100, chroma[..., 0], chroma[..., 1])
+    units = unit_lab(lab, stretch=0.62)
     cells = [
         np.rint(unit * (size - 1)).astype(np.intp) for unit, size in zip(units, _GRID, strict=True)
     ]
     return np.asarray(np.ravel_multi_index(cells, _GRID, mode="clip"))
 
 
-def blurred(counts: Array) -> Array:
+def blur(counts: Array) -> Array:
     """Share the counts of each colour, on the last axis, with the colours next to it."""
     cubes = counts.reshape(-1, *_GRID).astype(np.float32)
     spread = ndimage.gaussian_filter(cubes, 0.6, truncate=2, axes=(1, 2, 3))

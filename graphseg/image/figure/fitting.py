@@ -1,5 +1,6 @@
 """Fitting a figure-ground model to photos and their masks."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -7,26 +8,27 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from graphseg._arrays import Array, Floats, Mask, Seed
-from graphseg.image import regions
 from graphseg.image.boundaries.gaps import gap_features
 from graphseg.image.boundaries.pb import detect
-from graphseg.image.figure.groups import context_features, gather, glance_features
+from graphseg.image.figure.affinities import neighbourhoods
+from graphseg.image.figure.augmentation import augment
+from graphseg.image.figure.features import RegionFeatures, region_features
 from graphseg.image.figure.outline import outline_features
-from graphseg.image.figure.paper import PAPER_PIXELS
-from graphseg.image.figure.resampling import resized
-from graphseg.image.figure.scene import Scene, observe
-from graphseg.image.figure.views import altered
+from graphseg.image.figure.saliency import first_stage_features, second_stage_features
+from graphseg.image.figure.superpixel_cut import PAPER_PIXELS
+from graphseg.image.graphs import SuperpixelGraph, region_graph
 from graphseg.image.models import ContourModel, Model, Network, shipped_model
 from graphseg.image.models.learning import Recipe, cross_fit, fit_logistic
 from graphseg.image.picture import Image, Picture, as_picture
-from graphseg.image.superpixels import COMPACTNESS, N_SEGMENTS, slic
+from graphseg.image.resampling import resize
+from graphseg.image.superpixels.slic import slic
 
 #: Photo i is in fold i % N_FOLDS, and member k of each network never sees fold k.
 N_FOLDS = 5
 _OUTLINE = Recipe(hidden=(64, 32), passes=1.0, noise=0.1, decay=0.3)
-_GLANCE = Recipe(hidden=(96, 32), passes=2.0, noise=0.15, decay=3.0)
-_CONTEXT = Recipe(hidden=(48, 24), passes=1.0, noise=0.05, decay=0.5)
-_PHOTOS_FOR_GAPS = 49  # as many as the paper's training horses, less a black one
+_FIRST_STAGE = Recipe(hidden=(96, 32), passes=2.0, noise=0.15, decay=3.0)
+_SECOND_STAGE = Recipe(hidden=(48, 24), passes=1.0, noise=0.05, decay=0.5)
+_FULLY_SAMPLED = 50  # photos; of more, the gap classifier sees a share of each one's boundaries
 
 Example = tuple[Picture, Mask]
 
@@ -44,8 +46,7 @@ def fit_model(
     Parameters
     ----------
     images : iterable of array_like
-        At least two grey or colour photos; tens to hundreds do well. The classifier of
-        `superpixel_cut` is fitted to the last 49.
+        At least two grey or colour photos; tens to hundreds do well.
     masks : iterable of array_like
         For each photo, a mask of its size that is true or not zero on the figure.
     n_views : int
@@ -71,19 +72,20 @@ def fit_model(
         raise ValueError(f"n_views must be at least 1, not {n_views}")
     rng = np.random.default_rng(rng)
     contours = contours or shipped_model().contours
-    examples = _examples(images, masks)
-    gaps = _fit_gaps(examples[-_PHOTOS_FOR_GAPS:], contours)
-    scenes, truths = [], []
+    examples = as_examples(images, masks)
+    gaps = fit_gaps(examples, contours)
+    tables, truths = [], []
     for picture, mask in examples:
         for view in range(n_views):
-            rgb, figure = altered(picture.rgb(), mask, rng) if view else (picture.rgb(), mask)
-            scenes.append(observe(rgb, contours))
-            truths.append(_shares(scenes[-1].labels, figure))
+            rgb, figure = augment(picture.rgb(), mask, rng) if view else (picture.rgb(), mask)
+            tables.append(region_features(rgb, contours))
+            truths.append(_shares(tables[-1].graph, figure))
     folds = np.repeat(np.arange(len(examples)) % N_FOLDS, n_views)
-    return Model(contours, gaps, *_fit_networks(scenes, truths, folds, rng))
+    return Model(contours, gaps, *_fit_networks(tables, truths, folds, rng))
 
 
-def _examples(images: Iterable[Image], masks: Iterable[ArrayLike]) -> list[Example]:
+def as_examples(images: Iterable[Image], masks: Iterable[ArrayLike]) -> list[Example]:
+    """Check photos and their masks, and shrink both as `superpixel_cut` would."""
     examples = []
     for index, (image, mask) in enumerate(zip(images, masks, strict=True)):
         picture, figure = as_picture(image), np.asarray(mask, dtype=bool)
@@ -93,33 +95,33 @@ def _examples(images: Iterable[Image], masks: Iterable[ArrayLike]) -> list[Examp
                 f"mask {index} has shape {figure.shape}, but its image has {picture.shape}"
             )
         picture = picture.shrunk(PAPER_PIXELS)
-        examples.append((picture, resized(figure, picture.shape) > 0.5))
+        examples.append((picture, resize(figure, picture.shape) > 0.5))
     if len(examples) < 2:
         raise ValueError(f"fit_model needs at least 2 photos, not {len(examples)}")
     return examples
 
 
-def _shares(labels: Array, figure: Mask) -> Floats:
+def _shares(graph: SuperpixelGraph, figure: Mask) -> Floats:
     """Return the share of each region that is figure."""
-    return regions.means(labels, resized(figure, labels.shape))
+    return graph.means(resize(figure, graph.labels.shape))
 
 
-def _fit_gaps(examples: Sequence[Example], contours: ContourModel) -> Network:
+def fit_gaps(examples: Sequence[Example], contours: ContourModel) -> Network:
     """Fit the paper's classifier: its positives part figure from ground, snapped to superpixels."""
     rows, classes = [], []
+    step = math.ceil(len(examples) / _FULLY_SAMPLED)
     for picture, mask in examples:
-        labels = slic(picture, N_SEGMENTS, COMPACTNESS)
-        touching = regions.adjacency(labels)
-        figure = _shares(labels, mask) > 0.5
-        rows.append(gap_features(touching, detect(picture.lab(), contours)))
-        classes.append((figure[touching.tails] != figure[touching.heads])[touching.face_edges])
+        graph = region_graph(slic(picture))
+        before, after = graph.to_mask(_shares(graph, mask) > 0.5).take(graph.faces[:, ::step])
+        rows.append(gap_features(graph, detect(picture.lab(), contours))[::step].copy())
+        classes.append(before != after)
     if not any(positives.any() for positives in classes):
         raise ValueError("the masks show no outline: each is nearly all figure or all ground")
     return fit_logistic(np.concatenate(rows), np.concatenate(classes))
 
 
 def _fit_networks(
-    scenes: list[Scene], truths: list[Floats], folds: Array, rng: np.random.Generator
+    tables: list[RegionFeatures], truths: list[Floats], folds: Array, rng: np.random.Generator
 ) -> tuple[Network, Network, Network]:
     """Fit each network to the held-out answers of the one before it."""
 
@@ -132,15 +134,15 @@ def _fit_networks(
         return network, np.split(held_out, np.cumsum(counts)[:-1])
 
     parted = [
-        (truth[scene.tails] > 0.5) != (truth[scene.heads] > 0.5)
-        for scene, truth in zip(scenes, truths, strict=True)
+        (truth[regions.graph.tails] > 0.5) != (truth[regions.graph.heads] > 0.5)
+        for regions, truth in zip(tables, truths, strict=True)
     ]
-    lengths, areas = [scene.lengths for scene in scenes], [scene.areas for scene in scenes]
-    outline, edge_odds = fit(map(outline_features, scenes), parted, lengths, _OUTLINE)
-    outlines = list(map(special.expit, edge_odds))
-    # Groups take 7 MB a scene, so they are gathered twice and not kept.
-    rows = map(glance_features, scenes, map(gather, scenes, outlines))
-    glance, odds = fit(rows, truths, areas, _GLANCE)
-    rows = map(context_features, scenes, map(gather, scenes, outlines), odds)
-    context, _ = fit(rows, truths, areas, _CONTEXT)
-    return outline, glance, context
+    lengths, areas = [regions.lengths for regions in tables], [regions.areas for regions in tables]
+    outline, edge_logits = fit(map(outline_features, tables), parted, lengths, _OUTLINE)
+    outlines = list(map(special.expit, edge_logits))
+    # Neighbourhoods take 7 MB a view, so they are gathered twice and not kept.
+    rows = map(first_stage_features, tables, map(neighbourhoods, tables, outlines))
+    first, logits = fit(rows, truths, areas, _FIRST_STAGE)
+    rows = map(second_stage_features, tables, map(neighbourhoods, tables, outlines), logits)
+    second, _ = fit(rows, truths, areas, _SECOND_STAGE)
+    return outline, first, second

@@ -1,43 +1,45 @@
-"""The features from which a network tells whether a boundary lies on the figure's outline."""
+"""The features of the edge classifier, which tells whether a boundary is the figure's outline."""
 
 import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.image.figure.affinities import colour_likeness, diffusion, texture_likeness
-from graphseg.image.figure.scene import Scene
+from graphseg.image.figure.features import RegionFeatures
 
 
-def outline_features(scene: Scene) -> Array:
+def outline_features(regions: RegionFeatures) -> Array:
     """Describe each boundary and its two regions, alike whichever region comes first."""
-    tails, heads = scene.tails, scene.heads
-    strength = scene.contrast[:, 0]
-    near_frame = scene.margins.sum(axis=1)
-    unlike_frame = scene.colour_evidence(scene.areas - near_frame.clip(max=scene.areas), near_frame)
-    perimeters = scene.at_regions(scene.lengths) + 1e-6
+    tails, heads = regions.graph.tails, regions.graph.heads
+    strength = regions.contrast[:, 0]
+    near_frame = regions.margins.sum(axis=1)
+    unlike_frame = regions.colour_evidence(
+        regions.areas - near_frame.clip(max=regions.areas), near_frame
+    )
+    perimeters = regions.at_regions(regions.lengths) + 1e-6
     # Averages over all that no contour parts from a region stand for the coarser scales.
-    surroundings = [diffusion(scene, strength, reach) for reach in (0.05, 0.25)]
-    own = np.column_stack([scene.looks, unlike_frame])
+    surroundings = [diffusion(regions, strength, reach) for reach in (0.05, 0.25)]
+    own = np.column_stack([regions.appearance, unlike_frame])
     sides = np.column_stack(
         [
             own,
             surroundings[0] @ own,
             surroundings[1] @ own,
-            np.log(scene.areas),
-            np.log(perimeters**2 / scene.areas),
-            scene.at_regions(scene.lengths * strength) / perimeters,
+            np.log(regions.areas),
+            np.log(perimeters**2 / regions.areas),
+            regions.at_regions(regions.lengths * strength) / perimeters,
         ]
     )
-    middle = (scene.centres[tails] + scene.centres[heads]) / 2
+    middle = (regions.centres[tails] + regions.centres[heads]) / 2
     shared = [np.sqrt(spread) for spread in surroundings]
     return np.column_stack(
         [
-            scene.contrast,
-            np.log(scene.lengths),
-            np.log(strength / np.average(strength, weights=scene.lengths)),
+            regions.contrast,
+            np.log(regions.lengths),
+            np.log(strength / np.average(strength, weights=regions.lengths)),
             middle[:, 0],
             np.abs(middle[:, 1]),
-            colour_likeness(scene)[tails, heads],
-            texture_likeness(scene)[tails, heads],
+            colour_likeness(regions)[tails, heads],
+            texture_likeness(regions)[tails, heads],
             *((root @ root.T)[tails, heads] for root in shared),
             np.sqrt(np.abs(sides[tails] - sides[heads])),
             sides[tails] + sides[heads],

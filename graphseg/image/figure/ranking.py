@@ -1,12 +1,12 @@
-"""Putting candidates in order."""
+"""Putting proposals in order."""
 
 import numpy as np
 from scipy import special
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.image.figure.inference import Belief
+from graphseg.image.figure.saliency import Saliency
 
-_DOUBT = 0.5  # log-odds taken off, so that a faint belief over a wide area counts for little
+_DOUBT = 0.5  # taken off the logits, so that faint saliency over a wide area counts for little
 _OUTLINE_SHARE = 0.23
 _MOST_OVERLAP = 0.85
 
@@ -23,17 +23,17 @@ def overlaps(sets: Array, others: Array, areas: Floats) -> Floats:
     return np.asarray(shared / ((sets @ areas)[:, None] + others @ areas - shared))
 
 
-def scores(belief: Belief, pool: Mask) -> Floats:
-    """Score each candidate in 0..1, by its IoU with the belief and its outline's support."""
-    scene = belief.scene
-    agreement = overlaps(pool, special.expit(belief.odds - _DOUBT)[None], scene.areas)[:, 0]
-    crossing = (pool[:, scene.tails] != pool[:, scene.heads]) * scene.lengths
-    support = crossing @ belief.outline / (crossing.sum(axis=1) + 1e-3)
+def scores(saliency: Saliency, pool: Mask) -> Floats:
+    """Score each proposal in 0..1, by its IoU with the saliency and its outline's support."""
+    regions = saliency.regions
+    agreement = overlaps(pool, special.expit(saliency.logits - _DOUBT)[None], regions.areas)[:, 0]
+    crossing = (pool[:, regions.graph.tails] != pool[:, regions.graph.heads]) * regions.lengths
+    support = crossing @ saliency.outline / (crossing.sum(axis=1) + 1e-3)
     return np.asarray((1 - _OUTLINE_SHARE) * agreement + _OUTLINE_SHARE * support)
 
 
 def diverse(pool: Mask, merits: Floats, areas: Floats) -> list[int]:
-    """List candidates best first, without those that are much like a better one.
+    """List proposals best first, without those that are much like a better one.
 
     Examples
     --------

@@ -15,8 +15,8 @@ def fit_logistic(rows: Array, classes: Array) -> Network:
 
     Examples
     --------
-    >>> odds = fit_logistic(np.array([[0.0], [1.0], [4.0], [5.0]]), np.array([0, 0, 1, 1]))
-    >>> (odds(np.array([[0.5], [4.5]])) > 0).tolist()
+    >>> logits = fit_logistic(np.array([[0.0], [1.0], [4.0], [5.0]]), np.array([0, 0, 1, 1]))
+    >>> (logits(np.array([[0.5], [4.5]])) > 0).tolist()
     [False, True]
     """
     from sklearn.linear_model import LogisticRegression
@@ -67,7 +67,7 @@ def cross_fit(
     network : Network
         The mean of the perceptrons.
     held_out : ndarray
-        Each example's log-odds from the one that never saw it. A later stage trained on these
+        Each example's logit from the one that never saw it. A later stage trained on these
         meets the errors that it will meet in use.
 
     Examples

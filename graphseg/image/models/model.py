@@ -1,22 +1,23 @@
-"""What the image methods have learned, and the file that holds it."""
+"""What the image methods have learned, and the files that hold it."""
 
 import functools
-import io
 import os
-import zipfile
-import zlib
-from importlib import resources
-from pathlib import Path
+from collections.abc import Mapping
 
 import attrs
 import numpy as np
 
 from graphseg._arrays import Array, frozen
+from graphseg.image.models.archive import SHIPPED, open_archive, read_network, write_archive
 from graphseg.image.models.network import Network
 
-#: Raise this whenever the layout of the file or the meaning of any feature changes.
+# Raise a version whenever the layout of its file or the meaning of any feature changes.
 FORMAT_VERSION = 1
-_NETWORKS = ("gaps", "outline", "glance", "context")
+EDGE_FORMAT_VERSION = 1
+N_TEXTONS = 16
+# The networks in each file, and the number of features that each takes.
+_NETWORKS = {"gaps": 3, "outline": 82, "glance": 272, "context": 68}
+_EDGE_CLASSIFIERS = {"photo": 57, "plain": 36}
 
 
 def _singles(values: Array) -> Array:
@@ -38,6 +39,12 @@ class ContourModel:
     textons: Array = attrs.field(converter=_singles)
     coefficients: Array = attrs.field(converter=_singles)
 
+    def __attrs_post_init__(self) -> None:
+        for name, shape in (("textons", (N_TEXTONS, 9)), ("coefficients", (9,))):
+            array = getattr(self, name)
+            if array.shape != shape or not np.isfinite(array).all():
+                raise ValueError(f"{name} must be finite numbers of shape {shape}")
+
     def __repr__(self) -> str:
         return f"ContourModel({len(self.textons)} textons)"
 
@@ -55,7 +62,8 @@ class Model:
     outline : Network
         Whether the boundary of two regions lies on the figure's outline.
     glance, context : Network
-        Whether a region is figure: by itself, and then given the first answer for all regions.
+        The two stages of saliency. The first tells whether a region is figure, and the second
+        tells it again, given the first stage's answer for all regions.
     """
 
     contours: ContourModel
@@ -65,25 +73,18 @@ class Model:
     context: Network
 
     def __repr__(self) -> str:
-        return f"Model({sum(array.size for array in self._arrays().values()):,} weights)"
+        layers = [layer for name in _NETWORKS for layer in getattr(self, name).layers]
+        arrays = [self.contours.textons, self.contours.coefficients, *layers]
+        return f"Model({sum(array.size for array in arrays):,} weights)"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as a NumPy archive of plain arrays, for `load_model`."""
-        archive = io.BytesIO()
-        arrays = {"version": np.array(FORMAT_VERSION), **self._arrays()}
-        np.savez_compressed(archive, **arrays)  # type: ignore[arg-type]
-        Path(path).write_bytes(archive.getvalue())
-
-    def _arrays(self) -> dict[str, Array]:
-        arrays = attrs.asdict(self.contours)
-        for name in _NETWORKS:
-            for depth, layer in enumerate(getattr(self, name).layers):
-                arrays[f"{name}.{depth}"] = layer
-        return arrays
+        """Write the model for `load_model`. If that fails, an earlier file stays as it was."""
+        networks = {name: getattr(self, name) for name in _NETWORKS}
+        write_archive(path, FORMAT_VERSION, attrs.asdict(self.contours) | networks)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote. Nothing in the file is run.
+    """Read a model that `Model.save` wrote. Nothing in the file is run, and damage is refused.
 
     Examples
     --------
@@ -93,22 +94,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     ...     load_model(f"{folder}/model.npz")
     Model(... weights)
     """
-    file = io.BytesIO(Path(path).read_bytes())
-    try:
-        with np.lib.npyio.NpzFile(file) as archive:
-            version = int(archive["version"])
-            if version != FORMAT_VERSION:
-                raise ValueError(f"its format is version {version}, not {FORMAT_VERSION}")
-            depths = {
-                name: sum(key.startswith(f"{name}.") for key in archive) for name in _NETWORKS
-            }
-            networks = {
-                name: Network(archive[f"{name}.{depth}"] for depth in range(count))
-                for name, count in depths.items()
-            }
-            return Model(ContourModel(archive["textons"], archive["coefficients"]), **networks)
-    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"{path} is not a model that this graphseg can read: {error}") from error
+    with open_archive(path, FORMAT_VERSION) as arrays:
+        networks = {name: read_network(arrays, name, width) for name, width in _NETWORKS.items()}
+        return Model(ContourModel(arrays["textons"], arrays["coefficients"]), **networks)
 
 
 @functools.cache
@@ -120,5 +108,11 @@ def shipped_model() -> Model:
     >>> shipped_model().contours
     ContourModel(16 textons)
     """
-    with resources.as_file(resources.files("graphseg.image.models") / "shipped.npz") as path:
-        return load_model(path)
+    return load_model(SHIPPED / "shipped.npz")
+
+
+@functools.cache
+def shipped_edge_classifiers() -> Mapping[str, Network]:
+    """Return the networks of `segment`: "photo", and "plain" for bands and volumes."""
+    with open_archive(SHIPPED / "edge_classifiers.npz", EDGE_FORMAT_VERSION) as arrays:
+        return {name: read_network(arrays, name, n) for name, n in _EDGE_CLASSIFIERS.items()}

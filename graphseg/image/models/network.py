@@ -35,13 +35,22 @@ class Network:
             layer.ndim != 3 or not np.isfinite(layer).all() for layer in self.layers
         ):
             raise ValueError("a network needs layers of finite numbers with three axes")
+        shapes = [layer.shape for layer in self.layers]
+        members, rows, outputs = map(list, zip(*shapes, strict=True))
+        if outputs != [*(n - 1 for n in rows[1:]), 1] or len(set(members)) > 1 or not members[0]:
+            raise ValueError(f"layers of shapes {shapes} do not lead to one output")
+
+    @property
+    def n_features(self) -> int:
+        """The number of features in a row."""
+        return int(self.layers[0].shape[1]) - 1
 
     def __repr__(self) -> str:
-        widths = [self.layers[0].shape[1] - 1, *(layer.shape[2] for layer in self.layers)]
+        widths = [self.n_features, *(layer.shape[2] for layer in self.layers)]
         return f"Network({'-'.join(map(str, widths))}, members={len(self.layers[0])})"
 
     def __call__(self, rows: Array) -> Array:
-        """Return the log-odds for each row of features."""
+        """Return the logit for each row of features."""
         signal = np.asarray(rows, dtype=np.float32)
         for layer in self.layers[:-1]:
             signal = np.maximum(signal @ layer[:, :-1] + layer[:, -1:], 0)

@@ -8,10 +8,11 @@ from scipy import ndimage
 from skimage.color.colorconv import rgb2xyz, xyz2luv
 
 from graphseg._arrays import Array, Floats
-from graphseg._jit import kernel
-from graphseg.image.aggregation.modes import find_modes
-from graphseg.image.aggregation.pieces import painted, tidy_groups
+from graphseg.image import regions
+from graphseg.image.grid import grid_edges, squared_differences
 from graphseg.image.picture import Picture
+from graphseg.image.superpixels.merging import merge_alike
+from graphseg.image.superpixels.modes import find_modes
 
 RADIUS = {2: 7, 3: 3}  # by dimension: a window holds about 150 samples in either
 BRIGHT = 80
@@ -22,7 +23,7 @@ SMOOTH = np.array([1, 4, 6, 4, 1]) / 16
 SLOPE = np.array([-1, -2, 0, 2, 1]) / 8
 
 
-def over_segmentations(picture: Picture, settings: Iterable[tuple[float, int]]) -> list[Array]:
+def mean_shift(picture: Picture, settings: Iterable[tuple[float, int]]) -> list[Array]:
     """Return a label image for each pair of a colour radius and a least region size."""
     colours = _colours(picture)
     has_data = np.ones(picture.shape, bool) if picture.mask is None else picture.mask
@@ -35,8 +36,8 @@ def over_segmentations(picture: Picture, settings: Iterable[tuple[float, int]]) 
             [find_modes(triple, weights, RADIUS[weights.ndim], bright) for triple in triples], -1
         )
         basins = _basins(modes, has_data)
-        group = tidy_groups(basins, modes, alike=ALIKE * h, min_size=min_size)
-        layers.append(painted(basins, group))
+        group = merge_alike(basins, modes, alike=ALIKE * h, min_size=min_size)
+        layers.append(regions.relabel(basins, group))
     return layers
 
 
@@ -73,36 +74,9 @@ def _edge_confidence(grey: Array, has_data: Array) -> Floats:
 
 def _basins(modes: Array, has_data: Array) -> Array:
     """Label the sets of pixels that have nearly the same mode and touch, if only at corners."""
-    shape = (1, *has_data.shape)[-3:]
-    steps = np.argwhere(np.ones((3, 3, 3))) - 1
-    steps = steps[(np.abs(steps) < shape).all(axis=1)]
-    labels = _join(modes.reshape(*shape, -1), has_data.reshape(shape), steps)
-    return labels.reshape(has_data.shape)
-
-
-@kernel
-def _join(modes: Array, has_data: Array, steps: Array) -> Array:
-    """Flood from each unlabelled pixel across the steps between like modes."""
-    depth, height, width = has_data.shape
-    labels = np.zeros(has_data.shape, np.int32)
-    stack = [(0, 0, 0)][:0]
-    count = 0
-    for start in np.ndindex(has_data.shape):
-        if has_data[start] and not labels[start]:
-            count += 1
-            labels[start] = count
-            stack.append(start)
-        while stack:
-            z, y, x = stack.pop()
-            for step in range(len(steps)):
-                k, j, i = z + steps[step, 0], y + steps[step, 1], x + steps[step, 2]
-                is_inside = 0 <= k < depth and 0 <= j < height and 0 <= i < width
-                if not is_inside or labels[k, j, i] or not has_data[k, j, i]:
-                    continue
-                distance = 0.0
-                for channel in range(modes.shape[3]):
-                    distance += (modes[k, j, i, channel] - modes[z, y, x, channel]) ** 2
-                if distance < SAME_MODE**2:
-                    labels[k, j, i] = count
-                    stack.append((k, j, i))
-    return labels
+    tails, heads = grid_edges(has_data.shape, has_data.ndim)
+    # A gap's NaN is near nothing.
+    squares = squared_differences(np.where(has_data[..., None], modes, np.nan), has_data.ndim)
+    same = squares < SAME_MODE**2
+    basins = regions.components(has_data.size, tails[same], heads[same])
+    return regions.renumber(basins.reshape(has_data.shape), has_data)

@@ -1,58 +1,55 @@
 """Sets of regions that could be the figure: parametric chains, and their connected parts."""
 
 import numpy as np
-from scipy import sparse, special
-from scipy.sparse import csgraph
+from scipy import special
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.flow.parametric import parametric_cut
-from graphseg.graph.core import Graph
-from graphseg.image.figure.affinities import conductances
-from graphseg.image.figure.inference import Belief
-from graphseg.image.figure.scene import Scene
+from graphseg.image.figure.features import RegionFeatures
+from graphseg.image.figure.saliency import Saliency
+from graphseg.image.graphs import SuperpixelGraph
+from graphseg.image.regions import components
 
 _SMALLEST = 0.002  # of the image's area
 _GROWTH = 1.08  # from one member of a chain to the next that is kept
 _N_SEEDS = 5
 
 
-def candidates(belief: Belief) -> Mask:
+def proposals(graph: SuperpixelGraph, saliency: Saliency) -> Mask:
     """Return distinct sets of regions, one a row.
 
     Each chain holds the minimisers of cut(S) + ground(S) - λ·figure(S), where figure and ground
-    are the areas that the regions' log-odds expect. Infinite odds pin a region.
+    are the areas that the regions' logits expect. Infinite logits pin a region.
     """
-    scene, odds, paths = belief.scene, belief.odds, belief.paths
-    graph = Graph.from_edges(
-        len(odds), scene.tails, scene.heads, conductances(scene, belief.outline, softness=0.15)
-    )
-    chance = special.expit(odds)
-    pins = np.where(np.isinf(odds), -odds, 0)
-    marked = odds == np.inf
-    chains = [(stiffness, chance) for stiffness in (0.01, 0.1, 0.5)]
+    regions, logits, paths = saliency.regions, saliency.logits, saliency.paths
+    sizes = graph.values("figure") + graph.values("ground")
+    chance = special.expit(logits)
+    pins = np.where(np.isinf(logits), -logits, 0)
+    marked = logits == np.inf
+    chains = [(stiffness, chance) for stiffness in (0.1, 1, 5)]
     # A seed's chain grows one object, which need not be the likeliest.
     chains += [
-        (0.1, (0.9 * chance + 0.1) * np.exp(-paths[seed] / 0.25))
-        for seed in _seeds(scene, chance, paths)
+        (1, (0.9 * chance + 0.1) * np.exp(-paths[seed] / 0.25))
+        for seed in _seeds(regions, chance, paths)
     ]
-    pool = [marked if marked.any() else odds > 0]
+    pool = [marked if marked.any() else logits > 0]
     for stiffness, wanted in chains:
-        offset = scene.areas * (1 - wanted) / stiffness + pins
-        levels = parametric_cut(graph, offset, scene.areas * wanted / stiffness, threads=1).levels
-        for nodes in _thinned_chain(levels, scene.areas):
+        offset = sizes * (1 - wanted) / stiffness + pins
+        levels = parametric_cut(graph, offset, sizes * wanted / stiffness, threads=1).levels
+        for nodes in _thinned_chain(levels, regions.areas):
             parts = _parts(graph, nodes)
             if marked.any():  # the user has said which objects are meant
                 pool.append(np.isin(parts, parts[marked]))
             else:
-                pool += [nodes, parts == np.bincount(parts, scene.areas * nodes).argmax()]
+                pool += [nodes, parts == np.bincount(parts, regions.areas * nodes).argmax()]
     distinct = np.array(list({nodes.tobytes(): nodes for nodes in pool}.values()))
     return np.asarray(distinct[distinct.any(axis=1)])
 
 
-def _seeds(scene: Scene, chance: Floats, paths: Array) -> list[int]:
+def _seeds(regions: RegionFeatures, chance: Floats, paths: Array) -> list[int]:
     """Pick regions amid much likely figure, with boundaries between them."""
     reach = np.exp(-paths / 0.15)
-    unclaimed, seeds = scene.areas * chance, []
+    unclaimed, seeds = regions.areas * chance, []
     for _ in range(_N_SEEDS):
         seeds.append(int(np.argmax(chance * (reach @ unclaimed))))
         unclaimed = unclaimed * (1 - np.sqrt(reach[seeds[-1]]))
@@ -71,11 +68,7 @@ def _thinned_chain(levels: Floats, areas: Floats) -> list[Mask]:
     return kept
 
 
-def _parts(graph: Graph, nodes: Mask) -> Array:
+def _parts(graph: SuperpixelGraph, nodes: Mask) -> Array:
     """Label the connected parts of a set; each node outside it is a part of its own."""
     inside = nodes[graph.tails] & nodes[graph.heads]
-    starts = np.searchsorted(graph.tails[inside], np.arange(graph.n_nodes + 1)).astype(np.int32)
-    links = sparse.csr_array(
-        (np.ones(starts[-1]), graph.heads[inside], starts), shape=(graph.n_nodes,) * 2
-    )
-    return np.asarray(csgraph.connected_components(links, directed=False)[1])
+    return components(graph.n_nodes, graph.tails[inside], graph.heads[inside])

@@ -1,4 +1,4 @@
-"""Carrying regions from a shrunk picture back to the full one."""
+"""Carrying regions from a shrunk picture back to the full one, by joint bilateral upsampling."""
 
 import math
 
@@ -7,31 +7,31 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg._jit import kernel
 from graphseg.image import regions
-from graphseg.image.aggregation.pieces import connected, painted, sources, tidy_groups
 from graphseg.image.picture import Picture
+from graphseg.image.superpixels.merging import merge_alike
 
 # Squared colour distances under this hardly count beside nearness in space.
 _COLOUR_FLOOR = 1e-4
 
 
-def enlarged(labels: Array, small: Picture, picture: Picture) -> tuple[Array, Array]:
+def upsample_regions(labels: Array, small: Picture, picture: Picture) -> tuple[Array, Array]:
     """Return connected regions of `picture`, and for each the region of `labels` it came from.
 
     Boundaries move by up to half a cell of `labels`, to follow the full picture's edges.
     """
     shape, small_shape = (1, *picture.shape)[-3:], (1, *labels.shape)[-3:]
     has_data = np.ones(shape, bool) if picture.mask is None else picture.mask.reshape(shape)
-    colours = regions.means(labels, small.values)
+    colours = regions.sums(labels, small.values) / regions.areas(labels)[:, None]
     values = picture.values.reshape(*shape, -1)
     voted = _vote(labels.reshape(small_shape), colours, values, has_data).reshape(picture.shape)
 
-    pieces = connected(voted)
+    pieces = regions.connected(voted)
     cell = math.prod(shape) // math.prod(small_shape)
-    group = tidy_groups(pieces, picture.values, alike=0, min_size=4 * cell)
+    group = merge_alike(pieces, picture.values, alike=0, min_size=4 * cell)
     # Each region is named after its largest piece.
     order = np.argsort(-regions.areas(pieces), kind="stable")
     largest = order[np.unique(group[order], return_index=True)[1]]
-    return painted(pieces, group), sources(pieces, voted)[largest] - 1
+    return regions.relabel(pieces, group), regions.labels_under(pieces, voted)[largest] - 1
 
 
 @kernel

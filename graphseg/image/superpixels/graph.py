@@ -3,79 +3,21 @@
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from skimage import measure, segmentation
 
-from graphseg._arrays import Array, Floats, Mask, frozen
-from graphseg.graph.core import Graph, NodeSet, NodeValues
+from graphseg._arrays import Array, Floats
 from graphseg.image import regions
-from graphseg.image.boundaries.gaps import gaps
+from graphseg.image.boundaries.gaps import is_edge
 from graphseg.image.boundaries.pb import contours
-from graphseg.image.features import as_features, cells
+from graphseg.image.features import as_features
+from graphseg.image.graphs import SuperpixelGraph, region_graph
+from graphseg.image.inputs import relative_spacing
 from graphseg.image.models import Model, shipped_model
 from graphseg.image.picture import ChannelAxis, Image, Picture, as_picture
-
-N_SEGMENTS = 200
-COMPACTNESS = 20.0
-
-
-@attrs.frozen(eq=False, repr=False)
-class SuperpixelGraph(Graph):
-    """A graph with a node for each superpixel, named by its label; made by `superpixel_graph`.
-
-    Nodes have the attributes "area" and "border" (their length on the image's frame or against
-    no data), and edges have "length".
-
-    Attributes
-    ----------
-    labels : ndarray of int
-        The node of each pixel, and 0 where there is no data.
-
-    Examples
-    --------
-    >>> graph = superpixel_graph(np.zeros((1, 3)), labels=[[5, 5, 9]])
-    >>> graph.nodes, graph.node_attributes["area"].tolist()
-    ((5, 9), [2, 1])
-    """
-
-    labels: Array = attrs.field(kw_only=True, converter=frozen)
-
-    @property
-    def centres(self) -> Floats:
-        """The mean coordinates of each node's pixels."""
-        numbered = self.to_image(np.arange(1, self.n_nodes + 1))
-        return regions.means(numbered, np.moveaxis(np.indices(numbered.shape, np.int32), 0, -1))
-
-    def to_mask(self, nodes: NodeSet) -> Mask:
-        """Return the pixels of a set of nodes.
-
-        Examples
-        --------
-        >>> superpixel_graph(np.zeros((1, 3)), labels=[[5, 5, 9]]).to_mask({9}).tolist()
-        [[False, False, True]]
-        """
-        return self._painted(self.mask(nodes))
-
-    def to_image(self, values: NodeValues) -> Array:
-        """Give each pixel its node's value, such as its cluster; 0 where there is no data.
-
-        Examples
-        --------
-        >>> superpixel_graph(np.zeros((1, 3)), labels=[[5, 5, 9]]).to_image("area").tolist()
-        [[2, 2, 1]]
-        """
-        return self._painted(self.values(values))
-
-    def _painted(self, values: Array) -> Array:
-        names = np.asarray(self.nodes)
-        image = values[np.searchsorted(names, self.labels).clip(max=len(names) - 1)]
-        if 0 not in names:
-            image[self.labels == 0] = 0
-        return np.asarray(image)
-
+from graphseg.image.resampling import resize_nearest
+from graphseg.image.superpixels.slic import COMPACTNESS, N_SEGMENTS, slic
 
 Weights: TypeAlias = Literal["gaps"] | ArrayLike | Callable[[SuperpixelGraph], ArrayLike]
 
@@ -90,6 +32,7 @@ def superpixel_graph(
     boundaries: ArrayLike | None = None,
     weights: Weights | None = None,
     model: Model | None = None,
+    spacing: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
 ) -> SuperpixelGraph:
@@ -120,6 +63,8 @@ def superpixel_graph(
         of Yang and Rosenhahn, for photos: a boundary's length less its pixels on a contour.
     model : Model, optional
         The model behind "gaps"; by default the shipped one.
+    spacing : sequence of float, optional
+        A pixel's size along each axis, as for `pixel_graph`. Lengths and borders follow it.
     channel_axis : int, None or "auto"
         The axis of the channels, or None if there is none.
     mask : array_like of bool, optional
@@ -138,54 +83,28 @@ def superpixel_graph(
     if sum(source is not None for source in (features, boundaries, weights)) > 1:
         raise ValueError("features, boundaries and weights each set the weights; give only one")
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
-    named = slic(picture, n_segments, compactness) if labels is None else _checked(labels, picture)
-    numbered = regions.renumbered(named, picture.mask)
-    touching = regions.adjacency(numbered)
-    graph = SuperpixelGraph.from_edges(
-        np.unique(named if picture.mask is None else named[picture.mask]),
-        touching.tails,
-        touching.heads,
-        node_attributes={"area": regions.areas(numbered), "border": regions.borders(numbered)},
-        edge_attributes={"length": touching.lengths},
-        labels=named,
-    )
+    spacing = relative_spacing(spacing, picture)
+    if labels is None:
+        labels = slic(picture, n_segments, compactness, spacing)
+    named = _checked(labels, picture)
+    names = np.unique(named if picture.mask is None else named[picture.mask])
+    numbered = regions.renumber(named, picture.mask)
+    graph = region_graph(numbered, spacing, names)
     if boundaries is not None:
-        weights = touching.total(1 - touching.on_faces(_probabilities(boundaries, picture)))
+        weights = _gap_lengths(graph, graph.on_faces(_probabilities(boundaries, picture)), spacing)
     elif features is not None:
         vectors = as_features(features, picture.shape, picture.mask)
-        weights = _likeness(touching, _patch_means(numbered, vectors))
+        weights = _likeness(graph, _patch_means(numbered, vectors))
     elif weights is None:
-        weights = _likeness(touching, regions.means(numbered, picture.lab()))
+        weights = _likeness(graph, graph.means(picture.lab()))
     elif callable(weights):
         weights = weights(graph)
     elif isinstance(weights, str) and weights == "gaps":
         picture.require_photo('weights="gaps"')
         model = model or shipped_model()
-        weights = gaps(touching, contours(picture, model=model.contours), model.gaps)
+        pb = contours(picture, model=model.contours)
+        weights = _gap_lengths(graph, is_edge(graph, pb, model.gaps), spacing)
     return graph.with_weights(weights)
-
-
-def slic(picture: Picture, n_segments: int, compactness: float) -> Array:
-    """Return connected SLIC superpixels, labelled from 1, with 0 where there is no data."""
-    if not (n_segments >= 1 and compactness > 0):
-        raise ValueError(
-            f"n_segments and compactness must be positive, not {n_segments} and {compactness}"
-        )
-    lab = picture.lab()
-    coverage = 1.0 if picture.mask is None else picture.mask.mean()
-    # scikit-image stretches the values to 0..1, and sums over however many bands there are.
-    unit = max(float(np.ptp(lab)), 1.0) / max(1.0, lab.shape[-1] / 3) ** 0.5
-    labels = segmentation.slic(
-        lab,
-        n_segments=round(n_segments / coverage),
-        compactness=compactness / unit,
-        convert2lab=False,
-        min_size_factor=0.25,
-        channel_axis=-1,
-    )
-    # Its own `mask` leaves the pixels far from every seed without a label.
-    inside = labels + 1 if picture.mask is None else (labels + 1) * picture.mask
-    return np.asarray(measure.label(inside, connectivity=1), dtype=np.int32)
 
 
 def _checked(labels: ArrayLike, picture: Picture) -> Array:
@@ -216,15 +135,21 @@ def _probabilities(boundaries: ArrayLike, picture: Picture) -> Floats:
 def _patch_means(labels: Array, features: Array) -> Floats:
     """Average features over each region, without ever repeating them for each pixel."""
     grid = features.shape[:-1]
-    patches = np.ravel_multi_index(cells(grid, labels.shape), grid).ravel()
+    patches = resize_nearest(np.arange(np.prod(grid)).reshape(grid), labels.shape).ravel()
     shape = (labels.max() + 1, np.prod(grid))
     overlaps = sparse.csr_array((np.ones(labels.size), (labels.ravel(), patches)), shape=shape)
     totals = overlaps[1:] @ features.reshape(-1, features.shape[-1])
     return np.asarray(totals / regions.areas(labels)[:, None])
 
 
-def _likeness(touching: regions.Adjacency, means: Floats) -> Floats:
-    distances = np.linalg.norm(means[touching.tails] - means[touching.heads], axis=1)
-    typical = distances @ touching.lengths / max(touching.lengths.sum(), 1)
+def _likeness(graph: SuperpixelGraph, means: Floats) -> Floats:
+    distances = np.linalg.norm(means[graph.tails] - means[graph.heads], axis=1)
+    typical = distances @ graph.lengths / max(graph.lengths.sum(), 1)
     # The floor keeps rounding errors in an image of one colour from counting as contrast.
-    return np.asarray(touching.lengths * np.exp(-distances / max(typical, 1e-4)))
+    return np.asarray(graph.lengths * np.exp(-distances / max(typical, 1e-4)))
+
+
+def _gap_lengths(graph: SuperpixelGraph, support: Array, spacing: Array | None) -> Floats:
+    """Return each boundary's length, less the support, in 0..1, of each of its faces."""
+    sizes = regions.face_sizes(graph.faces, graph.labels.shape, spacing)
+    return graph.boundary_sums(sizes * (1.0 - support))

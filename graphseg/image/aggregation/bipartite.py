@@ -15,7 +15,7 @@ def link_block(count: int, tails: Array, heads: Array, weights: Floats) -> spars
     return (links + links.T + sparse.eye_array(count)).tocsr()
 
 
-def stacked(
+def stack_layers(
     layers: Sequence[Array], blocks: Sequence[sparse.csr_array], alpha: float
 ) -> BipartiteGraph:
     """Stack α·A, which says what superpixels each pixel is in, on the blocks of S."""

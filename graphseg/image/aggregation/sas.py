@@ -11,11 +11,12 @@ from graphseg._arrays import Array, Seed
 from graphseg._counts import check_count
 from graphseg.graph.bipartite import BipartiteGraph
 from graphseg.image import regions
-from graphseg.image.aggregation.enlarging import enlarged
+from graphseg.image.aggregation.bipartite import link_block, stack_layers
 from graphseg.image.aggregation.layers import Layer, chosen_layers
-from graphseg.image.aggregation.pieces import connected, least_edges, painted, sources
-from graphseg.image.aggregation.stacking import link_block, stacked
+from graphseg.image.graphs import region_graph
 from graphseg.image.picture import ChannelAxis, Image, as_picture
+from graphseg.image.superpixels.merging import least_edges
+from graphseg.image.superpixels.upsampling import upsample_regions
 from graphseg.spectral.transfer.clusters import cluster_labels
 from graphseg.spectral.transfer.eigenpairs import transfer_eigenpairs
 
@@ -70,7 +71,7 @@ def bipartite_graph(
         raise ValueError(f"beta must be finite and not negative, not {beta}")
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
     found, lab = chosen_layers(picture, layers), picture.lab()
-    return stacked(found, [_colour_links(labels, lab, beta) for labels in found], alpha)
+    return stack_layers(found, [_colour_links(labels, lab, beta) for labels in found], alpha)
 
 
 def sas(
@@ -120,15 +121,16 @@ def sas(
     labels = (rows[: math.prod(small.shape)] + 1).astype(np.int32).reshape(small.shape)
     if small is picture:
         return np.asarray(labels)
-    pieces = connected(labels)
-    leaves, origins = enlarged(pieces, small, picture)
-    return painted(leaves, np.unique(sources(pieces, labels)[origins], return_inverse=True)[1])
+    pieces = regions.connected(labels)
+    leaves, origins = upsample_regions(pieces, small, picture)
+    clusters = regions.labels_under(pieces, labels)[origins]
+    return regions.relabel(leaves, np.unique(clusters, return_inverse=True)[1])
 
 
 def _colour_links(labels: Array, lab: Array, beta: float) -> sparse.csr_array:
     """Link each superpixel to the neighbour that is nearest in mean colour."""
-    touching, colours = regions.adjacency(labels), regions.means(labels, lab)
-    tails, heads = touching.tails, touching.heads
+    graph = region_graph(labels)
+    tails, heads, colours = graph.tails, graph.heads, graph.means(lab)
     distances = np.linalg.norm(colours[tails] - colours[heads], axis=1)
     if len(distances) and np.ptp(distances) > _SAME_COLOUR:
         distances = (distances - distances.min()) / np.ptp(distances)

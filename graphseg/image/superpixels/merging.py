@@ -1,47 +1,28 @@
-"""Making regions connected, and merging those that are alike or too small."""
+"""Merging superpixels that are alike or too small."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from skimage import measure
 
 from graphseg._arrays import Array, Floats
 from graphseg._jit import kernel
 from graphseg.image import regions
-from graphseg.image.watershed import find_root
+from graphseg.image.graphs import region_graph
+from graphseg.image.regions import components, find_root
 
 
-def connected(labels: Array) -> Array:
-    """Number the pieces that faces hold together 1..n, in order of appearance; 0 stays 0."""
-    return np.asarray(measure.label(labels, connectivity=1), np.int32)
-
-
-def groups(count: int, tails: Array, heads: Array) -> Array:
-    """Return the connected component of each of `count` nodes, in order of appearance."""
-    links = sparse.coo_array((np.ones(len(tails)), (tails, heads)), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1])
-
-
-def painted(labels: Array, group: Array) -> Array:
-    """Give region `i + 1` the label `group[i] + 1`; 0 stays 0."""
-    return np.append(0, group + 1).astype(np.int32)[labels]
-
-
-def tidy_groups(labels: Array, colours: Array, *, alike: float, min_size: int) -> Array:
+def merge_alike(labels: Array, colours: Array, *, alike: float, min_size: int) -> Array:
     """Group neighbours whose mean colours are within `alike`, then each region under `min_size`.
 
     A small region joins the neighbour that is nearest in colour.
     """
-    touching = regions.adjacency(labels)
-    tails, heads = touching.tails, touching.heads
-    areas, sums = regions.areas(labels), regions.sums(labels, colours)
+    graph = region_graph(labels)
+    tails, heads, areas, sums = graph.tails, graph.heads, graph.areas, graph.sums(colours)
     group = np.arange(len(areas))
     distances = _distances(sums, areas, tails, heads)
     close = np.flatnonzero(distances < alike)
     close = close[np.argsort(distances[close], kind="stable")]
     chosen = close[_still_alike(tails[close], heads[close], sums.copy(), areas.copy(), alike)]
     while True:
-        merged = groups(len(areas), tails[chosen], heads[chosen])
+        merged = components(len(areas), tails[chosen], heads[chosen])
         group, tails, heads = merged[group], merged[tails], merged[heads]
         areas, sums = np.bincount(merged, areas), regions.sums(merged + 1, sums)
         kept = (tails != heads) & (np.minimum(areas[tails], areas[heads]) < min_size)
@@ -89,10 +70,3 @@ def _distances(sums: Floats, areas: Array, tails: Array, heads: Array) -> Floats
     means = sums / areas[:, None]
     steps = means.take(tails, axis=0) - means.take(heads, axis=0)
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", steps, steps)))
-
-
-def sources(pieces: Array, labels: Array) -> Array:
-    """Return the label under each piece, given that no piece lies across two."""
-    under = np.zeros(pieces.max() + 1, labels.dtype)
-    under[pieces] = labels
-    return under[1:]

@@ -6,17 +6,19 @@ import attrs
 import numpy as np
 from scipy import ndimage
 from scipy.cluster import vq
-from skimage import transform
 
 from graphseg._arrays import Array
-from graphseg.image.aggregation.mean_shift import over_segmentations
-from graphseg.image.aggregation.pieces import connected
 from graphseg.image.boundaries import contours
 from graphseg.image.boundaries.cues import nearest
-from graphseg.image.features import cells
+from graphseg.image.grid import grid_edges, squared_differences
 from graphseg.image.picture import Picture
-from graphseg.image.watershed import grid_edges, watershed
+from graphseg.image.preprocessing import fill_no_data, principal_components, unit_lab
+from graphseg.image.regions import connected
+from graphseg.image.resampling import resize_mirrored, resize_nearest
+from graphseg.image.superpixels.mean_shift import mean_shift
+from graphseg.image.superpixels.watershed import watershed
 
+MAX_BANDS = 9
 N_LEAVES = 600
 SHRINKAGES = (2, 6, 20)  # of the number of pixels, for each scale of Pb
 N_COLOURS = 48
@@ -24,7 +26,7 @@ N_BINS = 16
 
 
 @attrs.frozen(eq=False)
-class Scene:
+class Cues:
     """Arrays over the pixels of a picture.
 
     Attributes
@@ -35,17 +37,17 @@ class Scene:
         Lab or bands: as they are, and then smoothed more and more.
     ridges : list of ndarray
         Maps that are high on boundaries, the chief one first.
-    traits : list of ndarray
+    appearance : list of ndarray
         Values whose means describe a region.
-    words : list of ndarray of int
+    bins : list of ndarray of int
         Values whose histograms describe a region, the palette's colours first.
     """
 
     layers: list[Array]
     colours: list[Array]
     ridges: list[Array]
-    traits: list[Array]
-    words: list[Array]
+    appearance: list[Array]
+    bins: list[Array]
 
 
 def is_photo(picture: Picture) -> bool:
@@ -53,18 +55,35 @@ def is_photo(picture: Picture) -> bool:
     return len(picture.shape) == 2 and not picture.has_bands
 
 
-def photo_scene(picture: Picture) -> Scene:
+def pixel_cues(picture: Picture) -> Cues:
+    """Read any picture."""
+    return (_photo_cues if is_photo(picture) else _plain_cues)(_normalise(picture))
+
+
+def _normalise(picture: Picture) -> Picture:
+    """Fill the gaps, keep the principal components of many bands, and stretch to 0..1."""
+    values, axes = picture.values, tuple(range(len(picture.shape)))
+    if picture.mask is not None:
+        values = fill_no_data(values, picture.mask)
+    if picture.n_channels > MAX_BANDS:
+        values = principal_components(values - values.mean(axes, np.float64), MAX_BANDS)
+    # Bands have no common black, whereas offsets between red, green and blue are the hue.
+    values = values - values.min(axis=axes if picture.has_bands else None)
+    # Shrinking leaves ripples of rounding in a flat picture, which must stay too faint to see.
+    return Picture(values / max(values.max(), np.float32(1e-3)), picture.mask)
+
+
+def _photo_cues(picture: Picture) -> Cues:
     """Read a grey or colour photo, through Pb at three scales."""
     lab, n_pixels = picture.lab(), math.prod(picture.shape)
     colours = _smoothings(lab)
     found = [contours(picture.shrunk(max(n_pixels // k, 1))) for k in SHRINKAGES]
-    fine, middle, coarse = (transform.resize(one.strength, picture.shape) for one in found)
-    full_size = cells(found[0].strength.shape, picture.shape)
-    cues = [cue[full_size] for cue in np.moveaxis(found[0].cues, -1, 0)]
+    fine, middle, coarse = (resize_mirrored(one.strength, picture.shape) for one in found)
+    cues = [resize_nearest(cue, picture.shape) for cue in np.moveaxis(found[0].cues, -1, 0)]
     pb = fine + middle / 2
 
     tails, heads = grid_edges(picture.shape)
-    sharp, soft, blurred = (steps(smoothing, tails, heads) for smoothing in colours)
+    sharp, soft, blurred = (np.sqrt(squared_differences(smoothing)) for smoothing in colours)
     relief = (pb.take(tails) + pb.take(heads)) / 2 + 0.03 * soft + 0.008 * sharp
     broad = middle + coarse
     # The layers must err in different places for their agreement to say anything.
@@ -72,21 +91,19 @@ def photo_scene(picture: Picture) -> Scene:
         watershed(picture.shape, relief, N_LEAVES),
         watershed(picture.shape, blurred, 300),
         watershed(picture.shape, broad.take(tails) + broad.take(heads), 120),
-        *over_segmentations(picture, [(9, n_pixels // 2000)]),
+        *mean_shift(picture, [(9, n_pixels // 2000)]),
     ]
-    # Most colours are dull, so a and b get finer bins near zero.
-    chroma = 0.5 + 0.6 * lab[..., 1:] / (np.abs(lab[..., 1:]) + 30)
-    shades = [_binned(unit) for unit in (lab[..., 0] / 100, chroma[..., 0], chroma[..., 1])]
-    return Scene(
+    shades = map(_binned, unit_lab(lab))
+    return Cues(
         [connected(layer if picture.mask is None else layer * picture.mask) for layer in layers],
         colours,
         ridges=[pb, np.sqrt(fine), middle, coarse, *cues],
-        traits=[*np.moveaxis(lab, -1, 0), _roughness(lab[..., :1]), fine, coarse],
-        words=[_palette(lab), found[0].textons[full_size], *shades],
+        appearance=[*np.moveaxis(lab, -1, 0), _roughness(lab[..., :1]), fine, coarse],
+        bins=[_palette(lab), resize_nearest(found[0].textons, picture.shape), *shades],
     )
 
 
-def plain_scene(picture: Picture) -> Scene:
+def _plain_cues(picture: Picture) -> Cues:
     """Read bands or a volume, through gradients alone."""
     values = picture.lab() if picture.n_channels > 1 else 100 * picture.values
     colours = _smoothings(values)
@@ -96,20 +113,13 @@ def plain_scene(picture: Picture) -> Scene:
     n_pixels = math.prod(picture.shape)
     least = max(n_pixels // 3000, min(n_pixels // 64, 8))
     settings = [(5 * noise, least), (8 * noise, 2 * least), (11 * noise, 5 * least)]
-    return Scene(
-        [connected(layer) for layer in over_segmentations(picture, settings)],
+    return Cues(
+        [connected(layer) for layer in mean_shift(picture, settings)],
         colours,
         ridges=[middle / 10, coarse],
-        traits=[fine, middle, coarse],
-        words=[_palette(values), _binned(fine / 6), _palette(colours[1])],
+        appearance=[fine, middle, coarse],
+        bins=[_palette(values), _binned(fine / 6), _palette(colours[1])],
     )
-
-
-def steps(colours: Array, before: Array, after: Array) -> Array:
-    """Return the colour distance between pixels, given by flat index."""
-    rows = colours.reshape(-1, colours.shape[-1])
-    differences = rows.take(before, axis=0) - rows.take(after, axis=0)
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", differences, differences)))
 
 
 def _smoothings(colours: Array) -> list[Array]:

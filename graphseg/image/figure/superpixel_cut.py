@@ -6,11 +6,12 @@ from numpy.typing import ArrayLike
 from graphseg._arrays import Array, Mask, sealed
 from graphseg._counts import check_count
 from graphseg.flow.parametric import parametric_cut
-from graphseg.image.features import cells
 from graphseg.image.figure.hypothesis import Hypothesis, is_blank
 from graphseg.image.models import Model
 from graphseg.image.picture import ChannelAxis, Image, as_picture
-from graphseg.image.superpixels import N_SEGMENTS, SuperpixelGraph, superpixel_graph
+from graphseg.image.resampling import resize_nearest
+from graphseg.image.superpixels import SuperpixelGraph, superpixel_graph
+from graphseg.image.superpixels.slic import N_SEGMENTS
 
 #: Larger photos are shrunk to this, about the size of those that Pb was fitted on.
 PAPER_PIXELS = 160_000
@@ -65,10 +66,10 @@ def superpixel_cut(
     no_figure = [Hypothesis(np.zeros(picture.shape, dtype=bool), 0.0)]
     if is_blank(photo.values):
         return no_figure
-    graph = superpixel_graph(photo, n_segments, weights="gaps", model=model)
+    graph = superpixel_graph(photo, n_segments, weights="gaps", model=model, spacing=(1, 1))
     hypotheses = []
     for nodes, score in nested_figures(graph, graph.degrees)[:n_hypotheses]:
-        figure = graph.to_mask(nodes)[cells(graph.labels.shape, picture.shape)]
+        figure = resize_nearest(graph.to_mask(nodes), picture.shape)
         if picture.mask is not None:
             figure &= picture.mask
         hypotheses.append(Hypothesis(sealed(figure), score))

@@ -10,23 +10,8 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg._jit import kernel
-from graphseg.image.regions import renumbered
-
-
-def grid_edges(shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """Return the flat indices of each pair of pixels that share a face, last axis first.
-
-    Examples
-    --------
-    >>> [ends.tolist() for ends in grid_edges((2, 2))]
-    [[0, 2, 0, 1], [1, 3, 2, 3]]
-    """
-    index = np.arange(math.prod(shape)).reshape(shape)
-    axes = range(len(shape) - 1, -1, -1)
-    return (
-        np.concatenate([np.delete(index, -1, axis) for axis in axes], axis=None),
-        np.concatenate([np.delete(index, 0, axis) for axis in axes], axis=None),
-    )
+from graphseg.image.grid import grid_edges
+from graphseg.image.regions import components, find_root
 
 
 def watershed(shape: tuple[int, ...], heights: Array, n_regions: int) -> Array:
@@ -47,7 +32,7 @@ def watershed(shape: tuple[int, ...], heights: Array, n_regions: int) -> Array:
     kept = ridges[np.argsort(-importance[ridges], kind="stable")[: n_regions - 1]]
     joined = importance >= 0
     joined[kept] = False
-    return renumbered(_components(tails[joined], heads[joined], size).reshape(shape))
+    return (components(size, tails[joined], heads[joined]) + 1).astype(np.int32).reshape(shape)
 
 
 @kernel
@@ -69,22 +54,3 @@ def _flood(tails: Array, heads: Array, levels: Array, size: int) -> Array:
         area[one] += area[other]
         floor[one] += floor[other]
     return importance
-
-
-@kernel
-def _components(tails: Array, heads: Array, size: int) -> Array:
-    parent = np.arange(size)
-    for edge in range(len(tails)):
-        parent[find_root(parent, heads[edge])] = find_root(parent, tails[edge])
-    for pixel in range(size):
-        parent[pixel] = find_root(parent, pixel)
-    return parent
-
-
-@kernel
-def find_root(parent: Array, node: int) -> int:
-    """Return the root of a union-find tree."""
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node

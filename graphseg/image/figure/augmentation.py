@@ -1,11 +1,11 @@
-"""Altered copies of a training photo, so that a model learns less of one data set's habits."""
+"""Data augmentation: altered copies of a photo, so that a model learns fewer of a set's habits."""
 
 import numpy as np
 
 from graphseg._arrays import Array, Mask
 
 
-def altered(rgb: Array, mask: Mask, rng: np.random.Generator) -> tuple[Array, Mask]:
+def augment(rgb: Array, mask: Mask, rng: np.random.Generator) -> tuple[Array, Mask]:
     """Frame the photo anew, and change its exposure and colours."""
     rgb, mask = (_widened if rng.random() < 0.3 else _cropped)(rgb, mask, rng)
     return _recoloured(rgb, rng), mask

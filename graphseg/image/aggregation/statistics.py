@@ -7,16 +7,18 @@ import numpy as np
 from scipy import sparse
 
 from graphseg._arrays import Array
+from graphseg.graph.core import Graph
+from graphseg.image.regions import pair_keys
 
 
 @attrs.frozen(eq=False)
-class RegionGraph:
+class RegionStatistics:
     """What is known of each region and of each boundary between two.
 
     Attributes
     ----------
-    tails, heads : ndarray of int
-        The regions on each boundary.
+    graph : Graph
+        A node for each region, and an edge for each boundary.
     boundaries : ndarray
         A row for each boundary: its length, and then sums of cues along it, the chief cue first.
     regions : ndarray
@@ -27,8 +29,7 @@ class RegionGraph:
         Each has a row for each region: a histogram, or a sum of spectral coordinates.
     """
 
-    tails: Array
-    heads: Array
+    graph: Graph
     boundaries: Array
     regions: Array
     colours: Array
@@ -39,17 +40,21 @@ class RegionGraph:
         """The size of each region."""
         return self.regions[:, 0]
 
-    def merged(self, group: Array) -> "RegionGraph":
-        """Return the graph in which region `i` is part of region `group[i]`."""
-        count = group.max() + 1
-        tails, heads = group[self.tails].astype(np.int64), group[self.heads].astype(np.int64)
+    @property
+    def smaller_sides(self) -> Array:
+        """The smaller region at each boundary."""
+        tails, heads = self.graph.tails, self.graph.heads
+        return np.where(self.areas[tails] <= self.areas[heads], tails, heads)
+
+    def contract(self, group: Array) -> "RegionStatistics":
+        """Return the statistics once region `i` is part of region `group[i]`."""
+        count = int(group.max()) + 1
+        tails, heads = group[self.graph.tails], group[self.graph.heads]
         kept = tails != heads
-        keys = (np.minimum(tails, heads) * count + np.maximum(tails, heads))[kept]
-        pairs, boundary = np.unique(keys, return_inverse=True)
+        pairs, boundary = np.unique(pair_keys(tails, heads, count)[kept], return_inverse=True)
         add = adder(group)
-        return RegionGraph(
-            pairs // count,
-            pairs % count,
+        return RegionStatistics(
+            Graph.from_edges(count, pairs // count, pairs % count),
             adder(boundary) @ self.boundaries[kept],
             add @ self.regions,
             add @ self.colours,
@@ -60,9 +65,8 @@ class RegionGraph:
         """Describe each boundary by one row, which is the same whichever region is its tail."""
         lengths, areas = self.boundaries[:, 0], self.areas
         cues = self.boundaries[:, 1:] / lengths[:, None]
-        is_tail_smaller = areas[self.tails] <= areas[self.heads]
-        small = np.where(is_tail_smaller, self.tails, self.heads)
-        large = self.tails + self.heads - small
+        small = self.smaller_sides
+        large = self.graph.tails + self.graph.heads - small
         outlines = self._around(lengths) + self.regions[:, 1] + 1
         strengths = self._around(self.boundaries[:, 1])
         means = self.regions[:, 2:] / areas[:, None]
@@ -94,7 +98,7 @@ class RegionGraph:
 
     def _around(self, values: Array) -> Array:
         """Sum a value for each boundary round each region."""
-        ends = np.concatenate([self.tails, self.heads])
+        ends = np.concatenate([self.graph.tails, self.graph.heads])
         return np.bincount(ends, np.tile(values, 2), len(self.regions))
 
 

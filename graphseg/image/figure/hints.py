@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from graphseg._arrays import Array, Mask
-from graphseg.image.figure.resampling import resized
+from graphseg.image.inputs import as_mask
 from graphseg.image.picture import Picture
+from graphseg.image.resampling import resize, resize_nearest
 
 _SURROUND = 0.12  # of a box's height and width, kept on each side to show what ground looks like
 
 
 @attrs.frozen(eq=False, repr=False)
-class Constraints:
+class Hints:
     """Hard constraints, as masks over the part of the image that is worth looking at.
 
     Attributes
@@ -37,19 +38,30 @@ class Constraints:
     background: Mask
     barred: Mask
 
+    @property
+    def shares(self) -> list[float]:
+        """The window's top, left, bottom and right, as shares of the image's height and width."""
+        (height, width), (rows, columns) = self.shape, self.window
+        return [
+            rows.start / height,
+            columns.start / width,
+            rows.stop / height,
+            columns.stop / width,
+        ]
+
     def scribbles(self, shape: tuple[int, ...]) -> Array:
         """Return 1 near foreground, -1 near background, and 0 near both or none, on a new grid."""
         signs = np.zeros(shape, dtype=np.int8)
         for sign, strokes in ((1, self.foreground), (-1, self.background)):
             if strokes.any():
-                cover = resized(strokes, shape)
+                cover = resize(strokes, shape)
                 # However thin a stroke becomes, its crest remains.
                 signs[cover > ndimage.maximum_filter(cover, 3) / 2] += sign
         return signs
 
     def barred_on(self, shape: tuple[int, ...]) -> Mask:
         """Return the cells of a new grid that are mostly barred."""
-        return resized(self.barred, shape) > 0.5 if self.barred.any() else np.zeros(shape, bool)
+        return resize(self.barred, shape) > 0.5 if self.barred.any() else np.zeros(shape, bool)
 
     def pins(self, shape: tuple[int, ...]) -> Array:
         """Return 1 for figure, -1 for ground and 0 for free, on a new grid."""
@@ -63,21 +75,27 @@ class Constraints:
         whole[self.window] = self.foreground
         return whole
 
-    def enforced(self, figure: Mask) -> Mask:
+    def enforce(self, figure: Mask) -> Mask:
         """Enlarge a mask of the window to the whole image, and make it obey to the pixel."""
         whole = self.least()
-        enlarged = resized(figure, self.barred.shape) > 0.5
+        enlarged = resize(figure, self.barred.shape) > 0.5
         whole[self.window] |= enlarged & ~(self.background | self.barred)
         return whole
 
+    def enlarge_labels(self, labels: Array) -> Array:
+        """Enlarge labels of the window to the whole image, with 0 where pixels are barred."""
+        whole = np.zeros(self.shape, labels.dtype)
+        whole[self.window] = resize_nearest(labels, self.barred.shape) * ~self.barred
+        return whole
 
-def as_constraints(
+
+def as_hints(
     picture: Picture,
-    foreground: ArrayLike | None,
-    background: ArrayLike | None,
-    box: Sequence[int] | None,
-) -> Constraints:
-    """Check that the constraints fit the picture and each other."""
+    foreground: ArrayLike | None = None,
+    background: ArrayLike | None = None,
+    box: Sequence[int] | None = None,
+) -> Hints:
+    """Check that the hints fit the picture and each other."""
     shape = picture.shape
     figure = _strokes(foreground, "foreground", shape)
     ground = _strokes(background, "background", shape)
@@ -99,19 +117,11 @@ def as_constraints(
         if pixels.any():
             row, column = np.unravel_index(pixels.argmax(), shape)
             raise ValueError(f"the foreground pixel at row {row}, column {column} {reason}")
-    return Constraints(shape, window, figure[window], ground[window], ~allowed[window])
+    return Hints(shape, window, figure[window], ground[window], ~allowed[window])
 
 
 def _strokes(scribbles: ArrayLike | None, name: str, shape: tuple[int, ...]) -> Mask:
-    if scribbles is None:
-        return np.zeros(shape, dtype=bool)
-    strokes = np.asarray(scribbles)
-    if strokes.shape != shape or strokes.dtype.kind not in "biuf" or np.isnan(strokes).any():
-        raise ValueError(
-            f"{name} must be a boolean mask of shape {shape}, "
-            f"not {strokes.dtype} of shape {strokes.shape}"
-        )
-    return strokes.astype(bool, copy=False)
+    return np.zeros(shape, dtype=bool) if scribbles is None else as_mask(scribbles, shape, name)
 
 
 def _boxed(box: Sequence[int] | None, shape: tuple[int, ...]) -> tuple[Mask, tuple[slice, ...]]:

@@ -1,7 +1,5 @@
 """The default segmentation: a merge tree over superpixels, cut at one height."""
 
-import functools
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -9,18 +7,18 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphseg._arrays import Array
 from graphseg._counts import check_count
-from graphseg.image import regions
-from graphseg.image.aggregation.agglomeration import merges
-from graphseg.image.aggregation.conditioning import conditioned, count_data
-from graphseg.image.aggregation.enlarging import enlarged
-from graphseg.image.aggregation.judges import shipped_judges, strengths
-from graphseg.image.aggregation.scene import is_photo
+from graphseg.image.aggregation.agglomeration import agglomerate, edge_classifier
+from graphseg.image.aggregation.cues import is_photo
+from graphseg.image.aggregation.features import leaf_statistics
 from graphseg.image.aggregation.splitting import split
-from graphseg.image.aggregation.survey import survey
 from graphseg.image.aggregation.tree import MergeTree, joining_heights
+from graphseg.image.graphs import region_graph
+from graphseg.image.models.model import shipped_edge_classifiers
 from graphseg.image.picture import ChannelAxis, Image, as_picture
+from graphseg.image.preprocessing import count_data
+from graphseg.image.superpixels.upsampling import upsample_regions
 
-MAX_PIXELS = {2: 160_000, 3: 500_000}  # by dimension: larger pictures are judged at this size
+MAX_PIXELS = {2: 160_000, 3: 500_000}  # by dimension: larger pictures are segmented at this size
 
 
 def segment(
@@ -102,20 +100,20 @@ def merge_tree(
     """
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
     small = picture.shrunk(MAX_PIXELS[len(picture.shape)])
-    leaves, graph = survey(conditioned(small))
-    network = shipped_judges()["photo" if is_photo(small) else "plain"]
-    tree = MergeTree(leaves, *merges(graph, functools.partial(strengths, network)))
+    leaves, statistics = leaf_statistics(small)
+    network = shipped_edge_classifiers()["photo" if is_photo(small) else "plain"]
+    tree = MergeTree(leaves, *agglomerate(statistics, edge_classifier(network)))
     if small is picture:
         return tree
-    return _carried_over(tree, *enlarged(leaves, small, picture))
+    return _carried_over(tree, *upsample_regions(leaves, small, picture))
 
 
 def _carried_over(tree: MergeTree, leaves: Array, origins: Array) -> MergeTree:
     """Merge full-size leaves where they touch, at the heights at which their origins merge."""
-    touching = regions.adjacency(leaves)
-    heights = joining_heights(tree, origins[touching.tails], origins[touching.heads])
+    graph = region_graph(leaves)
+    heights = joining_heights(tree, origins[graph.tails], origins[graph.heads])
     order = np.argsort(heights, kind="stable")
-    ends = np.array([touching.tails, touching.heads], np.int32)[:, order]
+    ends = np.array([graph.tails, graph.heads], np.int32)[:, order]
     ranks = sparse.coo_array((np.arange(1, len(order) + 1), tuple(ends)), shape=(len(origins),) * 2)
     kept = np.sort(minimum_spanning_tree(ranks).data).astype(int) - 1
     return MergeTree(leaves, ends.T[kept], heights[order[kept]])

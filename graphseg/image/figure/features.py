@@ -6,13 +6,14 @@ from scipy import ndimage, sparse
 from skimage import color
 
 from graphseg._arrays import Array, Floats
-from graphseg.image import regions
-from graphseg.image.boundaries.cues import N_TEXTONS
 from graphseg.image.boundaries.pb import Contours, detect
-from graphseg.image.figure.colours import N_COLOURS, blurred, colour_bins, log_ratio
-from graphseg.image.figure.resampling import resized
-from graphseg.image.models import ContourModel
-from graphseg.image.watershed import grid_edges, watershed
+from graphseg.image.figure.colours import N_COLOURS, blur, colour_bins, log_ratio
+from graphseg.image.graphs import SuperpixelGraph, region_graph
+from graphseg.image.grid import grid_edges, squared_differences
+from graphseg.image.models.model import N_TEXTONS, ContourModel
+from graphseg.image.regions import histograms
+from graphseg.image.resampling import resize
+from graphseg.image.superpixels.watershed import watershed
 
 # Every photo is resampled to this many pixels, so that a feature means the same in all.
 _N_PIXELS = 60_000
@@ -23,74 +24,72 @@ _MARGIN = 0.04  # the share of the width or height that counts as near the frame
 
 
 @attrs.frozen(eq=False, repr=False)
-class Scene:
-    """Regions and their boundaries. Areas are shares of the image, and lengths of its side.
+class RegionFeatures:
+    """What is known of each node and edge of a region graph.
+
+    Areas are shares of the image, and lengths of its side.
 
     Attributes
     ----------
-    labels : ndarray
-        The region of each pixel, from 1.
-    tails, heads, lengths : ndarray
-        The regions on both sides of each boundary, and its length.
-    contrast : ndarray
-        Pb, its cues and the change of colour, along each boundary.
+    graph : SuperpixelGraph
+        At the `working_shape`.
+    lengths, contrast : ndarray
+        Each boundary's length, and Pb, its cues and the change of colour along it.
     areas, centres : ndarray
         Each region's area, and its (row, column) in -0.5..0.5.
     frame, margins : ndarray
         Each region's length on, and area near, the top, bottom, left and right of the image.
-    looks : ndarray
+    appearance : ndarray
         Each region's mean L, a, b, chroma, Pb and sharpness at three scales.
     colours, textons : array
         Each region's histograms, which sum to 1.
     """
 
-    labels: Array
-    tails: Array
-    heads: Array
+    graph: SuperpixelGraph
     lengths: Floats
     contrast: Floats
     areas: Floats
     centres: Floats
     frame: Floats
     margins: Floats
-    looks: Floats
+    appearance: Floats
     colours: sparse.csr_array
     textons: Floats
 
     def colour_evidence(self, weights: Array, other_weights: Array) -> Floats:
         """Return, for each region, the log-ratio of its colours under two weightings of regions."""
-        ratio = log_ratio(
-            blurred(weights.T @ self.colours), blurred(other_weights.T @ self.colours)
-        )
+        ratio = log_ratio(blur(weights.T @ self.colours), blur(other_weights.T @ self.colours))
         return np.asarray(self.colours @ ratio.T)
 
     def at_regions(self, edge_values: Array) -> Floats:
         """Sum a value for each boundary around each region."""
         count = len(self.areas)
         return np.asarray(
-            np.bincount(self.tails, edge_values, count)
-            + np.bincount(self.heads, edge_values, count),
+            np.bincount(self.graph.tails, edge_values, count)
+            + np.bincount(self.graph.heads, edge_values, count),
             np.float64,
         )
 
 
-def scene_shape(shape: tuple[int, ...]) -> tuple[int, int]:
-    """Return the shape at which a photo is observed; its proportions are kept up to 50 to 1."""
+def working_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Return the shape at which a photo is divided; its proportions are kept up to 50 to 1."""
     aspect = min(max(shape[0] / shape[1], 1 / 50), 50)
     return round((_N_PIXELS * aspect) ** 0.5), round((_N_PIXELS / aspect) ** 0.5)
 
 
-def observe(rgb: Array, model: ContourModel, extra_relief: Array | float = 0.0) -> Scene:
+def region_features(
+    rgb: Array, model: ContourModel, extra_relief: Array | float = 0.0
+) -> RegionFeatures:
     """Divide a photo into regions and measure them.
 
-    `extra_relief`, in 0..1 on the `grid_edges` of `scene_shape`, adds boundaries.
+    `extra_relief`, in 0..1 on the `grid_edges` of `working_shape`, adds boundaries.
     """
-    shape = scene_shape(rgb.shape)
-    lab = color.rgb2lab(resized(rgb, shape))
+    shape = working_shape(rgb.shape)
+    lab = color.rgb2lab(resize(rgb, shape))
     pb = detect(lab, model)
     labels = watershed(shape, _relief(lab, pb) + extra_relief, _N_REGIONS)
-    touching = regions.adjacency(labels)
-    pixels = regions.areas(labels)
+    graph = region_graph(labels)
+    pixels = graph.areas
     side = np.sqrt(labels.size)
     position = (np.indices(shape) + 0.5) / np.reshape(shape, (2, 1, 1)) - 0.5
     outwards = np.stack([-position[0], position[0], -position[1], position[1]], axis=-1)
@@ -100,44 +99,41 @@ def observe(rgb: Array, model: ContourModel, extra_relief: Array | float = 0.0) 
         (1 / pixels[labels.ravel() - 1], (labels.ravel() - 1, colour_bins(lab).ravel())),
         shape=(len(pixels), N_COLOURS),
     )
-    return Scene(
-        labels=labels,
-        tails=touching.tails,
-        heads=touching.heads,
-        lengths=touching.lengths / side,
-        contrast=_contrast(lab, pb, touching),
+    return RegionFeatures(
+        graph=graph,
+        lengths=graph.lengths / side,
+        contrast=_contrast(lab, pb, graph),
         areas=pixels / labels.size,
-        centres=regions.means(labels, np.moveaxis(position, 0, -1)),
+        centres=graph.means(np.moveaxis(position, 0, -1)),
         frame=frame / side,
-        margins=regions.sums(labels, (outwards > 0.5 - _MARGIN).astype(np.float32)) / labels.size,
-        looks=regions.means(labels, _looks(lab, pb)),
+        margins=graph.sums((outwards > 0.5 - _MARGIN).astype(np.float32)) / labels.size,
+        appearance=graph.means(_appearance(lab, pb)),
         colours=colours.tocsr(),
-        textons=regions.histograms(labels, pb.textons, N_TEXTONS) / pixels[:, None],
+        textons=histograms(labels, pb.textons, N_TEXTONS) / pixels[:, None],
     )
 
 
 def _relief(lab: Array, pb: Contours) -> Array:
     """Pb finds the boundaries, and the change of colour places them to the pixel."""
     tails, heads = grid_edges(pb.strength.shape)
-    colours, strength = lab.reshape(-1, 3), pb.strength.ravel()
-    change = np.linalg.norm(colours[tails] - colours[heads], axis=1)
+    change, strength = np.sqrt(squared_differences(lab)), pb.strength.ravel()
     rows, columns = np.indices(pb.strength.shape) // _TILE
     tiles = (rows + columns).ravel()
     ridges = np.sqrt((strength[tails] + strength[heads]) / 2)
     return np.asarray(ridges + 0.5 * change / (change + 20) + 0.01 * (tiles[tails] != tiles[heads]))
 
 
-def _looks(lab: Array, pb: Contours) -> Array:
+def _appearance(lab: Array, pb: Contours) -> Array:
     lightness = lab[..., 0]
     pyramid = [lightness, *(ndimage.gaussian_filter(lightness, sigma) for sigma in (0.7, 1.5, 4))]
     sharpness = np.log1p(2 * np.abs(np.diff(pyramid, axis=0)))
     return np.dstack([lab, np.hypot(lab[..., 1], lab[..., 2]), pb.strength, *sharpness])
 
 
-def _contrast(lab: Array, pb: Contours, touching: regions.Adjacency) -> Floats:
-    before, after = touching.face_pixels
+def _contrast(lab: Array, pb: Contours, graph: SuperpixelGraph) -> Floats:
+    before, after = graph.faces
     colours, cues = lab.reshape(-1, 3), pb.cues.reshape(pb.strength.size, -1)
-    strength = touching.on_faces(pb.strength)
+    strength = graph.on_faces(pb.strength)
     on_faces = [
         strength,
         np.log(strength),
@@ -145,4 +141,4 @@ def _contrast(lab: Array, pb: Contours, touching: regions.Adjacency) -> Floats:
         *np.log1p(np.abs(colours[before] - colours[after])).T,
         *(cues[before] + cues[after]).T,
     ]
-    return np.column_stack([touching.mean(values) for values in on_faces])
+    return np.column_stack([graph.boundary_means(values) for values in on_faces])

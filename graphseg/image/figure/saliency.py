@@ -1,0 +1,159 @@
+"""Saliency: how likely each region is to be figure, by two stages of small networks.
+
+A region says little by itself, so the features describe its `Neighbourhoods` too. None changes when
+the photo is mirrored.
+"""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+from scipy import special
+
+from graphseg._arrays import Array, Floats
+from graphseg.image.figure.affinities import Neighbourhoods, decay
+from graphseg.image.figure.colours import log_ratio
+from graphseg.image.figure.features import RegionFeatures
+from graphseg.image.figure.rays import enclosure, rings
+from graphseg.image.models import Model
+
+_SURFACE = 1  # the kind of neighbourhood that comes nearest to one surface
+_SUREST = 7.0  # about the largest logit that a network gives by itself
+
+
+@attrs.frozen(eq=False, repr=False)
+class Saliency:
+    """What a model makes of a photo's regions.
+
+    Attributes
+    ----------
+    regions : RegionFeatures
+    outline : ndarray
+        The probability that each boundary parts figure from ground.
+    paths : ndarray
+        The least total of `outline` on the way from each region to each other.
+    logits : ndarray
+        Each region's logit of being figure; infinite if the user has decided.
+    """
+
+    regions: RegionFeatures
+    outline: Floats
+    paths: Array
+    logits: Floats
+
+
+def two_stage_logits(
+    model: Model, regions: RegionFeatures, around: Neighbourhoods, guide: Callable[[Floats], Floats]
+) -> Floats:
+    """Run both stages. After each, `guide` adds what the user knows to the logits."""
+    first = guide(model.glance(first_stage_features(regions, around)))
+    return guide(model.context(second_stage_features(regions, around, first)))
+
+
+def first_stage_features(regions: RegionFeatures, around: Neighbourhoods) -> Array:
+    """Describe the appearance, place and frame contact of each region and its neighbourhoods."""
+    areas, (rows, columns) = regions.areas, regions.centres.T
+    middle = areas * decay((rows**2 + columns**2) / 0.06)
+    near_frame = np.column_stack([regions.margins, regions.margins.sum(axis=1), areas - middle])
+    inside = np.column_stack([areas] * 5 + [middle])
+    unlike_frame = regions.colour_evidence(inside, near_frame)
+    odd_texture = (
+        regions.textons @ log_ratio(inside.T @ regions.textons, near_frame.T @ regions.textons).T
+    )
+    to_frame = np.column_stack([around.paths[:, side > 0].min(axis=1) for side in regions.frame.T])
+    typical = areas @ regions.appearance
+    spread = np.sqrt(areas @ (regions.appearance - typical) ** 2)
+    unusual = (regions.appearance - typical) / (spread + 0.05 * np.abs(typical) + 0.01)
+    summary = np.column_stack([regions.appearance[:, :5], unusual[:, 4:6], unlike_frame[:, 4]])
+    texture = around.members[_SURFACE] @ (areas[:, None] * regions.textons)
+    columns_of = [
+        np.log(areas),
+        rows,
+        np.abs(columns),
+        np.hypot(rows, columns),
+        np.abs(regions.centres).max(axis=1),
+        np.full(
+            len(areas),
+            np.log(regions.graph.labels.shape[0] / regions.graph.labels.shape[1]).clip(-1, 1),
+        ),
+        regions.appearance,
+        unusual,
+        np.sqrt(regions.textons),
+        np.sqrt(texture / texture.sum(axis=1, keepdims=True)),
+        *(_unmirrored(by_side) for by_side in (unlike_frame, odd_texture, np.sqrt(to_frame))),
+        np.sqrt(to_frame.min(axis=1)),
+        to_frame.min(axis=1) / (to_frame.min(axis=1).max() + 1e-6),
+        *_enclosure_features(regions, around),
+        *_neighbourhood_features(regions, around, summary),
+    ]
+    return np.column_stack(columns_of).astype(np.float32)
+
+
+def _neighbourhood_features(
+    regions: RegionFeatures, around: Neighbourhoods, summary: Array
+) -> Array:
+    values = np.column_stack([np.ones(len(summary)), regions.centres, regions.centres**2, summary])
+    totals = around.totals(regions.areas[:, None] * values)
+    area = totals[..., :1]
+    centre, squares, mean_summary = np.split(totals[..., 1:] / area, [2, 4], axis=-1)
+    return np.concatenate(
+        [
+            np.log(area),
+            centre[..., :1],
+            np.abs(centre[..., 1:]),
+            regions.centres[:, :1] - centre[..., :1],
+            np.sqrt(np.abs(squares - centre**2)),
+            np.sqrt(_unmirrored(around.totals(regions.frame)) / np.sqrt(area)),
+            mean_summary,
+        ],
+        axis=-1,
+    )
+
+
+def _unmirrored(by_side: Array) -> Array:
+    """Sort the columns for the left and right sides, the third and fourth."""
+    result = by_side.copy()
+    result[..., 2:4].sort(axis=-1)
+    return result
+
+
+def second_stage_features(regions: RegionFeatures, around: Neighbourhoods, logits: Floats) -> Array:
+    """Describe where each region lies within the first stage's answer."""
+    logits = logits.clip(-_SUREST, _SUREST)
+    areas, chance = regions.areas, special.expit(logits)
+    figure, ground = areas * chance + 1e-9, areas * (1 - chance) + 1e-9
+    centre = figure @ regions.centres / figure.sum()
+    spread = np.sqrt(figure @ (regions.centres - centre) ** 2 / figure.sum()) + 0.01
+    rows, columns = ((regions.centres - centre) / spread).T
+    evidence = regions.colour_evidence(figure, ground)
+    totals = around.totals(np.column_stack([figure, ground, areas * evidence]))
+    in_figure, in_ground, in_evidence = np.moveaxis(totals, -1, 0)
+    whole = [figure.sum(), figure @ chance / figure.sum(), chance.max(), *spread]
+    columns_of = [
+        logits,
+        chance,
+        evidence,
+        regions.textons @ log_ratio(figure @ regions.textons, ground @ regions.textons),
+        rows,
+        np.abs(columns),
+        np.hypot(rows, columns),
+        np.tile(whole, (len(areas), 1)),
+        np.sqrt(around.paths @ figure / figure.sum()),
+        np.sqrt(around.paths @ ground / ground.sum()),
+        *(in_figure / (in_figure + in_ground)),
+        *(in_evidence / (in_figure + in_ground)),
+        *np.log(in_figure / figure.sum() + 1e-3),
+        rings(regions, chance, columns < 0),
+    ]
+    return np.column_stack(columns_of).astype(np.float32)
+
+
+def _enclosure_features(regions: RegionFeatures, around: Neighbourhoods) -> list[Array]:
+    walls = enclosure(regions, around.paths)
+    relative = walls[:, [0, 2, 4, -1]] / (walls[:, [0, 2, 4, -1]].max(axis=0) + 1e-3)
+    rim = regions.at_regions(
+        regions.lengths * around.paths[regions.graph.tails, regions.graph.heads]
+    )
+    own = np.column_stack([relative, rim / (regions.at_regions(regions.lengths) + 1e-6)])
+    surface = around.members[_SURFACE] * regions.areas
+    return [walls, np.sqrt(own), np.sqrt(surface @ own / surface.sum(axis=1, keepdims=True))]

@@ -1,0 +1,297 @@
+"""The region graph, and the ways from pixels to its nodes and back."""
+
+import functools
+from typing import Any, Protocol, runtime_checkable
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from graphseg._arrays import Array, Floats, Mask, frozen, sealed
+from graphseg.graph.core import Graph, NodeSet, NodeValues
+from graphseg.graph.weights import as_numbers
+from graphseg.image import regions
+from graphseg.image.grid import edge_spans, grid_edges, squared_differences
+from graphseg.image.inputs import as_mask, relative_spacing
+from graphseg.image.picture import ChannelAxis, Image, as_picture
+
+# No weight rounds to 0, so that even a lone bright pixel has a volume.
+_LARGEST_EXPONENT = 30
+
+
+@runtime_checkable
+class Result(Protocol):
+    """What a solver returns: a `Solution`, `Cut`, `Partition` or `ParametricCut`."""
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that was solved."""
+
+
+@attrs.frozen(eq=False, repr=False)
+class SuperpixelGraph(Graph):
+    """A graph with a node for each region of an image, named by its label.
+
+    `superpixel_graph`, `pixel_graph` and `figure_graph` make one. Nodes have the attributes "area"
+    (their number of pixels) and "border" (their length on the image's frame or against no data),
+    and edges have "length".
+
+    An array of the image's shape goes wherever node values or a set of nodes do. Values are summed
+    over each node's pixels, and a mask means the nodes that it touches.
+
+    Attributes
+    ----------
+    labels : ndarray of int
+        The node of each pixel, and 0 where there is no data.
+
+    Examples
+    --------
+    >>> from graphseg import superpixel_graph
+    >>> graph = superpixel_graph(np.zeros((1, 3)), labels=[[5, 5, 9]])
+    >>> graph.nodes, graph.areas.tolist(), graph.values(np.array([[1, 2, 4]])).tolist()
+    ((5, 9), [2, 1], [3, 4])
+    """
+
+    labels: Array = attrs.field(kw_only=True, converter=frozen)
+
+    @property
+    def areas(self) -> Array:
+        """The attribute "area" of each node."""
+        return self.node_attributes["area"]
+
+    @property
+    def lengths(self) -> Array:
+        """The attribute "length" of each edge."""
+        return self.edge_attributes["length"]
+
+    @property
+    def centres(self) -> Floats:
+        """The mean coordinates of each node's pixels."""
+        return self.means(np.moveaxis(np.indices(self.labels.shape, np.int32), 0, -1))
+
+    @functools.cached_property
+    def faces(self) -> Array:
+        """The flat indices of each two pixels that touch across a boundary, as two rows."""
+        return sealed(regions.faces(self._numbered))
+
+    def sums(self, values: Array) -> Floats:
+        """Sum an array of the image's shape, which may end in an axis of channels, by node."""
+        return regions.sums(self._numbered, values, self.n_nodes)
+
+    def means(self, values: Array) -> Floats:
+        """Average such an array over each node's pixels."""
+        return np.asarray((self.sums(values).T / np.maximum(self.areas, 1)).T)
+
+    def on_faces(self, values: Array) -> Array:
+        """Return, from an array of the image's shape, the larger value beside each of `faces`."""
+        return np.asarray(np.maximum(*values.ravel()[self.faces]))
+
+    def boundary_sums(self, face_values: Array) -> Floats:
+        """Sum a value for each of `faces` along each edge."""
+        return np.bincount(self._face_edges, face_values, self.n_edges).astype(np.float64)
+
+    def boundary_means(self, face_values: Array) -> Floats:
+        """Average a value for each of `faces` along each edge."""
+        counts = np.bincount(self._face_edges, minlength=self.n_edges)
+        return np.asarray(self.boundary_sums(face_values) / np.maximum(counts, 1))
+
+    def mask(self, nodes: NodeSet) -> Mask:
+        """Return a set as `Graph.mask` does, or the nodes that a mask of pixels touches."""
+        if not _is_image(nodes):
+            return super().mask(nodes)
+        touched = np.zeros(self.n_nodes + 1, dtype=bool)
+        touched[self._numbered[as_mask(nodes, self.labels.shape, "a set of pixels")]] = True
+        return touched[1:]
+
+    def values(self, values: NodeValues, what: str = "values") -> Array:
+        """Return a number for each node as `Graph.values` does, or the sum over its pixels."""
+        if not _is_image(values):
+            return super().values(values, what)
+        if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+            values = np.where(np.ma.getmaskarray(values), np.nan, values)
+        pixels = as_numbers(np.asarray(values), what)
+        if pixels.shape != self.labels.shape:
+            raise ValueError(
+                f"{what} has shape {pixels.shape}, but the image has {self.labels.shape}"
+            )
+        totals = np.zeros(self.n_nodes + 1, pixels.dtype)
+        with np.errstate(invalid="ignore"):
+            np.add.at(totals, self._numbered.ravel(), pixels.ravel())
+        if np.isnan(totals[1:]).any() and not np.isnan(pixels[self._numbered > 0]).any():
+            node = self.nodes[int(np.isnan(totals[1:]).argmax())]
+            raise ValueError(
+                f"{what} is both +inf and -inf within node {node!r}; "
+                "use smaller superpixels, or pixel_graph"
+            )
+        return super().values(totals[1:], what)
+
+    def to_mask(self, nodes: NodeSet | Result) -> Mask:
+        """Return the pixels of a set of nodes, or of a `Solution` or `Cut`.
+
+        Examples
+        --------
+        >>> from graphseg import min_cut
+        >>> graph = pixel_graph([[0, 0, 9]])
+        >>> graph.to_mask(min_cut(graph, 1, 3)).tolist()
+        [[True, True, False]]
+        """
+        return self._paint(self.mask(self._unpack(nodes, "mask")))
+
+    def to_image(self, values: NodeValues | Result) -> Array:
+        """Give each pixel its node's value; 0 where there is no data.
+
+        A `Partition` gives its `labels`, a `ParametricCut` its `levels`, and a `Solution` or `Cut`
+        1 in its set and 0 outside.
+
+        Examples
+        --------
+        >>> pixel_graph([[0, 0, 9]]).to_image("border").tolist()
+        [[3, 2, 3]]
+        """
+        return self._paint(self.values(self._unpack(values, "labels", "levels", "mask")))
+
+    def _unpack(self, given: Any, *fields: str) -> Any:
+        """Return the first of these fields that a result has, and anything else as it is."""
+        if not isinstance(given, Result):
+            return given
+        if given.graph.n_nodes != self.n_nodes or not np.array_equal(
+            getattr(given.graph, "labels", self.labels), self.labels
+        ):
+            raise ValueError(f"this result belongs to another graph, {given.graph!r}")
+        for field in fields:
+            if hasattr(given, field):
+                return getattr(given, field)
+        raise ValueError(
+            f"a {type(given).__name__} is not one set of nodes; "
+            "pass one of its sets, or paint labels and levels with to_image"
+        )
+
+    def _paint(self, values: Array) -> Array:
+        return np.asarray(np.insert(values, 0, 0)[self._numbered])
+
+    @functools.cached_property
+    def _numbered(self) -> Array:
+        """The labels as 1..n in the order of the nodes, whose names rise, with 0 for no data."""
+        if (self.nodes[0], self.nodes[-1]) == (1, self.n_nodes):
+            return self.labels
+        names = np.asarray(self.nodes)
+        numbered = np.searchsorted(names, self.labels) + 1
+        return numbered if 0 in names else np.where(self.labels, numbered, 0)
+
+    @functools.cached_property
+    def _face_edges(self) -> Array:
+        ends = self._numbered.ravel()[self.faces] - 1
+        keys = regions.pair_keys(self.tails, self.heads, self.n_nodes)
+        return np.searchsorted(keys, regions.pair_keys(ends[0], ends[1], self.n_nodes))
+
+
+def region_graph(
+    labels: Array, spacing: Array | None = None, names: Array | None = None
+) -> SuperpixelGraph:
+    """Join the regions 1..n that share a face, by edges that weigh their length.
+
+    `spacing` is from `relative_spacing`, and `names` are rising labels to use in place of 1..n.
+
+    Examples
+    --------
+    >>> graph = region_graph(np.array([[1, 1, 2], [3, 3, 2]]))
+    >>> graph.tails.tolist(), graph.heads.tolist(), graph.lengths.tolist()
+    ([0, 0, 1], [1, 2, 2], [1, 2, 1])
+    """
+    areas, faces = regions.areas(labels), regions.faces(labels)
+    sizes = regions.face_sizes(faces, labels.shape, spacing)
+    tails, heads = labels.ravel()[faces] - 1
+    return SuperpixelGraph.from_edges(
+        range(1, len(areas) + 1) if names is None else names,
+        tails,
+        heads,
+        sizes,
+        node_attributes={"area": areas, "border": regions.borders(labels, spacing)},
+        edge_attributes={"length": sizes},
+        labels=labels if names is None else np.insert(names, 0, 0)[labels],
+    )
+
+
+def with_labels(graph: SuperpixelGraph, labels: Array) -> SuperpixelGraph:
+    """Lay a graph from `region_graph` over its regions at another resolution.
+
+    Areas are counted anew, and may be 0. Weights and lengths stay, and so does every cut.
+    """
+    areas = np.bincount(labels.ravel(), minlength=graph.n_nodes + 1)[1:]
+    attributes = {**graph.node_attributes, "area": areas}
+    return attrs.evolve(graph, labels=sealed(labels), node_attributes=attributes)
+
+
+def pixel_graph(
+    image: Image,
+    *,
+    spacing: ArrayLike | None = None,
+    connectivity: int = 1,
+    channel_axis: ChannelAxis = "auto",
+    mask: ArrayLike | None = None,
+) -> SuperpixelGraph:
+    """Join each pixel or voxel to its neighbours, less firmly the more they differ.
+
+    An edge weighs exp(-d² / 2σ²) / distance (Boykov and Jolly, 2001). d is the change of grey
+    level, CIELAB colour or bands along it, and σ² is the mean of d². Its "length" is 1 / distance,
+    so ``graph.with_weights("length")`` ignores the image's values.
+
+    Parameters
+    ----------
+    image : array_like
+        Grey, colour or bands, over two or three spatial axes.
+    spacing : sequence of float, optional
+        A pixel's size along each axis; by default what the image's file declares, or else 1.
+        Distances count in the finest of them, so the unit doesn't matter.
+    connectivity : int
+        The most axes along which neighbours differ. In a plane, 1 gives 4 neighbours and 2 gives
+        8. In a volume, 1, 2 and 3 give 6, 18 and 26.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none.
+    mask : array_like of bool, optional
+        False where there is no data. Those pixels get no node.
+
+    Returns
+    -------
+    SuperpixelGraph
+        Its nodes are named from 1, in the order of `ravel`.
+
+    Examples
+    --------
+    >>> from graphseg import unary_cut
+    >>> ball = np.linalg.norm(np.indices((9, 9, 9)) - 4, axis=0) < 3
+    >>> volume = ball + np.random.default_rng(0).normal(0, 0.15, ball.shape)
+    >>> graph = pixel_graph(volume, channel_axis=None)
+    >>> np.array_equal(graph.to_mask(unary_cut(graph, 9 * (0.5 - volume))), ball)
+    True
+    """
+    picture = as_picture(image, channel_axis=channel_axis, mask=mask)
+    shape, spacing = picture.shape, relative_spacing(spacing, picture)
+    if connectivity not in range(1, len(shape) + 1):
+        raise ValueError(f"connectivity must be from 1 to {len(shape)}, not {connectivity!r}")
+    has_data = np.ones(shape, dtype=bool) if picture.mask is None else picture.mask
+    labels = has_data.cumsum(dtype=np.int32).reshape(shape) * has_data
+    tails, heads = (labels.take(ends) - 1 for ends in grid_edges(shape, connectivity))
+    kept = (tails >= 0) & (heads >= 0)
+    colours = picture.lab() if picture.n_channels == 3 else picture.values
+    squares = squared_differences(colours, connectivity)[kept].astype(np.float64)
+    variance = squares.sum() / max(len(squares), 1) or 1
+    sides = np.ones(len(shape)) if spacing is None else spacing
+    lengths = 1 / edge_spans(shape, sides, connectivity)[kept]
+    areas = regions.areas(labels)
+    return SuperpixelGraph.from_edges(
+        range(1, len(areas) + 1),
+        tails[kept],
+        heads[kept],
+        lengths * np.exp(-np.minimum(squares / (2 * variance), _LARGEST_EXPONENT)),
+        node_attributes={"area": areas, "border": regions.borders(labels, spacing)},
+        edge_attributes={"length": lengths},
+        labels=sealed(labels),
+    )
+
+
+def _is_image(given: Any) -> bool:
+    """Tell an array over pixels from one over nodes, which has one axis."""
+    if isinstance(given, list | tuple):
+        return bool(given) and np.ndim(given[0]) > 0
+    return getattr(given, "ndim", 0) > 1

@@ -1,0 +1,53 @@
+"""What a caller gives beside an image: masks, and a pixel's size."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from graphseg._arrays import Array, Mask
+from graphseg.image.picture import Picture
+
+
+def as_mask(pixels: Any, shape: tuple[int, ...], name: str) -> Mask:
+    """Check a mask: booleans, or 0 and one positive whole number, such as 1 or 255.
+
+    Examples
+    --------
+    >>> as_mask([[0, 255]], (1, 2), "foreground").tolist()
+    [[False, True]]
+    """
+    array = np.asarray(np.ma.filled(pixels, 0))
+    if array.shape != shape or array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must be a boolean mask of shape {shape}, "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    marks = np.empty(0) if array.dtype == bool else np.unique(array[array != 0])
+    if len(marks) > 1 or not all(mark > 0 and float(mark).is_integer() for mark in marks):
+        shown = ", ".join(f"{mark:.3g}" for mark in marks[:3]) + ", ..." * (len(marks) > 3)
+        raise ValueError(
+            f"{name} must be a mask, not probabilities or labels, but it holds {shown}; "
+            "say which pixels you mean, as in probabilities > 0.9 or labels == 1"
+        )
+    return array.astype(bool, copy=False)
+
+
+def relative_spacing(spacing: ArrayLike | None, picture: Picture) -> Array | None:
+    """Return a pixel's sides as multiples of its shortest, or None if they are equal.
+
+    Without `spacing`, they are the picture's own.
+    """
+    given = picture.spacing if spacing is None else spacing
+    if given is None:
+        return None
+    sides, ndim = np.asarray(given), len(picture.shape)
+    if (
+        sides.shape != (ndim,)
+        or sides.dtype.kind not in "iuf"
+        or not ((sides > 0) & (sides < np.inf)).all()
+    ):
+        raise ValueError(
+            f"spacing must be a positive number for each of the {ndim} spatial axes, not {given!r}"
+        )
+    return sides.astype(np.float64) / sides.min() if np.ptp(sides) else None
