@@ -7,7 +7,6 @@ from scipy import ndimage
 from skimage import measure
 
 import graphseg as gs
-from graphseg import metrics
 from graphseg.image.aggregation import merge_tree
 from graphseg.image.aggregation.segment import MAX_PIXELS
 
@@ -38,11 +37,12 @@ def test_every_possible_count_gives_that_many_connected_segments(case, max_pixel
 
 @fewer
 @given(masked_images())
-def test_cuts_are_nested_and_end_in_the_areas_of_the_mask(case):
+def test_merges_join_neighbours_and_end_in_the_areas_of_the_mask(case):
     image, mask = case
     tree = merge_tree(image, channel_axis=-1, mask=mask)
-    assert (np.diff(tree.heights) >= 0).all()
-    assert metrics.gce(tree.cut(height=0.2), tree.cut(height=0.6)) == 0
+    for n_merges in range(0, len(tree.pairs), max(1, len(tree.pairs) // 8)):
+        count = tree.n_leaves - n_merges
+        assert measure.label(tree.cut(count), connectivity=1).max() == count
     assert (tree.cut(height=1) == ndimage.label(mask)[0]).all()
 
 

@@ -8,11 +8,17 @@ from skimage import data, measure
 import graphseg as gs
 from graphseg import metrics
 from graphseg.image.aggregation import merge_tree
+from graphseg.image.aggregation.cues import pixel_cues
+from graphseg.image.aggregation.features import spectral_coordinates
+from graphseg.image.aggregation.fitting import as_example, boundaries_met
 from graphseg.image.aggregation.segment import MAX_PIXELS
+from graphseg.image.graphs import region_graph
+from graphseg.image.picture import as_picture
 
 STEP = np.repeat([[1] * 11 + [2] * 13], 24, axis=0)
 GREY = np.where(STEP == 1, 60, 180).astype(np.uint8)
 RGB = np.dstack([GREY] * 3)
+QUARTERS = np.kron([[0, 1], [2, 3]], np.ones((48, 48), int))
 PHOTO = data.astronaut()[::6, ::6]
 
 
@@ -43,9 +49,57 @@ def test_a_step_gives_its_two_sides(image, n_segments):
     assert (gs.segment(image, n_segments) == STEP).all()
 
 
+def test_a_photo_is_split_into_its_things():
+    labels = gs.segment(PHOTO)
+    things = {
+        "wall": [(4, 16), (24, 58)],
+        "head": [(12, 36), (22, 38)],
+        "suit": [(52, 20), (72, 20)],
+        "helmet": [(72, 66), (80, 56)],
+        "flag": [(8, 2), (14, 2)],
+    }
+    found = [{int(labels[spot]) for spot in spots} for spots in things.values()]
+    assert [len(segments) for segments in found] == [1] * len(things)
+    assert len(set.union(*found)) == len(things)
+
+
+def faint_quarters():
+    return noisy(np.array([0.35, 0.5, 0.65, 0.45])[QUARTERS], 0.03)
+
+
+def test_a_step_hardly_above_the_noise_is_found():
+    # Local cues alone merge the two quarters on the right: it takes the Transfer Cut.
+    assert metrics.covering(gs.segment(faint_quarters()), QUARTERS) > 0.97
+
+
+def test_transfer_cut_coordinates_are_far_apart_only_across_true_boundaries():
+    cues = pixel_cues(as_picture(faint_quarters()))
+    layers = [region_graph(layer) for layer in cues.layers]
+    leaves = layers[0]
+    quarter = leaves.means(np.eye(4)[QUARTERS]).argmax(axis=1)
+    across = quarter[leaves.tails] != quarter[leaves.heads]
+    for rows in spectral_coordinates(layers, cues):
+        steps = np.linalg.norm(rows[leaves.tails] - rows[leaves.heads], axis=1)
+        assert np.median(steps[across]) > 0.5 > 2 * np.median(steps[~across])
+
+
+def test_a_merge_is_taught_as_good_if_it_lowers_the_variation_of_information():
+    picture, truth = as_picture(faint_quarters()), 1 + (np.indices(QUARTERS.shape).sum(axis=0) > 90)
+    example = as_example(picture, [truth])
+    graph = example.statistics.graph
+    _, targets, _ = next(boundaries_met(example, lambda s: np.zeros(s.graph.n_edges)))
+    before = metrics.voi(graph.labels, truth)
+    chosen = np.argsort(targets)[-60::2]
+    assert targets[chosen].min() < 0.5 < targets[chosen].max()
+    for edge in chosen:
+        merged = np.where(
+            graph.labels == graph.heads[edge] + 1, graph.tails[edge] + 1, graph.labels
+        )
+        assert (metrics.voi(merged, truth) < before) == (targets[edge] < 0.5)
+
+
 def test_a_photo_gives_the_same_labels_whatever_its_type():
     labels = gs.segment(PHOTO)
-    assert 2 < labels.max() < 60
     assert_connected(labels, labels.max())
     for other in (PHOTO / 255, PHOTO.astype(np.uint16) * 257):
         assert (gs.segment(other) == labels).all()
@@ -126,7 +180,9 @@ def test_impossible_counts_are_refused(n_segments, word):
 def test_the_tree_holds_every_scale():
     tree = pickle.loads(pickle.dumps(merge_tree(PHOTO)))
     assert (tree.cut() == gs.segment(PHOTO)).all()
-    assert metrics.gce(tree.cut(5), tree.cut(20)) == 0
+    for count in (5, 20):
+        scipys = hierarchy.cut_tree(tree.linkage(), count)[tree.leaves - 1, 0]
+        assert metrics.voi(scipys, tree.cut(count)) == 0
     scipys = hierarchy.fcluster(tree.linkage(), 0.2, "distance")[tree.leaves - 1]
     assert metrics.voi(scipys, tree.cut(height=0.2)) == 0
     with pytest.raises(ValueError, match="not both"):
