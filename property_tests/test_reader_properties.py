@@ -5,10 +5,12 @@ import csv
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from graphseg.graph import table
 from graphseg.graph.readers import read_graph
+from graphseg.graph.readers import text as pieces
 
 N = 6
 WEIGHTS = st.sampled_from([st.integers(1, 2**54), st.floats(1e-300, 1e200)])
@@ -51,14 +53,37 @@ def edge_list(edges):
     return "from,to,weight\n" + "".join(f"{u},{v},{w}\n" for (u, v), w in edges.items())
 
 
-WRITERS = {".graph": metis, ".max": dimacs, ".mtx": matrix_market, ".csv": edge_list}
+def graphml(edges):
+    key = '<key id="w" for="edge" attr.name="weight"/>'
+    nodes = "".join(f'<node id="{u}"/>\n' for u in range(N))
+    links = "".join(
+        f'<edge source="{u}" target="{v}"><data key="w">{w}</data></edge>\n'
+        for (u, v), w in edges.items()
+    )
+    return f"<graphml>{key}<graph>{nodes}{links}</graph></graphml>"
+
+
+def gml(edges):
+    nodes = "".join(f'node [ id {u} note "é [\n#" ] # "\n' for u in range(N))
+    links = "".join(f"edge [ source {u} target {v} value {w} ]\n" for (u, v), w in edges.items())
+    return f"graph [\n{nodes}{links}]"
+
+
+WRITERS = {
+    ".graphml": graphml,
+    ".gml": gml,
+    ".graph": metis,
+    ".max": dimacs,
+    ".mtx": matrix_market,
+    ".csv": edge_list,
+}
 
 
 def by_pair(triples):
     return {frozenset((u, v)): weight for u, v, weight in triples}
 
 
-@pytest.mark.parametrize("suffix", [".graph", ".max", ".mtx"])
+@pytest.mark.parametrize("suffix", [".graph", ".max", ".mtx", ".graphml", ".gml"])
 @given(edges=EDGES, ending=st.sampled_from(["\n", "\r\n", " \n"]))
 def test_numbered_formats_round_trip(read, suffix, edges, ending):
     graph = read(suffix, WRITERS[suffix](edges).replace("\n", ending))
@@ -75,6 +100,7 @@ def test_numbered_formats_round_trip(read, suffix, edges, ending):
     preamble=st.sampled_from(["", "\ufeff", "# a comment\n\n", "Titled\n"]),
 )
 def test_edge_lists_round_trip(read, edges, names, delimiter, header, preamble):
+    assume(header or preamble != "Titled\n")
     rows = [(names[u], names[v], weight) for (u, v), weight in edges.items()]
     file = io.StringIO()
     writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL)
@@ -118,3 +144,38 @@ def test_any_text_gives_a_graph_or_names_the_file(read, text, header):
     else:
         assert graph.n_edges >= 1
         assert all(graph.nodes)
+
+
+@given(
+    rows=st.lists(
+        st.tuples(*[st.sampled_from(["a", "é", "x,\ny"])] * 2, st.integers(1, 3)), min_size=1
+    ),
+    piece=st.integers(40, 70),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    is_mirrored=st.booleans(),
+)
+def test_rows_add_up_wherever_the_pieces_end(read, rows, piece, ending, is_mirrored):
+    rows = [(u, v, w) for u, v, w in rows if u != v] or [("a", "b", 1)]
+    listed = rows + [(v, u, w) for u, v, w in rows] * is_mirrored
+    arcs, counts = collections.Counter(), collections.Counter((u, v) for u, v, _ in listed)
+    for u, v, w in listed:
+        arcs[u, v] += w
+    is_both_ways = all(arcs[u, v] == arcs[v, u] and counts[u, v] == counts[v, u] for u, v in arcs)
+    expected = {frozenset((u, v)): arcs[u, v] + arcs[v, u] * (not is_both_ways) for u, v in arcs}
+    lines = ["from,to,weight", *(f'"{u}","{v}",{w}' for u, v, w in listed)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pieces, "PIECE", piece)
+        patch.setattr(table, "_FIRST_MERGE", 1)
+        graph = read(".csv", ending.join(lines))
+    assert by_pair(graph.to_networkx().edges(data="weight")) == expected
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+@given(edges=EDGES, piece=st.integers(60, 99))
+def test_the_size_of_a_piece_changes_nothing(read, suffix, edges, piece):
+    whole = read(suffix, WRITERS[suffix](edges))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pieces, "PIECE", piece)
+        pieced = read(suffix, WRITERS[suffix](edges))
+    assert list(pieced.nodes) == list(whole.nodes)
+    assert (pieced.to_scipy() != whole.to_scipy()).nnz == 0

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from graphseg.cli import main
+from graphseg.costs import named
 
 DIMACS = f"p max 3 2\nn 1 s\nn 3 t\na 1 2 {2**54}\na 2 3 {2**53 + 1}\n"
 TRIANGLES = """from,to,weight
@@ -51,7 +52,7 @@ def test_numbers_that_are_not_used_as_weights_are_mentioned(tmp_path, capsys):
     assert capsys.readouterr() == ("9\n", "")
 
 
-@pytest.mark.parametrize("cost", ["ncut", "ratio-cut"])
+@pytest.mark.parametrize("cost", ["ncut", "ratio-cut", "conductance", "within_ncut"])
 def test_partition_keeps_names_and_defuses_formulas(capsys, cost):
     assert main(["partition", "links.csv", "-k", "2", "--cost", cost]) == 0
     header, *rows = csv.reader(io.StringIO(capsys.readouterr().out))
@@ -64,9 +65,10 @@ def test_partition_keeps_names_and_defuses_formulas(capsys, cost):
     ("command", "cause"),
     [
         ("partition absent.csv -k 2 -o out.csv", "absent.csv: No such file"),
-        ("partition km.csv -k 2 -o out.csv", "--weight, or say --unweighted"),
+        ("partition km.csv -k 2 -o out.csv", "may be weights; say "),
         ("partition links.csv -k 7 -o out.csv", "links.csv: "),
-        ("partition flow.max -k 2", "--undirected"),
+        ("partition flow.max -k 2 --delimiter ,", "'delimiter' does not apply"),
+        ("partition links.csv -k 2 --cost cut-ratio:a,b", "no numeric edge attribute 'a'"),
         ("partition links.csv -k 2 -o ./links.csv", "never overwritten"),
         ("partition links.csv -k 2 -o links.csv/out.csv", "links.csv/out.csv: "),
         ("maxflow links.csv", "--source"),
@@ -80,3 +82,50 @@ def test_a_refusal_is_one_line_and_changes_nothing(tmp_path, capsys, command, ca
     assert (out, err.count("\n")) == ("", 1)
     assert cause in err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_partition_drops_directions_and_says_so(tmp_path, capsys):
+    (tmp_path / "web.txt").write_text("# Directed graph\n1 2\n2 1\n2 3\n3 4\n4 3\n")
+    for options, is_told in ([], True), (["--undirected"], False):
+        assert main(["partition", "web.txt", "-k", "2", *options]) == 0
+        out, err = capsys.readouterr()
+        assert out.split() == ["node,cluster", "1,0", "2,0", "3,1", "4,1"]
+        assert ("directions were dropped" in err) == is_told
+
+
+def test_a_cost_takes_attribute_names_and_the_ends_can_be_named(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("note,p,q,gap,km\nx,a,b,1,9\nx,b,c,1,1\nx,c,d,9,1\n")
+    command = ["partition", "a.csv", "-k", "2", "--ends", "p", "q", "--unweighted", "--cost"]
+    for cost, clusters in ("cut-ratio:gap,km", "0111"), ("cut-ratio:km,gap", "0001"):
+        assert main([*command, cost]) == 0
+        assert "".join(row[-1] for row in capsys.readouterr().out.split()[1:]) == clusters
+
+
+def test_a_new_named_cost_needs_no_change_to_the_command(monkeypatch):
+    seen = []
+
+    def scaled(factor=1):
+        seen.append(factor)
+        return factor * named.ncut()
+
+    scaled.__module__ = named.__name__
+    monkeypatch.setattr(named, "scaled", scaled, raising=False)
+    assert main(["partition", "links.csv", "-k", "2", "--cost", "scaled:0.5"]) == 0
+    assert seen == [0.5]
+
+
+@pytest.mark.parametrize(
+    ("cost", "cause"),
+    [("cut-ratio", "cut-ratio:A,B"), ("ncut:2", "expected ncut"), ("x", "closure")],
+)
+def test_a_bad_cost_shows_what_is_expected(capsys, cost, cause):
+    with pytest.raises(SystemExit):
+        main(["partition", "links.csv", "-k", "2", "--cost", cost])
+    assert cause in capsys.readouterr().err
+
+
+def test_maxflow_takes_capacities_before_weights(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("from,to,weight,capacity\ns,t,2,7\n")
+    for options, value in ([], "7\n"), (["--weight", "weight"], "2\n"):
+        assert main(["maxflow", "a.csv", "--source", "s", "--sink", "t", *options]) == 0
+        assert capsys.readouterr().out == value

@@ -37,8 +37,12 @@ def edges(graph):
         "\ufeffSOURCE,TARGET,WEIGHT\r\nann,bob,1.5\r\nbob,cy,2\r\n",
         "sep=;\nFrom;To;Weight (kg)\nann;bob;1,5\nbob;cy;2\n",
         "Friends, 2024\n\nsource,target,weight\nann,bob,1.5\nbob,cy,2\n",
-        "Our friends\nann,bob,1.5\nbob,cy,2\n",
-        "Who knows whom here\nann bob 1.5\nbob cy 2\n",
+        "Our friends\nperson,friend,weight\nann,bob,1.5\nbob,cy,2\n",
+        "Who knows whom here\nfrom to weight\nann bob 1.5\nbob cy 2\n",
+        "ann,bob,1.5\nbob,ann,1.5\nbob,cy,2\ncy,bob,2\n",
+        "ann\u00a0,\u00a0bob,1.5\nbob,cy,2\u00a0\n",
+        "year,importer,exporter,value\n2020,ann,bob,1.5\n2021,bob,cy,2\n",
+        "ann,bob,{'weight': 1.5, 'tag': 'x'}\nbob,cy,{'weight': 2}\n",
         '# "a comment\n% another\nann,bob,1.5\n#ann,cy,9\nbob,cy,2\n',
         "weight,target,source\n1.5,bob,ann\n2,cy,bob\n",
         "person,friend,strength\nann,bob,1.5\nbob,cy,2\n",
@@ -61,9 +65,11 @@ def test_weighted_forms(read, text):
         ("ann,bob\nbob,cy\n", PLAIN),
         ("Node 1,Node 2\nann,bob\nbob,cy\n", PLAIN),
         ("source_id,target_id,note\nann,bob,x\nbob,cy,y\n", PLAIN),
-        ("source,target,weight\nann,bob,\nbob,cy\n", PLAIN),
         ("ann bob {}\nbob cy {}\n", PLAIN),
-        ("paper,cites\n1,2\n2,3\n", NUMBERED),
+        ("1 2\n2 1\n2 3\n3 2\n", NUMBERED),
+        ("1 2\n2 1\n2 3\n", {("1", "2"): 2, ("2", "3"): 1}),
+        ("1 1\n1 1\n1 2\n2 1\n", {("1", "1"): 1, ("1", "2"): 1}),
+        ("1 1\n1 2\n2 1\n", {("1", "1"): 1, ("1", "2"): 1}),
         ("# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n1\t2\n2\t3\n", NUMBERED),
         ("u v\nv x\n", {("u", "v"): 1, ("v", "x"): 1}),
         ("a,b\nc,d\nd,e\n", {("a", "b"): 1, ("c", "d"): 1, ("d", "e"): 1}),
@@ -121,6 +127,25 @@ def test_integers_stay_exact(read):
         ("source,target\ntarget,x\n", "line 1.*header or an edge"),
         ("4 5\n0 1\n0 2\n0 3\n1 2\n2 3\n", "line 1.*numbers of nodes and edges"),
         ("ann,#tea\n#tea,bob\n", "line 2.*comment or an edge"),
+        ("source,target,weight\na,b,\nb,c,1200\n", "line 2.*empty"),
+        ("source,target,capacity\na,b,1\nb,c\n", "line 3.*empty"),
+        ("alice bob\ncarol dave 2\ndave erin 3\n", "line 1"),
+        ("Our friends\nann,bob,1.5\nbob,cy,2\n", "line 1.*title"),
+        ("ann,bob,1\nsource,target,weight\nbob,cy,2\n", "line 1.*title or an edge"),
+        ("ann,bob\nsource,target,weight\nbob,ann,2\n", "line 1.*title or an edge"),
+        ("paper,cites\n1,2\n2,3\n", "line 1.*header or an edge"),
+        ("u,v\na,b\nb,c\n", "line 1.*header or an edge"),
+        ("a,b,w\nb,c,x\n", "line 1"),
+        ("0,1,2\nann,bob,0.5\nbob,cy,0.25\n", "line 1.*header or an edge"),
+        ("0,1,2\n0,5,0.5\n5,1,0.25\n", "line 1.*header or an edge"),
+        ("caller,callee,start,end\nann,bob,9:00,9:05\n", "ends="),
+        ("caller,callee,from,to\nann,bob,9:00,9:05\n", "ends="),
+        ("region,importer,exporter,value\nEU,fr,de,2\n", "ends="),
+        ("interaction,name,selected,SUID,weight\npp,A (pp) B,false,70,0.5\n", "ends="),
+        ("6 7\n2 3\n1 3\n1 2 4\n3 5 6\n4 6\n4 5\n", "line 1.*metis"),
+        ("4 4\n2 4\n1 3\n2 4\n1 3\n", "line 1.*metis"),
+        ("ann,bob\n#tea,cy\n", "line 2.*comment or an edge"),
+        ("% sym dynamic\n1 2 1 5\n1 2 -1 6\n", "dynamic"),
         ("a,b\n\0", "line 2.*zero byte"),
         ("*Vertices 3\n1 a\n", "Pajek"),
         ("graph {\n a -- b\n}\n", "DOT"),
@@ -159,3 +184,33 @@ def test_what_networkx_writes(tmp_path, write, name):
     assert nx.utils.edges_equal(
         read_graph(tmp_path / name).to_networkx().edges(data=True), karate.edges(data=True)
     )
+
+
+def test_the_caller_names_the_ends(read):
+    calls = "start,end,caller,callee\n9:00,9:05,ann,bob\n9:10,9:30,bob,cy\n"
+    assert edges(read(calls, ends=("caller", "callee"))) == PLAIN
+    assert edges(read("1.5 ann bob\n2 bob cy\n", ends=("2", "3"))) == PATH
+    assert edges(read("person,friend,km\nann,bob,1.5\nbob,cy,2\n", weight="km")) == PATH
+    with pytest.raises(ValueError, match="two of the columns"):
+        read(calls, ends=("caller", "nobody"))
+
+
+@pytest.mark.parametrize(
+    "banner", ["% asym posweighted\n% 3 3 3\n", "# Directed graph (each unordered pair once)\n"]
+)
+def test_a_banner_is_believed(read, banner):
+    rows = "1\t2\t5\n2\t1\t1\n2\t3\t4\n"
+    assert edges(read(banner + rows)) == {("1", "2"): 5, ("2", "1"): 1, ("2", "3"): 4}
+    assert edges(read(banner + rows, directed=False)) == {("1", "2"): 6, ("2", "3"): 4}
+    assert not read("# directed by Ann\n" + rows).directed
+
+
+def test_konect_has_two_sides_and_times(read):
+    graph = read("% bip posweighted\n1 1 2 1400000000\n1 2 3 1400000001\n2 1 4 1400000002\n")
+    assert edges(graph) == {("L1", "R1"): 2, ("L1", "R2"): 3, ("L2", "R1"): 4}
+    assert graph.names(graph.values("bipartite") == 1) == {"R1", "R2"}
+
+
+def test_snap_signs(read):
+    graph = read("# Directed graph\n# FromNodeId\tToNodeId\tSign\n0\t1\t-1\n1\t2\t1\n")
+    assert (graph.weights.tolist(), graph.edge_attributes["Sign"].tolist()) == ([1, 1], [-1, 1])

@@ -1,8 +1,10 @@
 import gzip
 import pickle
+import tracemalloc
 
 import pytest
 
+from graphseg.graph import table
 from graphseg.graph.readers import read_graph, text
 
 DIMACS = "c a comment\np max 4 3\nn 1 s\nn 3 t\n\na 1 2 5\na 2 3 2\na 2 3 1\n"
@@ -46,7 +48,7 @@ def test_dimacs_keeps_its_terminals(read):
     assert (problem.source, problem.sink, problem.n_nodes, problem.directed) == (1, 3, 4, True)
     assert problem.weights.tolist() == [5, 3]
     undirected = read("a.dat", DIMACS, directed=False, weight=None)
-    assert (undirected.sink, undirected.directed, undirected.weights.tolist()) == (3, False, [1, 1])
+    assert (undirected.sink, undirected.directed, undirected.weights.tolist()) == (3, False, [1, 2])
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,13 @@ def test_gml_has_parallel_edges_and_exponents(read):
         ("a.mtx", MTX + "coordinate pattern general\n% c\n2 2 1\n1 3\n", "[Ll]ine 4"),
         ("a.mtx", MTX + "coordinate pattern symmetric\n2 2 2\n1 2\n2 1\n", "one triangle"),
         ("a.graphml", GRAPHML[:-20], "not valid GraphML"),
-        ("a.graphml", GRAPHML.replace('"x"/>', '"x"><graph /></node>', 1), "nested"),
+        ("a.graphml", GRAPHML.replace("</graph>", "</graph><graph/>"), "several graphs"),
+        ("a.graphml", GRAPHML.replace("</graph>", "<hyperedge/></graph>"), "hyperedges"),
+        ("a.graphml", GRAPHML.replace('id="x"', 'id="7"'), "node 3.*id of its own"),
+        ("a.graphml", GRAPHML.replace(">2<", ">-2<"), r"edge \('007', '7'\).*negative"),
+        ("a.gml", GML.replace("target 4", "target 9"), "9, which is the id of no node"),
+        ("a.gml", GML.replace("value 2", 'value "heavy"'), "line 3.*'heavy', not a number"),
+        ("a.gml", GML + ' x "', "not closed"),
         ("a.gml", GML[:-5], "not valid GML"),
         ("a.csv", "a,é".encode("latin-1"), "line 1.*UTF-8"),
         ("a.csv.gz", gzip.compress(b"a,b\n")[:-4], "gzip"),
@@ -128,3 +136,119 @@ def test_the_size_limit_holds_after_unpacking(read, monkeypatch, name, pack):
     monkeypatch.setattr(text, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="at most"):
         read(name, pack(b"a,b\n" * 26))
+
+
+def graphml(keys, body, default="undirected"):
+    keys = "".join(
+        f'<key id="{name}" for="{kind}" attr.name="{name}" attr.type="{form}"/>'
+        for kind, name, form in map(str.split, keys)
+    )
+    spaces = 'xmlns="http://graphml.graphdrawing.org/xmlns" xmlns:y="http://www.yworks.com/xml"'
+    return f'<graphml {spaces}>{keys}<graph edgedefault="{default}">{body}</graph></graphml>'
+
+
+def element(tag, **data):
+    cells = "".join(f'<data key="{key}">{value}</data>' for key, value in data.items())
+    return f"<{tag}>{cells}</{tag.split()[0]}>"
+
+
+def test_osmnx_writes_numbers_as_strings_and_repeats_edge_ids(read):
+    street = 'edge id="0" source="a" target="b"'
+    body = element('node id="a"', x="1.5") + element('node id="b"', x="2")
+    body += element(street, length="2.5", maxweight="7") + element(street, length="3", lanes="[1]")
+    keys = ["node x string", "edge length string", "edge maxweight string", "edge lanes string"]
+    graph = read("a.graphml", graphml(keys, body, "directed"), weight="length")
+    assert (matrix(graph), graph.values("x").tolist()) == ([[0, 5.5], [0, 0]], [1.5, 2])
+    assert read("a.graphml", graphml(keys, body)).weights.tolist() == [2]
+
+
+def test_graph_tool_writes_hexadecimal_floats_and_vectors(read):
+    body = element('node id="n0"', name="007", pos="0x1p+0, 0x1p+1") + element(
+        'node id="n1"', name="b"
+    )
+    body += element('edge source="n0" target="n1"', weight="0x1.8p+1")
+    keys = ["node name string", "node pos vector_float", "edge weight float"]
+    graph = read("a.graphml", graphml(keys, body))
+    assert (graph.nodes, graph.weights.tolist()) == (("007", "b"), [3])
+    assert read("a.graphml", graphml(keys, body), names="id").nodes == ("n0", "n1")
+
+
+def test_yed_groups_and_labels(read):
+    def node(id, label, inside=""):
+        shape = f"<y:ShapeNode><y:NodeLabel>{label}<y:LabelModel/></y:NodeLabel></y:ShapeNode>"
+        return f'<node id="{id}"><data key="d">{shape}</data>{inside}</node>'
+
+    inner = (
+        node("n0::n0", "ann") + node("n0::n1", "bob") + '<edge source="n0::n0" target="n0::n1"/>'
+    )
+    group = node("n0", "team", f'<graph edgedefault="directed">{inner}</graph>')
+    content = graphml(
+        [], group + '<edge source="n0::n1" target="n0" directed="false"/>', "directed"
+    )
+    graph = read("a.graphml", content, names="label")
+    assert set(graph.to_networkx().edges) == {("ann", "bob"), ("bob", "team"), ("team", "bob")}
+    labels = read("a.graphml", content).to_networkx().nodes(data="label")
+    assert dict(labels) == {"n0": "team", "n0::n0": "ann", "n0::n1": "bob"}
+
+
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [
+        ("edge [ source 0 target 1 weight Inf ]", [[0, float("inf")], [float("inf"), 0]]),
+        ('edge [ source "0" target "1" weight "3000000000" ] directed 1', [[0, 3e9], [0, 0]]),
+        ("edge [ source 0 target 1 value 4 graphics [ w 9 ] x NaN ]", [[0, 4], [4, 0]]),
+        (
+            "directed 1 edge [ source 0 target 1 value 4 ] "
+            "edge [ source 1 target 0 value 3 directed 0 ]",
+            [[0, 7], [3, 0]],
+        ),
+    ],
+)
+def test_gml_dialects(read, rest, expected):
+    assert matrix(read("a.gml", f"graph [ node [ id 0 ] node [ id 1 ] {rest} ]")) == expected
+
+
+@pytest.mark.parametrize("suffix", ["graphml", "gml"])
+@pytest.mark.filterwarnings("ignore:Infinite value")
+def test_what_igraph_writes(tmp_path, suffix):
+    igraph = pytest.importorskip("igraph")
+    rows = [("ann", "b & c", 2.5), ("b & c", "é", float("inf")), ("ann", "é", 3e9)]
+    igraph.Graph.TupleList(rows, weights=True).write(str(tmp_path / f"a.{suffix}"))
+    graph = read_graph(tmp_path / f"a.{suffix}")
+    assert set(graph.to_networkx().edges(data="weight")) == set(rows)
+
+
+def test_a_matrix_market_banner_outranks_the_suffix_and_signs_are_kept(read):
+    content = MTX + "coordinate real symmetric\n3 3 2\n2 1 -1\n3 2 -4\n"
+    graph = read("a.edges", content, weight=None)
+    assert (graph.weights.tolist(), graph.edge_attributes["weight"].tolist()) == ([1, 1], [-1, -4])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.max", DIMACS, {"header": False}),
+        ("a.graphml", GRAPHML, {"delimiter": ","}),
+        ("a.gml", GML, {"comments": ""}),
+        ("a.gml", GML, {"directed": True}),
+        ("a.graph", "2 1\n2\n1\n", {"ends": ("1", "2")}),
+        ("a.graph", "2 1\n2\n1\n", {"directed": True}),
+        ("a.csv", "a,b\n", {"names": "label"}),
+    ],
+)
+def test_an_option_that_does_not_apply_is_an_error(read, name, content, options):
+    with pytest.raises(ValueError, match=r"does not apply|is undirected"):
+        read(name, content, **options)
+
+
+def test_repeated_rows_take_no_memory(read, monkeypatch):
+    read("a.txt", "a b\na b\n")  # the kernels load
+    monkeypatch.setattr(text, "PIECE", 1 << 14)
+    monkeypatch.setattr(table, "_FIRST_MERGE", 1 << 12)
+    packed = gzip.compress(b"a b\n" * 1_000_000)
+    tracemalloc.start()
+    try:
+        assert read("a.txt.gz", packed).weights.tolist() == [1_000_000]
+        assert tracemalloc.get_traced_memory()[1] < 4_000_000
+    finally:
+        tracemalloc.stop()

@@ -13,6 +13,7 @@ from graphseg.flow.cuts import Cut, min_cut
 from graphseg.flow.exact import BITS, rounded_network
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.graph.convert import GraphLike
+from graphseg.graph.names import CAPACITY
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -54,7 +55,7 @@ class Flow:
 
 
 def max_flow(
-    graph: GraphLike, source: Hashable, sink: Hashable, *, weight: str | None = "weight"
+    graph: GraphLike, source: Hashable, sink: Hashable, *, weight: str | None = CAPACITY
 ) -> Flow:
     """Find a maximum flow. For its value alone, `min_cut` takes about half the time.
 
@@ -63,7 +64,8 @@ def max_flow(
     graph : graph, directed or not
     source, sink : nodes
     weight : str or None
-        The edge attribute that holds the capacities. If they are integers, so is the flow.
+        The edge attribute that holds the capacities. If they are integers, so is the flow. By
+        default it is "capacity", without which an edge has no limit, or else the weight.
 
     Examples
     --------

@@ -1,6 +1,5 @@
 """The immutable bipartite graph, and conversion to it."""
 
-import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
@@ -10,8 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from graphseg._arrays import Mask, sealed
-from graphseg.graph.convert import as_graph
+from graphseg.graph.convert import as_graph, is_graph_object
 from graphseg.graph.core import MAX_NODES, Graph
+from graphseg.graph.frames import biadjacency, is_frame
 from graphseg.graph.weights import as_numbers, check_weights
 
 # A `BipartiteGraph`, a rectangular matrix, or a networkx graph or `Graph` with no odd cycle.
@@ -95,9 +95,10 @@ def as_bipartite(graph: BipartiteLike, weight: str | None = "weight") -> Biparti
 
     Parameters
     ----------
-    graph : BipartiteGraph, rectangular matrix, DataFrame, networkx graph or Graph
+    graph : BipartiteGraph, rectangular matrix, DataFrame, or graph of any library
         In a graph, the node attribute "bipartite" is 0 for rows and 1 for columns, as networkx
-        has it. Without it, the first node of each connected component is a row.
+        has it. Without it, the first node of each connected component is a row. In a DataFrame
+        with the columns "source" and "target", or the like, these hold the rows and the columns.
     weight : str or None
         The edge attribute that holds a graph's weights; with None, every edge weighs 1.
 
@@ -107,9 +108,10 @@ def as_bipartite(graph: BipartiteLike, weight: str | None = "weight") -> Biparti
     >>> as_bipartite(nx.davis_southern_women_graph())
     BipartiteGraph(18 rows, 14 columns, 89 edges)
     """
-    networkx = sys.modules.get("networkx")
-    if isinstance(graph, Graph) or (networkx and isinstance(graph, networkx.Graph)):
+    if is_graph_object(graph):
         return _from_graph(as_graph(graph, weight))
+    if is_frame(graph) and (parts := biadjacency(graph, weight)):
+        return BipartiteGraph(*parts)
     if weight not in ("weight", None):
         raise ValueError(f"a matrix has no edge attribute {weight!r}")
     result: BipartiteGraph = graph

@@ -1,37 +1,48 @@
-"""Conversion to a `Graph` from networkx, graph-tool, SciPy and NumPy."""
+"""Conversion to a `Graph` from other libraries' graphs, tables, matrices and lists of edges."""
 
-import contextlib
 import sys
-from collections.abc import Mapping, Sequence
-from decimal import Decimal
-from numbers import Real
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from graphseg._arrays import Array, sealed
-from graphseg.graph.core import MAX_NODES, Graph
+from graphseg._arrays import Array
+from graphseg.graph import frames
+from graphseg.graph.attributes import Column, edge_columns, node_columns, spread
+from graphseg.graph.core import Graph
 from graphseg.graph.export import NAME_PROPERTY
-from graphseg.graph.weights import as_numbers, check_weights
+from graphseg.graph.matrices import matrix_edges
+from graphseg.graph.names import CAPACITY, weight_name
+from graphseg.graph.table import EdgeTable
+from graphseg.graph.weights import as_numbers
 
-# A `Graph`, a networkx or graph-tool graph, a SciPy sparse array or a dense square array.
+# Anything that `as_graph` takes.
 GraphLike: TypeAlias = Any
 
-# Kernel matrices computed in floats are often symmetric only to about this relative error.
-SYMMETRY_TOLERANCE = 1e-12
 
-
-def as_graph(graph: GraphLike, weight: str | None = "weight") -> Graph:
+def as_graph(
+    graph: GraphLike,
+    weight: str | None = "weight",
+    *,
+    ends: Sequence[Hashable] | None = None,
+    directed: bool | None = None,
+) -> Graph:
     """Convert a graph of another library, keeping node names and numeric attributes.
 
     Parameters
     ----------
-    graph : Graph, networkx or graph-tool graph, SciPy sparse array, or dense square array
-        A matrix is directed unless it is symmetric, and its nodes are 0..n-1.
+    graph : Graph; networkx, igraph or graph-tool graph; DataFrame; list of edges; square matrix
+        A matrix is directed unless it is symmetric. An edge is a tuple of two nodes and,
+        optionally, a weight or a dictionary of attributes.
     weight : str or None
-        The edge attribute that holds the weights; for graph-tool, also a property map. An edge
-        without it weighs 1, and with None every edge does. A name other than "weight" that no
-        edge has is an error.
+        The edge attribute that holds the weights; for graph-tool, also a property map. The
+        default also finds "Weight", "value", "capacity" and the like, and any other name that no
+        edge has is an error. With None every edge weighs 1.
+    ends : pair of column names, optional
+        The columns of a DataFrame that hold each edge's two nodes.
+    directed : bool, optional
+        True reads the rows of a DataFrame, or a list of edges, as arcs.
 
     Examples
     --------
@@ -40,65 +51,93 @@ def as_graph(graph: GraphLike, weight: str | None = "weight") -> Graph:
     Graph(34 nodes, 78 edges)
     >>> as_graph([[0, 2], [0, 0]])
     Graph(2 nodes, 1 directed edges)
+    >>> as_graph([("ann", "bob", 2), ("bob", "cy", 5)]).nodes
+    ('ann', 'bob', 'cy')
     """
+    labelled = frames.adjacency(graph) if frames.is_frame(graph) and ends is None else None
+    if frames.is_frame(graph) and not labelled:
+        return frames.edge_table(graph, weight, ends, directed).graph(weight, directed)
+    if ends is not None:
+        raise ValueError("ends= applies only to a DataFrame with a row for each edge")
+    if _is_edge_list(graph):
+        return _from_edge_list(graph, bool(directed)).graph(weight)
+    if directed is not None:
+        raise ValueError("directed= applies only to a table or a list of edges")
+    if _is_from(graph, "networkx"):
+        return _from_networkx(graph).graph(weight)
+    if _is_from(graph, "igraph"):
+        return _from_igraph(graph).graph(weight)
+    if _is_from(graph, "graph_tool"):
+        return _from_graph_tool(graph, weight)
     if not isinstance(graph, Graph):
-        if _is_instance(graph, "networkx"):
-            return _from_networkx(graph, weight)
-        if _is_instance(graph, "graph_tool"):
-            return _from_graph_tool(graph, weight)
-        graph = _from_matrix(graph)
-    result: Graph = graph
-    if weight is None:
-        return result.with_weights(np.ones(result.n_edges, np.int64))
-    return result if weight == "weight" else result.with_weights(weight)
+        matrix, names = labelled or (graph, None)
+        n_nodes, tails, heads, values, is_directed = matrix_edges(matrix)
+        weights = np.ones(len(values), np.int64) if weight is None else values
+        graph = Graph(
+            names or n_nodes, tails, heads, weights, is_directed, None, {"weight": values}
+        )
+    return _weighted(graph, weight)
 
 
-def _is_instance(graph: object, library: str) -> bool:
+def is_graph_object(graph: object) -> bool:
+    """Whether this is a graph of ours or of another library, and so no matrix or table."""
+    libraries = "networkx", "igraph", "graph_tool"
+    return isinstance(graph, Graph) or any(_is_from(graph, name) for name in libraries)
+
+
+def _is_from(graph: object, library: str) -> bool:
     """Test for a library's graph without importing it: if it isn't loaded, this isn't one."""
     return library in sys.modules and isinstance(graph, sys.modules[library].Graph)
 
 
-def _chosen(columns: Mapping[str, Array], weight: str | None, n_edges: int) -> Array | None:
-    if weight not in {*columns, "weight", None} and n_edges:
-        raise ValueError(f"no numeric edge attribute {weight!r}; the graph has {sorted(columns)}")
-    return None if weight is None else columns.get(weight)
+def _weighted(graph: Graph, weight: str | None) -> Graph:
+    """Apply `weight` to a `Graph`. The defaults leave alone weights that someone has chosen."""
+    if weight is None:
+        return graph.unweighted()
+    if weight == CAPACITY:
+        name = weight_name(graph.edge_attributes, "capacity")
+        return graph.with_weights(name) if name and graph.has_default_weights else graph
+    if weight == "weight" or not graph.n_edges:
+        return graph
+    return graph.with_weights(weight_name(graph.edge_attributes, weight) or weight)
 
 
-def _from_networkx(graph: Any, weight: str | None) -> Graph:
+def _table(
+    nodes: Sequence[Hashable], ends: Any, lists: Mapping[str, Sequence[Any]], table: EdgeTable
+) -> EdgeTable:
+    """Fill a table from pairs of positions and a list of values for each attribute."""
+    tails, heads = np.array(ends, np.int32).reshape(-1, 2).T
+
+    def subject(edge: int) -> str:
+        return f"the weight of edge {(nodes[tails[edge]], nodes[heads[edge]])!r}"
+
+    table.nodes = nodes
+    table.add(tails, heads, edge_columns(lists, subject), subject)
+    return table
+
+
+def _from_networkx(graph: Any) -> EdgeTable:
     position = {node: i for i, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
-    records = [record for _, _, record in edges]
-    columns = _numeric_columns(records, missing=1)
-    if weight is not None and weight not in columns and any(weight in row for row in records):
-        for u, v, record in edges:
-            if not _is_number(type(record.get(weight, 1))):
-                raise ValueError(
-                    f"the weight of edge {(u, v)!r} is {record[weight]!r}, not a number"
-                )
-        columns[weight] = as_numbers([record.get(weight, 1) for record in records])
-    return Graph.from_edges(
-        position,
-        np.array([position[u] for u, _, _ in edges], np.int32),
-        np.array([position[v] for _, v, _ in edges], np.int32),
-        _chosen(columns, weight, len(edges)),
-        directed=graph.is_directed(),
-        node_attributes=_numeric_columns([row for _, row in graph.nodes(data=True)], np.nan),
-        edge_attributes=columns,
+    table = EdgeTable(directed=graph.is_directed(), is_listing=False)
+    records = [record for _, record in graph.nodes(data=True)]
+    table.fields["node_attributes"] = node_columns(spread(records))
+    ends = [position[end] for edge in edges for end in edge[:2]]
+    return _table(list(position), ends, spread([record for _, _, record in edges]), table)
+
+
+def _from_igraph(graph: Any) -> EdgeTable:
+    table = EdgeTable(directed=graph.is_directed(), is_listing=False)
+    lists = {name: graph.vs[name] for name in graph.vs.attributes()}
+    # `igraph.Graph.from_networkx` keeps the names in an attribute of its own.
+    names: Sequence[Any] = (
+        lists.pop("_nx_name", None) or lists.pop("name", None) or range(graph.vcount())
     )
-
-
-def _is_number(kind: type) -> bool:
-    return issubclass(kind, Real | Decimal | np.bool_)
-
-
-def _numeric_columns(records: Sequence[Mapping[Any, Any]], missing: float) -> dict[str, Array]:
-    columns = {}
-    for name in dict.fromkeys(name for record in records for name in record):
-        values = [record.get(name, missing) for record in records]
-        if isinstance(name, str) and all(map(_is_number, set(map(type, values)))):
-            with contextlib.suppress(ValueError):  # integers too long for an array: identifiers
-                columns[name] = as_numbers(values)
-    return columns
+    if None in names:
+        raise ValueError(f"vertex {list(names).index(None)} has no name, but others do")
+    table.fields["node_attributes"] = node_columns(lists)
+    lists = {name: graph.es[name] for name in graph.es.attributes()}
+    return _table(names, graph.get_edgelist(), lists, table)
 
 
 def _from_graph_tool(graph: Any, weight: Any) -> Graph:
@@ -113,59 +152,55 @@ def _from_graph_tool(graph: Any, weight: Any) -> Graph:
         }
 
     maps = dict(graph.ep.items())
-    if hasattr(weight, "value_type"):
+    is_map = hasattr(weight, "value_type")
+    if is_map:
         maps["weight"], weight = weight, "weight"
-    columns = numeric(maps, edges)
-    if weight in maps and weight not in columns:
-        raise ValueError(f"edge property {weight!r} holds {maps[weight].value_type()}, not numbers")
+    columns = {name: Column(values) for name, values in numeric(maps, edges).items()}
+    for name in maps.keys() - columns.keys():
+        cause = f"edge property {name!r} holds {maps[name].value_type()}, not numbers"
+        columns[name] = Column(None, ValueError(cause), False)
     names = vertices.tolist()
     if NAME_PROPERTY in graph.vp:
         names = [graph.vp[NAME_PROPERTY][vertex] for vertex in names]
-    return Graph.from_edges(
-        names,
-        np.searchsorted(vertices, tails),
-        np.searchsorted(vertices, heads),
-        _chosen(columns, weight, len(edges)),
-        directed=graph.is_directed(),
-        node_attributes=numeric(graph.vp, vertices),
-        edge_attributes=columns,
+    tails, heads = np.searchsorted(vertices, tails), np.searchsorted(vertices, heads)
+    table = EdgeTable(names, graph.is_directed(), is_listing=False)
+    table.fields["node_attributes"] = numeric(graph.vp, vertices)
+    table.add(
+        tails, heads, columns, lambda i: f"the weight of edge {names[tails[i]], names[heads[i]]}"
     )
+    result = table.graph(weight)
+    return result.with_weights("weight") if is_map else result
 
 
-def _from_matrix(matrix: Any) -> Graph:
-    import scipy.sparse
-
-    if not scipy.sparse.issparse(matrix):
-        if np.ndim(matrix) == 0:
-            raise TypeError(f"expected a graph or a square matrix, not {type(matrix).__name__}")
-        matrix = as_numbers(matrix)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"a weight matrix must be square, not of shape {matrix.shape}")
-    n_nodes = matrix.shape[0]
-    if n_nodes > MAX_NODES:
-        raise ValueError(f"a graph may have at most {MAX_NODES:,} nodes, not {n_nodes:,}")
-    # Widen before repeated entries are added, or small integer types would wrap.
-    entries = scipy.sparse.coo_array(matrix)
-    values = as_numbers(entries.data)
-    if values.dtype.kind == "i":
-        check_weights(np.abs(values), str)
-    tidy = scipy.sparse.csr_array((values, entries.coords), shape=entries.shape)
-    tidy.eliminate_zeros()
-    directed = not _is_symmetric(tidy)
-    tails = np.repeat(np.arange(n_nodes, dtype=np.int32), np.diff(tidy.indptr))
-    kept = np.arange(tidy.nnz) if directed else np.flatnonzero(tails <= tidy.indices)
-    edges = (sealed(column[kept]) for column in (tails, tidy.indices, tidy.data))
-    return Graph(n_nodes, *edges, directed=directed)  # type: ignore[arg-type, misc]
-
-
-def _is_symmetric(matrix: Any) -> bool:
-    mirror = matrix.T.tocsr()
-    if not (
-        np.array_equal(matrix.indptr, mirror.indptr)
-        and np.array_equal(matrix.indices, mirror.indices)
-    ):
+def _is_edge_list(given: Any) -> bool:
+    """Tell edges from a matrix: tuples in a list are edges, and so are rows that are no square."""
+    is_array = hasattr(given, "shape") or hasattr(given, "__array__")
+    if is_array or is_graph_object(given) or isinstance(given, str | bytes | dict):
         return False
-    return np.array_equal(matrix.data, mirror.data) or (
-        matrix.dtype.kind == "f"
-        and np.allclose(matrix.data, mirror.data, rtol=SYMMETRY_TOLERANCE, atol=0)
-    )
+    if not isinstance(given, list | tuple):
+        return isinstance(given, Iterable)
+    size = len(given)
+    if not size or not all(isinstance(row, list | tuple) and len(row) in (2, 3) for row in given):
+        return any(isinstance(row, tuple) and len(row) != size for row in given)
+    is_square = all(len(row) == size for row in given)
+    if not (is_square and all(isinstance(x, Number | np.bool_) for row in given for x in row)):
+        return True
+    if isinstance(given, tuple) or not all(isinstance(row, tuple) for row in given):
+        return False
+    if not any(row[i] for i, row in enumerate(given)):
+        raise ValueError("this may be edges or a matrix; pass iter(edges) or np.array(matrix)")
+    return True
+
+
+def _from_edge_list(edges: Iterable[Any], directed: bool) -> EdgeTable:
+    if type(edges).__name__.endswith("MultiEdgeView"):
+        raise ValueError("the third item of these edges is a key; pass the multigraph itself")
+    position: dict[Hashable, int] = {}
+    ends, records = [], []
+    for edge in edges:
+        if not isinstance(edge, list | tuple) or len(edge) not in (2, 3):
+            raise ValueError(f"an edge is two nodes and perhaps a weight, not {edge!r}")
+        ends += [position.setdefault(node, len(position)) for node in edge[:2]]
+        more = edge[2] if len(edge) == 3 else {}
+        records.append(more if isinstance(more, Mapping) else {"weight": more})
+    return _table(list(position), ends, spread(records), EdgeTable(directed=directed))

@@ -3,15 +3,18 @@
 import functools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from graphseg._arrays import Array, Floats, Mask, frozen, sealed
-from graphseg.graph import edges
+from graphseg.graph import coerce, edges, export
 from graphseg.graph.arcs import Arcs
+from graphseg.graph.coerce import NodeSet as NodeSet
+from graphseg.graph.coerce import NodeValues as NodeValues
+from graphseg.graph.coerce import by_name as by_name
 from graphseg.graph.weights import as_numbers, check_weights
 
 if TYPE_CHECKING:
@@ -21,17 +24,6 @@ if TYPE_CHECKING:
 
 MAX_NODES = 100_000_000
 MAX_EDGES = 200_000_000
-
-NodeSet: TypeAlias = Iterable[Hashable] | Mask
-NodeValues: TypeAlias = str | Mapping[Any, float] | ArrayLike
-
-
-def _names(nodes: int | Iterable[Hashable]) -> Sequence[Hashable]:
-    if isinstance(nodes, int | np.integer):
-        return range(nodes)
-    if isinstance(nodes, range):
-        return nodes
-    return tuple(nodes.tolist() if isinstance(nodes, np.ndarray) else nodes)
 
 
 def _positions(values: ArrayLike) -> Array:
@@ -44,6 +36,10 @@ def _numbers(values: ArrayLike) -> Array:
 
 def _columns(columns: Mapping[str, ArrayLike] | None) -> Mapping[str, Array]:
     return MappingProxyType({name: _numbers(column) for name, column in (columns or {}).items()})
+
+
+def _text(columns: Mapping[str, ArrayLike] | None) -> Mapping[str, Array]:
+    return MappingProxyType({name: frozen(each, object) for name, each in (columns or {}).items()})
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -61,6 +57,13 @@ class Graph:
         Non-negative; infinity means "never cut".
     directed : bool
     node_attributes, edge_attributes : mappings from a name to an array
+        Numbers of either sign.
+    node_text : mapping from a name to an array of strings
+        What a GraphML or GML file says of its nodes in words, such as "label".
+    multiplicities : int64 array or None
+        How many parallel edges each edge stands for; None if one each.
+    has_default_weights : bool
+        Whether the weights are an attribute that nobody chose, so that a flow prefers "capacity".
 
     Examples
     --------
@@ -68,13 +71,18 @@ class Graph:
     Graph(3 nodes, 2 edges)
     """
 
-    nodes: Sequence[Hashable] = attrs.field(converter=_names)
+    nodes: Sequence[Hashable] = attrs.field(converter=coerce.as_names)
     tails: Array = attrs.field(converter=_positions)
     heads: Array = attrs.field(converter=_positions)
     weights: Array = attrs.field(converter=_numbers)
     directed: bool = False
     node_attributes: Mapping[str, Array] = attrs.field(default=None, converter=_columns)
     edge_attributes: Mapping[str, Array] = attrs.field(default=None, converter=_columns)
+    node_text: Mapping[str, Array] = attrs.field(default=None, converter=_text, kw_only=True)
+    multiplicities: Array | None = attrs.field(
+        default=None, converter=attrs.converters.optional(_numbers), kw_only=True
+    )
+    has_default_weights: bool = attrs.field(default=False, kw_only=True)
     # Derived from the fields above. `edge_arcs` has the arc of each edge that is not a loop.
     arcs: Arcs = attrs.field(init=False)
     edge_arcs: Array = attrs.field(init=False)
@@ -89,11 +97,13 @@ class Graph:
         if not isinstance(self.nodes, range) and len(self._position) < self.n_nodes:
             twice = next(node for i, node in enumerate(self.nodes) if self._position[node] != i)
             raise ValueError(f"two nodes are named {twice!r}")
-        for name, column in self.node_attributes.items():
+        for name, column in (*self.node_attributes.items(), *self.node_text.items()):
             if len(column) != self.n_nodes:
                 raise ValueError(
                     f"attribute {name!r} has {len(column)} values for {self.n_nodes} nodes"
                 )
+        if self.multiplicities is not None:
+            edges.check_lengths(self.n_edges, [self.multiplicities])
         check_weights(self.weights, self.edge_name)
         ends = self.tails[self._links], self.heads[self._links]
         arcs, edge_arcs = edges.link_edges(self.n_nodes, *ends, self.directed)
@@ -125,22 +135,26 @@ class Graph:
         weights : array, optional
             One for each edge; 1 by default.
         **fields
-            The further fields of a subclass.
+            Any further fields, such as those of a subclass.
 
         Examples
         --------
         >>> Graph.from_edges(2, [0, 1], [1, 0], [2, 3]).weights
         array([5])
         """
-        names = _names(nodes)
+        names = coerce.as_names(nodes)
         u, v = np.asarray(tails), np.asarray(heads)
         columns = {name: as_numbers(column) for name, column in (edge_attributes or {}).items()}
         values = np.ones(len(u), np.int64) if weights is None else as_numbers(weights)
-        _check_edges(len(names), u, v, [values, *columns.values()])
+        given = fields.pop("multiplicities", None)
+        counts = np.broadcast_to(np.int64(1), len(u)) if given is None else as_numbers(given)
+        _check_edges(len(names), u, v, [values, counts, *columns.values()])
         check_weights(values, lambda edge: repr((names[u[edge]], names[v[edge]])))
-        u, v, values, *merged = edges.tidied(
-            len(names), u, v, directed, [values, *columns.values()]
+        u, v, values, counts, *merged = edges.tidied(
+            len(names), u, v, directed, [values, counts, *columns.values()]
         )
+        if len(u) < len(np.asarray(tails)) or given is not None:
+            fields["multiplicities"] = counts
         columns = dict(zip(columns, merged, strict=True))
         return cls(names, u, v, values, directed, node_attributes, columns, **fields)
 
@@ -203,18 +217,7 @@ class Graph:
         >>> Graph.from_edges("abc", [0], [1]).mask({"a", "c"})
         array([ True, False,  True])
         """
-        given: Any = [nodes] if isinstance(nodes, str) or np.isscalar(nodes) else nodes
-        is_map = hasattr(given, "value_type")  # of graph-tool
-        members = given if is_map or isinstance(given, np.ndarray) else list(given)
-        if is_map or (len(members) and isinstance(members[0], bool | np.bool_)):
-            return self.values(given if hasattr(given, "items") else members, "the mask").astype(
-                bool
-            )
-        if len(members) == self.n_nodes > 2 and set(members) <= {0, 1}:
-            raise ValueError("zeros and ones could be names or a mask; for a mask, use dtype bool")
-        mask = np.zeros(self.n_nodes, bool)
-        mask[[self.index(node) for node in members]] = True
-        return mask
+        return coerce.as_mask(self, nodes)
 
     def names(self, mask: Mask) -> frozenset[Hashable]:
         """Return the names of the nodes in a mask.
@@ -236,48 +239,48 @@ class Graph:
         >>> Graph.from_edges("abc", [0], [1]).values({"b": 2.5})
         array([0. , 2.5, 0. ])
         """
-        values = by_name(values)
-        if isinstance(values, str):
-            if values not in self.node_attributes:
-                known = sorted(self.node_attributes)
-                raise ValueError(f"no numeric node attribute {values!r}; the graph has {known}")
-            what, array = f"attribute {values!r}", self.node_attributes[values]
-        elif isinstance(values, Mapping):
-            given = as_numbers(list(values.values()), what)
-            array = np.zeros(self.n_nodes, given.dtype)
-            array[[self.index(node) for node in values]] = given
-        else:
-            array = as_numbers(values, what)
-            if array.ndim == 0:
-                array = np.full(self.n_nodes, array)
-        if array.shape != (self.n_nodes,):
-            raise ValueError(f"{what} has shape {array.shape}, but there are {self.n_nodes} nodes")
-        if np.isnan(array.min(initial=0)):
-            node = self.nodes[int(np.isnan(array).argmax())]
-            raise ValueError(f"{what} is NaN or missing at node {node!r}")
-        return array
+        return coerce.as_values(self, values, what)
 
     def with_weights(self, weights: str | ArrayLike) -> Self:
         """Return this graph with other weights: an array, or the name of an edge attribute.
+
+        An array also replaces the attribute "weight".
 
         Examples
         --------
         >>> Graph.from_edges(2, [0], [1]).with_weights([0.5]).degrees
         array([0.5, 0.5])
         """
-        if isinstance(weights, str):
-            if weights not in {"weight", *self.edge_attributes}:
-                known = sorted(self.edge_attributes)
-                raise ValueError(f"no numeric edge attribute {weights!r}; the graph has {known}")
-            weights = self.edge_attributes.get(weights, self.weights)
-        if weights is self.weights:
-            return self
-        values = _numbers(weights)
-        edges.check_lengths(self.n_edges, [values])
-        check_weights(values, self.edge_name)
+        if not isinstance(weights, str):
+            values = _numbers(weights)
+            replaced = {"weight": values} if "weight" in self.edge_attributes else {}
+            return self._reweighted(values, MappingProxyType({**self.edge_attributes, **replaced}))
+        if weights not in {"weight", *self.edge_attributes}:
+            known = sorted(self.edge_attributes)
+            raise ValueError(f"no numeric edge attribute {weights!r}; the graph has {known}")
+        values = self.edge_attributes.get(weights, self.weights)
+        return self._reweighted(values, self.edge_attributes)
+
+    def unweighted(self) -> Self:
+        """Return this graph with every edge weighing 1, parallel ones each, and its attributes.
+
+        Examples
+        --------
+        >>> Graph.from_edges(2, [0, 0], [1, 1], [5, 7]).unweighted().weights
+        array([2])
+        """
+        counts = self.multiplicities
+        ones = sealed(np.ones(self.n_edges, np.int64)) if counts is None else counts
+        return self._reweighted(ones, self.edge_attributes)
+
+    def _reweighted(self, weights: Array, attributes: Mapping[str, Array]) -> Self:
+        changed: dict[str, Any] = {"edge_attributes": attributes, "has_default_weights": False}
+        if weights is not self.weights:
+            edges.check_lengths(self.n_edges, [weights])
+            check_weights(weights, self.edge_name)
+            changed |= {"weights": weights, "capacities": self.on_arcs(weights)}
         # The structure is already checked and linked, so the constructor is bypassed.
         graph = object.__new__(type(self))
-        changed = {"weights": values, "capacities": self.on_arcs(values)}
         for name, value in (attrs.asdict(self, recurse=False) | changed).items():
             object.__setattr__(graph, name, value)
         return graph
@@ -304,9 +307,7 @@ class Graph:
         array([[0, 3],
                [3, 0]])
         """
-        from graphseg.graph.export import to_scipy
-
-        return to_scipy(self)
+        return export.to_scipy(self)
 
     def to_networkx(self) -> "networkx.Graph":
         """Return a networkx `Graph` or `DiGraph`, with the weights in the attribute "weight".
@@ -316,18 +317,14 @@ class Graph:
         >>> Graph.from_edges("ab", [0], [1], [3]).to_networkx().edges["a", "b"]
         {'weight': 3}
         """
-        from graphseg.graph.export import to_networkx
-
-        return to_networkx(self)
+        return export.to_networkx(self)
 
     def to_graph_tool(self) -> "graph_tool.Graph":
         """Return a graph-tool graph, with the weights in the edge property "weight".
 
         Names other than 0..n-1 go into the vertex property "node_name", which `as_graph` reads.
         """
-        from graphseg.graph.export import to_graph_tool
-
-        return to_graph_tool(self)
+        return export.to_graph_tool(self)
 
     def __repr__(self) -> str:
         kind = "directed edges" if self.directed else "edges"
@@ -336,7 +333,7 @@ class Graph:
     def __reduce__(self) -> tuple[Any, ...]:
         # Rebuilding keeps the arrays read-only and the derived ones out of the pickle.
         fields = {f.alias: getattr(self, f.name) for f in attrs.fields(type(self)) if f.init}
-        for name in ("node_attributes", "edge_attributes"):
+        for name in ("node_attributes", "edge_attributes", "node_text"):
             fields[name] = dict(fields[name])
         return functools.partial(type(self), **fields), ()
 
@@ -349,15 +346,6 @@ class Graph:
         """An index that picks the edges that are not loops."""
         links: Mask = self.tails != self.heads
         return slice(None) if links.all() else links
-
-
-def by_name(values: Any) -> Any:
-    """Turn a graph-tool property map or a pandas series into a dict; leave all else."""
-    if hasattr(values, "value_type"):
-        return dict(
-            zip(values.get_graph().get_vertices().tolist(), values.fa.tolist(), strict=True)
-        )
-    return dict(values.items()) if hasattr(values, "items") else values
 
 
 def _check_edges(n_nodes: int, tails: Array, heads: Array, columns: list[Array]) -> None:

@@ -40,13 +40,14 @@ def tidied(
     keys = _keys(n_nodes, tails, heads)
     order = np.argsort(keys, kind="stable")
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    if len(starts) == len(order):
-        return [sealed(column[order]) for column in (tails, heads, *columns)]
-    return [
-        tails[order[starts]],
-        heads[order[starts]],
-        *(_merge(x[order], starts) for x in columns),
-    ]
+    is_distinct = len(starts) == len(order)
+    # The weights are often an attribute too, and stay one array.
+    merged = {
+        key: sealed(column[order] if is_distinct else _sums(column[order], starts))
+        for key, column in {id(column): column for column in columns}.items()
+    }
+    firsts = order if is_distinct else order[starts]
+    return [sealed(tails[firsts]), sealed(heads[firsts]), *(merged[id(x)] for x in columns)]
 
 
 def link_edges(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tuple[Arcs, Array]:
@@ -75,7 +76,8 @@ def _keys(n_nodes: int, tails: Array, heads: Array) -> Array:
     return tails.astype(np.int64) * n_nodes + heads.astype(np.int64, copy=False)
 
 
-def _merge(column: Array, starts: Array) -> Array:
-    """Add runs of values. A negative one is kept instead, to be refused if it is ever a weight."""
-    least = np.minimum.reduceat(column, starts)
-    return np.where(least < 0, least, np.add.reduceat(column, starts))
+def _sums(column: Array, starts: Array) -> Array:
+    """Add runs of values, in floats if integers would wrap."""
+    rough = np.add.reduceat(column, starts, dtype=np.float64)
+    is_exact = column.dtype.kind == "i" and np.abs(rough).max() < 2**63
+    return np.add.reduceat(column, starts) if is_exact else rough

@@ -1,19 +1,19 @@
 """Conversion of a `Graph` to SciPy, networkx and graph-tool."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from graphseg._arrays import Array
 
-if TYPE_CHECKING:
-    from graphseg.graph.core import Graph
+# A `Graph`, whose methods call these functions. This module lies below the class.
+GraphFields: TypeAlias = Any
 
 NAME_PROPERTY = "node_name"
 
 
-def to_scipy(graph: "Graph") -> Any:
+def to_scipy(graph: GraphFields) -> Any:
     """Return the weight matrix."""
     import scipy.sparse
 
@@ -25,14 +25,13 @@ def to_scipy(graph: "Graph") -> Any:
     return scipy.sparse.csr_array((weights, (rows, columns)), shape=(graph.n_nodes,) * 2, copy=True)
 
 
-def to_networkx(graph: "Graph") -> Any:
+def to_networkx(graph: GraphFields) -> Any:
     """Return a networkx graph with every attribute."""
     import networkx
 
     result = networkx.DiGraph() if graph.directed else networkx.Graph()
-    result.add_nodes_from(
-        zip(graph.nodes, _records(graph.node_attributes, graph.n_nodes), strict=True)
-    )
+    records = _records({**graph.node_attributes, **graph.node_text}, graph.n_nodes)
+    result.add_nodes_from(zip(graph.nodes, records, strict=True))
     tails, heads = (
         map(graph.nodes.__getitem__, ends.tolist()) for ends in (graph.tails, graph.heads)
     )
@@ -41,7 +40,7 @@ def to_networkx(graph: "Graph") -> Any:
     return result
 
 
-def to_graph_tool(graph: "Graph") -> Any:
+def to_graph_tool(graph: GraphFields) -> Any:
     """Return a graph-tool graph with every attribute as an internal property map."""
     try:
         import graph_tool
@@ -62,16 +61,18 @@ def to_graph_tool(graph: "Graph") -> Any:
             maps[name] = create("double" if column.dtype.kind == "f" else "int64_t")
             # The array is in order of index, which for edges is the order of insertion.
             maps[name].a = column
+    for name, column in graph.node_text.items():
+        result.vp[name] = result.new_vp("string", vals=column.tolist())
     if list(graph.nodes) != list(range(graph.n_nodes)):
         result.vp[NAME_PROPERTY] = result.new_vp("object", vals=graph.nodes)
     return result
 
 
-def _records(columns: Mapping[str, Array], length: int) -> list[dict[str, float]]:
-    """Turn columns into rows. NaN, which stands for a missing value, is left out."""
-    records: list[dict[str, float]] = [{} for _ in range(length)]
+def _records(columns: Mapping[str, Array], length: int) -> list[dict[str, Any]]:
+    """Turn columns into rows. NaN and empty text stand for missing values, and are left out."""
+    records: list[dict[str, Any]] = [{} for _ in range(length)]
     for name, column in columns.items():
         for record, value in zip(records, column.tolist(), strict=True):
-            if value == value:
+            if value == value and value != "":
                 record[name] = value
     return records

@@ -1,21 +1,25 @@
 """Graph files. `read_graph` finds the format; each module here parses one from its text."""
 
+import contextlib
+import itertools
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import attrs
-
-from graphseg.graph.convert import as_graph
+from graphseg._errors import located
 from graphseg.graph.core import Graph
 from graphseg.graph.readers.dimacs import FlowProblem, parse_dimacs
 from graphseg.graph.readers.edge_list import parse_edge_list
-from graphseg.graph.readers.markup import parse_gml, parse_graphml
+from graphseg.graph.readers.gml import parse_gml
+from graphseg.graph.readers.graphml import parse_graphml
 from graphseg.graph.readers.matrix_market import parse_matrix_market
 from graphseg.graph.readers.metis import parse_metis
-from graphseg.graph.readers.text import decoded, read_bytes
+from graphseg.graph.readers.text import decoded, read_pieces
+from graphseg.graph.table import EdgeTable
 
-__all__ = ["FORMATS", "FlowProblem", "read_graph"]
+__all__ = ["FORMATS", "FlowProblem", "read_edges", "read_graph"]
 
 FORMATS = {
     "edgelist": (".csv", ".tsv", ".edges", ".edgelist"),
@@ -27,11 +31,16 @@ FORMATS = {
 }
 # How a file begins, for those whose suffix says nothing. None marks a format that we don't read.
 _OPENINGS = {
-    "mtx": rb"(?i)%%MatrixMarket",
+    "mtx": rb"(?i)%%?MatrixMarket",
     "dimacs": rb"(c\b[^\n]*\n\s*)*+p[ \t]+[A-Za-z]+[ \t]+\d+[ \t]+\d",
     "graphml": rb"<(\?xml|graphml|!--)",
     "gml": rb"((#|Creator|Version)[^\n]*\n\s*)*+graph\s*\[",
     None: rb"""(?i)\*(vertices|network)|(strict\s+)?(di)?graph\b[^\n]*\{\s|[\[{]\s*["\[{]""",
+}
+_OPTIONS = {
+    "edgelist": ("header", "delimiter", "comments", "ends"),
+    "graphml": ("names",),
+    "gml": ("names",),
 }
 
 
@@ -44,6 +53,8 @@ def read_graph(
     header: bool | None = None,
     delimiter: str | None = None,
     comments: str = "#%",
+    ends: Sequence[str] | None = None,
+    names: str | None = None,
 ) -> Graph:
     r"""Read a graph from a file, which may be gzipped.
 
@@ -64,6 +75,10 @@ def read_graph(
         The character between the columns of an edge list. Found by default.
     comments : str
         The characters that begin a comment line in an edge list.
+    ends : pair of str, optional
+        The columns of an edge list that hold each edge's two nodes.
+    names : str, optional
+        The node attribute of a GraphML or GML file that names the nodes, such as "label".
 
     Returns
     -------
@@ -74,7 +89,8 @@ def read_graph(
     Raises
     ------
     ValueError
-        If the file is broken, ambiguous or too large. The message names the file and the cause.
+        If the file is broken, ambiguous or too large, or an option does not apply to its format.
+        The message names the file and the cause.
 
     Examples
     --------
@@ -86,45 +102,50 @@ def read_graph(
     >>> graph.nodes, graph.weights
     (('007', '7', 'NA'), array([1.5, 2. ]))
     """
+    options = {"header": header, "delimiter": delimiter, "ends": ends, "names": names}
+    try:
+        table = read_edges(Path(path), format, weight, directed, comments=comments, **options)
+        return table.graph(weight, directed)
+    except ValueError as error:
+        raise located(error, path) from error
+
+
+def read_edges(
+    path: Path, format: str | None, weight: str | None, directed: bool | None, **options: Any
+) -> EdgeTable:
+    """Read a file's edges as it lists them. The arguments are those of `read_graph`."""
     if format is not None and format not in FORMATS:
         raise ValueError(f"unknown format {format!r}; the formats are {', '.join(FORMATS)}")
-    try:
-        data = read_bytes(Path(path))
-        match format or _format(Path(path), data):
+    unset = {"comments": "#%"}
+    options = {name: value for name, value in options.items() if value != unset.get(name)}
+    with contextlib.closing(read_pieces(path)) as file:
+        opening = next(file, b"")
+        format, pieces = format or _format(path, opening), itertools.chain([opening], file)
+        for name in options:
+            if name not in _OPTIONS.get(format, ()):
+                raise ValueError(f"the option {name!r} does not apply to the format {format}")
+        match format:
             case "edgelist":
-                graph = parse_edge_list(
-                    decoded(data), weight, directed, header, delimiter, comments
-                )
+                return parse_edge_list(decoded(pieces), weight, directed, **options)
             case "graphml":
-                graph = parse_graphml(data, weight)
+                return parse_graphml(pieces, **options)
             case "gml":
-                graph = parse_gml(decoded(data), weight)
+                return parse_gml(decoded(pieces), **options)
             case "metis":
-                graph = as_graph(parse_metis(decoded(data)), weight)
+                return parse_metis(decoded(pieces))
             case "dimacs":
-                graph = as_graph(parse_dimacs(decoded(data)), weight)
+                return parse_dimacs(decoded(pieces))
             case _:
-                graph = parse_matrix_market(decoded(data), weight)
-        return _undirected(graph) if directed is False and graph.directed else graph
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+                return parse_matrix_market(decoded(pieces), directed)
 
 
 def _format(path: Path, data: bytes) -> str:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    for name, suffixes in FORMATS.items():
-        if suffix in suffixes:
-            return name
-    opening = data[: 1 << 20].lstrip(b"\xef\xbb\xbf \t\r\n").replace(b"\r", b"\n")
+    opening = data.lstrip(b"\xef\xbb\xbf \t\r\n").replace(b"\r", b"\n")
     found = next((name for name, form in _OPENINGS.items() if re.match(form, opening)), "edgelist")
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    # To the other formats a Matrix Market banner is a comment, so it outranks the suffix.
+    if found != "mtx":
+        found = next((name for name, suffixes in FORMATS.items() if suffix in suffixes), found)
     if found is None:
         raise ValueError(f"this looks like Pajek, DOT or JSON, not one of {', '.join(FORMATS)}")
     return found
-
-
-def _undirected(graph: Graph) -> Graph:
-    fields = {
-        field.name: getattr(graph, field.name) for field in attrs.fields(type(graph)) if field.init
-    }
-    fields["directed"] = False
-    return graph.from_edges(**fields)

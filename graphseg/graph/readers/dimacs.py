@@ -1,9 +1,16 @@
 """DIMACS maximum-flow problems."""
 
-import attrs
+from collections.abc import Iterable
 
+import attrs
+import numpy as np
+
+from graphseg.graph.attributes import Column
 from graphseg.graph.core import Graph
-from graphseg.graph.readers.text import fault, positions, quoted, sizes, weights
+from graphseg.graph.readers.numbers import numbers, positions
+from graphseg.graph.readers.rows import first_row, split_rows
+from graphseg.graph.readers.text import fault, quoted, sizes
+from graphseg.graph.table import EdgeTable
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -25,43 +32,35 @@ class FlowProblem(Graph):
     sink: int = attrs.field(kw_only=True)
 
 
-def parse_dimacs(text: str) -> FlowProblem:
+def parse_dimacs(texts: Iterable[str]) -> EdgeTable:
     """Parse `p max NODES ARCS`, then `n NODE s`, `n NODE t` and `a TAIL HEAD CAPACITY` lines."""
-    rows = (
-        (line, words)
-        for line, words in enumerate(map(str.split, text.split("\n")), 1)
-        if words and not words[0].startswith("c")
-    )
-    start, words = next(rows, (1, []))
+    start, words, pieces = first_row(split_rows(texts, " ", "c"))
     if len(words) != 4 or words[:2] != ["p", "max"]:
         raise fault(start, f"expected 'p max NODES ARCS', not {quoted(' '.join(words))}")
     n_nodes, n_arcs = sizes(start, *words[2:])
-    terminals: dict[str, int] = {}
-    arcs: list[str] = []
-    lines = []
-    for line, words in rows:
-        if words[0] == "a" and len(words) == 4:
-            arcs += words
-            lines.append(line)
-        elif words[0] == "n" and len(words) == 3 and words[2] in ("s", "t"):
-            node = int(positions(words[1:2], [line], n_nodes)[0]) + 1
-            if words[2] in terminals or node in terminals.values():
+    table, n_found = EdgeTable(range(1, n_nodes + 1), True, kind=FlowProblem), 0
+    for rows in (piece.content() for piece in pieces):
+        tags = rows.column(0)
+        is_arc = (tags.text[tags.starts] == ord("a")) & (tags.stops == tags.starts + 1)
+        is_arc &= rows.widths == 4
+        for at in np.flatnonzero(~is_arc).tolist():
+            line, words = rows.lines[at], rows.row(at)
+            if len(words) != 3 or words[0] != "n" or words[2] not in ("s", "t"):
+                expected = "'a TAIL HEAD CAPACITY', 'n NODE s' or 'n NODE t'"
+                raise fault(line, f"expected {expected}, not {quoted(' '.join(words))}")
+            role = "source" if words[2] == "s" else "sink"
+            node = int(positions(rows[[at]].column(1), n_nodes)[0]) + 1
+            if role in table.fields or node in table.fields.values():
                 raise fault(line, "there must be one source and one sink, and they must differ")
-            terminals[words[2]] = node
-        else:
-            expected = "'a TAIL HEAD CAPACITY', 'n NODE s' or 'n NODE t'"
-            raise fault(line, f"expected {expected}, not {quoted(' '.join(words))}")
+            table.fields[role] = node
+        arcs = rows[is_arc]
+        tails, heads, cells = (arcs.column(i) for i in (1, 2, 3))
+        columns = {"capacity": Column(numbers(cells, "capacity"))}
+        table.add(positions(tails, n_nodes), positions(heads, n_nodes), columns, cells.subject)
+        n_found += len(arcs)
     for letter, role in ("s", "source"), ("t", "sink"):
-        if letter not in terminals:
+        if role not in table.fields:
             raise ValueError(f"no line 'n NODE {letter}' names the {role}")
-    if len(lines) != n_arcs:
-        raise fault(start, f"the header claims {n_arcs} arcs, but the file has {len(lines)}")
-    return FlowProblem.from_edges(
-        range(1, n_nodes + 1),
-        positions(arcs[1::4], lines, n_nodes),
-        positions(arcs[2::4], lines, n_nodes),
-        weights(arcs[3::4], lines, "capacity"),
-        directed=True,
-        source=terminals["s"],
-        sink=terminals["t"],
-    )
+    if n_found != n_arcs:
+        raise fault(start, f"the header claims {n_arcs} arcs, but the file has {n_found}")
+    return table

@@ -1,99 +1,163 @@
 """Edge lists and CSV files, as people save them."""
 
-import collections
+import ast
 import itertools
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from graphseg._arrays import Mask
-from graphseg.graph.core import Graph
-from graphseg.graph.readers.columns import Column, edge_values
-from graphseg.graph.readers.heading import find_heading, is_amount
-from graphseg.graph.readers.names import end_columns, is_bookkeeping, is_weight, plain
-from graphseg.graph.readers.rows import Row, Rows, split_plain, split_rows
+from graphseg.graph.attributes import Column, Record, edge_columns, spread
+from graphseg.graph.names import DEFAULTS, end_columns, is_bookkeeping, plain, weight_name
+from graphseg.graph.readers.heading import Layout, find_delimiter, find_layout
+from graphseg.graph.readers.numbering import Numbering
+from graphseg.graph.readers.numbers import amounts, is_amount
+from graphseg.graph.readers.rows import Cells, Rows, split_rows
 from graphseg.graph.readers.text import fault, quoted
-
-_MAX_COLUMNS = 1000
-_ROW_NUMBERS = ("", "unnamed0", "index", "edgeid")
+from graphseg.graph.table import EdgeTable
 
 
 def parse_edge_list(
-    text: str,
+    texts: Iterator[str],
     weight: str | None,
     directed: bool | None,
-    header: bool | None,
-    delimiter: str | None,
-    comments: str,
-) -> Graph:
+    header: bool | None = None,
+    delimiter: str | None = None,
+    comments: str = "#%",
+    ends: Sequence[str] | None = None,
+) -> EdgeTable:
     """Parse one edge a row. The arguments are those of `read_graph`."""
-    rows = split_rows(text, delimiter, comments)
-    first, names = find_heading(rows, header) if rows.cells else (0, None)
-    cells, lines = rows.cells[first:], rows.lines[first:]
-    if names and not header and names in cells:  # files joined end to end repeat their header
-        lines = [line for line, row in zip(lines, cells, strict=True) if row != names]
-        cells = [row for row in cells if row != names]
-    if not cells:
+    opening = next(texts)
+    if excel := re.match(r"sep=(.)\n", opening):
+        delimiter, opening = delimiter or excel[1], opening[5:]
+    delimiter = find_delimiter(opening, comments) if delimiter is None else delimiter
+    if len(delimiter) != 1 or delimiter in '"\r\n' or not (delimiter + comments).isascii():
+        raise ValueError("the delimiter must be one character; it and the comment marks are ASCII")
+    pieces = split_rows(itertools.chain([opening], texts), delimiter, comments)
+    top = next(pieces, None)
+    if not top or not top.content():
+        raise ValueError("the file has no edges, or none in its first MiB")
+    wanted = [*(ends or ()), *([weight] if weight and weight not in DEFAULTS else [])]
+    layout = find_layout(top, header, wanted)
+    pair = end_columns(layout.names, weight, ends) if layout.is_named or ends else (0, 1)
+    others = {i: name for i, name in enumerate(layout.names) if i not in pair}
+    if others and not layout.is_named and weight != others[min(others)]:
+        others[min(others)] = "weight"
+    has_records = not layout.is_named and top.content()[:1].column(2).joined().startswith("{")
+    marks = {i: [".", ","] for i, name in others.items() if _is_kept(name, weight)}
+    types = [i for i, name in others.items() if plain(name) == "type"]
+
+    table = EdgeTable(directed=layout.banner == "asym" or bool(directed))
+    left, right, n_rows = Numbering(), Numbering(), 0
+    remarks: dict[tuple[str, str], int] = {}
+    for piece in itertools.chain([top], pieces):
+        remarks |= _tight_comments(piece, len(layout.names))
+        rows, nodes = _edge_rows(piece, layout, pair)
+        if layout.banner == "bip":  # each side counts from 1
+            tails, heads = left.positions(nodes[::2]), right.positions(nodes[1::2])
+        else:
+            tails, heads = left.positions(nodes).reshape(-1, 2).T
+        subject, columns = nodes[::2].subject, {}
+        for i in [] if has_records else marks:
+            twice = Column(None, ValueError(f"either column {others[i]!r} may be the weight"))
+            is_once = others[i] not in columns
+            columns[others[i]] = amounts(rows.column(i), marks[i], delimiter) if is_once else twice
+        if has_records:
+            columns = edge_columns(spread(_records(rows.column(2))), subject)
+        is_typed = types and not directed and not layout.banner
+        is_arc = _holding(rows, {types[0]: "directed"}) if is_typed else None
+        table.add(tails, heads, columns, subject, is_arc)
+        n_rows += len(rows)
+    if not n_rows:
         raise ValueError("the file has no edges")
-    (_, sources), (_, targets), *others = _columns(cells, lines, names)
-    # Looking a name up for the first time gives it the next position.
-    position: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-    ends = itertools.chain.from_iterable(zip(sources, targets, strict=True))
-    tails, heads = np.fromiter(map(position.__getitem__, ends), np.int32).reshape(-1, 2).T
-    if "" in position:
-        at = int(np.argmax((tails == position[""]) | (heads == position[""])))
-        raise fault(lines[at], f"an edge needs two nodes, but the row is {quoted(cells[at])}")
-    _check_comments(rows, position, len(cells[0]))
-    values, attributes = edge_values(others, lines, weight, names is not None, rows.delimiter)
-
-    is_arc = _arcs(others, len(lines)) if directed is None else np.full(len(lines), directed)
-    # Among arcs, an undirected edge is one arc each way.
-    back = np.flatnonzero(~is_arc & (tails != heads) & is_arc.any())
-    return Graph.from_edges(
-        position,
-        np.append(tails, heads[back]),
-        np.append(heads, tails[back]),
-        np.append(values, values[back]),
-        directed=bool(is_arc.any()),
-        edge_attributes={name: np.append(each, each[back]) for name, each in attributes.items()},
-    )
+    table.nodes = left.names()
+    _check_comments(remarks, table.nodes, layout.first_line)
+    if header is None and not layout.is_named:
+        _check_counts(top.content(), n_rows - 1, left.count)
+    if not has_records:
+        table.check_unclaimed(weight, f"line {layout.first_line}: ", layout.is_named)
+    if layout.banner == "bip":
+        table.split_sides([f"L{x}" for x in left.names()], [f"R{x}" for x in right.names()])
+    return table
 
 
-def _columns(cells: list[Row], lines: list[int], header: Row | None) -> list[Column]:
-    """Return the named columns, with the two ends first. Without a header, names are numbers."""
-    lengths = np.fromiter(map(len, cells), int)
-    width = len(header) if header else min(int(lengths.max(initial=2)), _MAX_COLUMNS)
-    for at in np.flatnonzero(lengths > width)[:1]:
-        raise fault(lines[at], f"{lengths[at]} cells, but at most {width} fit: {quoted(cells[at])}")
-    if not 2 <= width <= _MAX_COLUMNS:
-        raise ValueError(f"an edge list has 2 to {_MAX_COLUMNS} columns, not {width}")
-    names = header or [str(i + 1) for i in range(width)]
-    free = [i for i, name in enumerate(names) if not (is_weight(name) or is_bookkeeping(name))]
-    starts_with_node = plain(names[0]) not in _ROW_NUMBERS and not is_weight(names[0])
-    ends = end_columns(names) or ((0, 1) if starts_with_node or len(free) < 2 else free[:2])
-    order = [*ends, *(i for i in range(width) if i not in ends)]
-    return [(names[i], [row[i] if i < len(row) else "" for row in cells]) for i in order]
+def _is_kept(name: str, weight: str | None) -> bool:
+    """Whether a column is parsed. Identifiers and times would be added up to no purpose."""
+    return not is_bookkeeping(name) or plain(name) == "sign" or bool(weight_name([name], weight))
 
 
-def _arcs(columns: list[Column], n_rows: int) -> Mask:
-    """Mark the rows that Gephi's Type column calls directed."""
-    for name, cells in columns:
-        if plain(name) == "type":
-            return np.array([cell.lower() == "directed" for cell in cells])
-    return np.zeros(n_rows, bool)
+def _edge_rows(piece: Rows, layout: Layout, pair: tuple[int, int]) -> tuple[Rows, Cells]:
+    """Return the rows that are edges, and the two nodes of each."""
+    rows, width = piece[piece.lines >= layout.first_line].content(), len(layout.names)
+    if layout.is_named:  # files joined end to end repeat their header
+        rows = rows[~_holding(rows, dict(enumerate(layout.names)))]
+    for at in np.flatnonzero(rows.widths > width)[:1]:
+        cause = f"{rows.widths[at]} cells, but at most {width} fit: {quoted(rows.row(at))}"
+        raise fault(rows.lines[at], cause)
+    nodes = rows.pairs(pair)
+    for at in np.flatnonzero(nodes.starts == nodes.stops)[:1] // 2:
+        cause = f"an edge needs two nodes, but the row is {quoted(rows.row(at))}"
+        hint = "; a title needs a # before it, or a header below it"
+        raise fault(rows.lines[at], cause + (hint if rows.lines[at] == layout.first_line else ""))
+    return rows, nodes
 
 
-def _check_comments(rows: Rows, nodes: dict[str, int], width: int) -> None:
+def _holding(rows: Rows, words: dict[int, str]) -> Mask:
+    """Mark the rows that have these words in these columns, in any letter case."""
+    found = np.arange(len(rows))
+    for column, word in words.items():
+        cells = rows.cells(found, column)
+        # Few cells get as far as becoming strings.
+        is_like = cells.stops - cells.starts == len(word.encode())
+        is_like[is_like] = (
+            not word or cells.text[cells.starts[is_like]] | 32 == word.encode()[0] | 32
+        )
+        is_like[is_like] = [each.lower() == word.lower() for each in cells[is_like].words()]
+        found = found[is_like]
+    return np.bincount(found, minlength=len(rows)) > 0
+
+
+def _records(cells: Cells) -> list[Record]:
+    """Parse the `{'weight': 2}` that `networkx.write_edgelist` writes."""
+    words, parsed = cells.words(), {}
+    for line, word in zip(cells.lines.tolist(), words, strict=True):
+        if word not in parsed:
+            # The repr of a NumPy scalar wraps its number in a call, and that of infinity is a name.
+            literal = re.sub(r"(?<=: )(np\.\w+\(([^()]*)\))", r"\2", word or "{}")
+            try:
+                parsed[word] = {**ast.literal_eval(re.sub(r"(?<=: )inf\b", "1e999", literal))}
+            except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+                raise fault(line, f"{quoted(word)} is not a dictionary of plain values") from None
+    return [parsed[word] for word in words]
+
+
+def _tight_comments(piece: Rows, width: int) -> dict[tuple[str, str], int]:
+    """Return the first two cells and the line of each comment that has the shape of an edge."""
+    rows = piece[(piece.is_comment > 0) & (piece.widths == width)]
+    pairs = zip(rows.column(0).words(), rows.column(1).words(), strict=True)
+    found = dict(zip(pairs, rows.lines.tolist(), strict=True))
+    return {(u, v): line for (u, v), line in found.items() if u.lstrip(u[0])[:1].strip()}
+
+
+def _check_comments(comments: dict[tuple[str, str], int], names: list[str], start: int) -> None:
     """Refuse a comment that may be an edge from a node such as #python."""
-    for line, comment in rows.comments.items():
-        cells = split_plain(comment, rows.delimiter)
-        if len(cells) != width or not cells[0].strip(comment[0]) or comment[1].isspace():
-            continue
-        source, target = cells[:2]
+    nodes = set(names if comments else ())
+    for (source, target), line in comments.items():
         is_disabled = source[1:] in nodes or is_amount(source[1:])
-        is_linked = target in nodes or target[:1] == comment[0] or any(map(is_amount, cells[2:]))
+        is_linked = line > start or target in nodes or target[:1] == source[0]
         if source in nodes or (is_linked and not is_disabled):
-            raise fault(
-                line,
-                f"{quoted(comment)} may be a comment or an edge; "
-                f"put a space after its {comment[0]}, or say comments=''",
-            )
+            cause = f"{quoted([source, target])} may be a comment or an edge"
+            hint = f" (a comment needs a space after its {source[0]})"
+            raise fault(line, cause + hint, ("comments", ""))
+
+
+def _check_counts(top: Rows, n_rows: int, n_names: int) -> None:
+    """Refuse a first row that states the size of the rest, as that of a METIS file does."""
+    first = top.row(0)
+    if all(cell.isdecimal() and len(cell) < 10 for cell in first) and n_rows > 3:
+        n, *rest = map(int, first)
+        is_metis = n == n_rows and (rest[0] == n or len(set(top.widths.tolist())) > 1)
+        if is_metis or (rest in ([n_rows], [n, n_rows]) and n >= n_names - 2):
+            cause = "this may be an edge, or the numbers of nodes and edges"
+            raise fault(top.lines[0], cause, ("header", False), ("format", "metis"))

@@ -1,125 +1,142 @@
-"""Where the edges of an edge list begin: titles and headers, told from rows of data.
+"""The top of an edge list: its delimiter, banner, titles and header.
 
-A row taken for a header loses an edge, and a header taken for a row adds two nodes. Both change
-the answer, so a row that could be either is refused.
+A row taken for a header loses an edge, and a header taken for a row adds two nodes. So a row is a
+header only by its names or the caller's word. The look of the values can only lead to a refusal.
 """
 
+import itertools
 import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from graphseg.graph.readers.names import end_columns, is_weight, plain
-from graphseg.graph.readers.rows import Row, Rows, split_plain
-from graphseg.graph.readers.text import fault, is_number, quoted
+from graphseg.graph.names import is_weight, named_ends, plain
+from graphseg.graph.readers.numbers import is_amount
+from graphseg.graph.readers.rows import Rows
+from graphseg.graph.readers.text import fault, quoted
 
 _MAX_TITLES = 10
-_CHANCE = 5
-_MISSING = {"", "na", "nan", "null", "none"}
+_MAX_COLUMNS = 1000
+_SAMPLE = 1000
+_KONECT = re.compile(r"(a?sym|bip)\s+(\w*(weighted|signed)|positive|dynamic)")
+_SNAP = re.compile(r"(?i)(un)?directed(\s+(graph|network)\b|\W*$)")
+# In this order: a comma is often part of a cell in a file with tabs, but seldom the reverse.
+_DELIMITERS = "\t;,|"
+_is_spaced = re.compile(r"[^\s,;|]+(\t* \s*[^\s,;|]+\s+|\t+[^\s,;|]+\t* \s*)[0-9.,]+").fullmatch
 
 
-def find_heading(rows: Rows, header: bool | None) -> tuple[int, Row | None]:
-    """Return the index of the first row of data, and the names of the columns if there are any."""
-    cells = rows.cells
-    if header is False:
-        return 0, None
-    for index, row in enumerate(cells[:_MAX_TITLES]):
-        if end_columns(row) and (header or _is_header(rows, index)):
-            if not any(_looks_like_edge(title, rows, index) for title in cells[:index]):
-                return index + 1, row
-            raise fault(rows.lines[index], "this header comes after what looks like an edge")
-    first = 0
-    while first < min(_MAX_TITLES, len(cells) - 1) and _is_title(rows, first):
-        first += 1
-    if header or _is_header(rows, first):
-        return first + 1, cells[first]
-    if _is_count(cells[first], cells[first + 1 :]):
-        raise fault(
-            rows.lines[first],
-            "this may be an edge, or the numbers of nodes and edges; "
-            "remove the line, or say header=False",
-        )
-    return first, _commented_header(rows, first)
+def find_delimiter(text: str, comments: str) -> str:
+    """Choose the delimiter that reveals a header, or else the first that splits most lines."""
+    lines = (match[0][:10_000] for match in re.finditer(r"\S.*", text))
+    sample = list(itertools.islice((line for line in lines if line[0] not in comments), 200))
+    for line, delimiter in itertools.product(sample[:_MAX_TITLES], _DELIMITERS):
+        if named_ends(line.split(delimiter)):
+            return delimiter
+    bare = [re.sub(r'"[^"]*"|\{.*\}$', "x", line).partition(" # ")[0].strip() for line in sample]
+    for delimiter in _DELIMITERS:
+        split = [line for line in bare if delimiter in line]
+        # "a b 1,5" and "a b<tab>2" are each three cells, not a name with spaces and a number.
+        if split and 2 * len(split) >= len(bare) and not all(map(_is_spaced, split)):
+            return delimiter
+    return " "
 
 
-def is_amount(cell: str) -> bool:
-    """Whether a cell is a number, with a decimal point or a decimal comma."""
-    return bool(is_number(cell.replace(",", ".")))
+class Layout(NamedTuple):
+    """What the top of a file says. Columns that it does not name are "1", "2" and so on."""
+
+    names: list[str]
+    is_named: bool
+    first_line: int
+    banner: str | None  # KONECT's "sym", "asym" or "bip"
+
+
+def find_layout(top: Rows, header: bool | None, wanted: Sequence[str]) -> Layout:
+    """Read the first piece of a file. `wanted` are the caller's names for columns."""
+    content = top.content()
+    at = None if header is False else _find_header(content, header, wanted)
+    first_line = int(content.lines[0] if at is None else content.lines[at] + 1)
+    width = max(2, int(content.widths.max())) if at is None else int(content.widths[at])
+    if not 2 <= width <= _MAX_COLUMNS:
+        raise ValueError(f"an edge list has 2 to {_MAX_COLUMNS} columns, not {width}")
+    banner, names = None, None if at is None else content.row(at)
+    comments = top[(top.is_comment > 0) & (top.lines < first_line)]
+    for cells in map(comments.row, range(min(len(comments), _SAMPLE))):
+        text = " ".join(cells)[1:].strip()
+        if konect := _KONECT.match(text):
+            if konect[2] == "dynamic":
+                raise ValueError("a dynamic KONECT file lists changes to a graph, not its edges")
+            banner, names = konect[1], names or ["source", "target", "weight", "time"][:width]
+        elif snap := _SNAP.match(text):
+            banner = banner or ("sym" if snap[1] else "asym")
+        # SNAP and `numpy.savetxt` write the header as a comment.
+        for words in [cells[0][1:].strip(), *cells[1:]], re.split(r"[\s,;]+", text):
+            if len(words) == width and named_ends(words) in ((0, 1), (1, 0)):
+                names = names or words
+    if names and len(names) == width:
+        return Layout(names, True, first_line, banner)
+    return Layout([str(i + 1) for i in range(width)], False, first_line, banner)
+
+
+def _find_header(rows: Rows, header: bool | None, wanted: Sequence[str]) -> int | None:
+    top = [rows.row(i) for i in range(min(len(rows), _SAMPLE))]
+    wordy = [i for i, row in enumerate(top[:_MAX_TITLES]) if header or not any(map(is_amount, row))]
+    for at in sorted(wordy, key=lambda i: not named_ends(top[i])):
+        row, below = top[at], [later for later in top[at + 1 :] if later != top[at]]
+        ends = named_ends(row)
+        is_sure = _names_a_column(row, below, wanted) or bool(ends and any(map(is_weight, row)))
+        nodes = {later[i] for later in below for i in ends or (0, 1) if i < len(later)}
+        if not is_sure and not ends:
+            continue
+        names = [row[i] for i in ends or ()]
+        if not (is_sure or header) and _resemble(names, nodes, any):
+            # Such names as u and v, or node1 and node2, are also those of nodes.
+            is_series = all(_form(name) != name for name in names)
+            if is_series and (at or nodes.intersection(names) or len(names[0]) > 1):
+                continue
+            raise _ambiguous(rows, at)
+        for line, title in zip(rows.lines, [] if header else top[:at], strict=False):
+            fits = len(title) == len(row) and (not is_sure or any(map(is_amount, title)))
+            if fits or (1 < len(title) < len(row) and _resemble(title[:2], nodes, all)):
+                raise fault(line, f"{quoted(title)} may be a title or an edge", ("header", True))
+        return at
+    if header:
+        return next((i for i, row in enumerate(top[:_MAX_TITLES]) if len(row) > 1), 0)
+    if _stands_out(top[0], top[1:]):
+        raise _ambiguous(rows, 0)
+    return None
+
+
+def _names_a_column(row: list[str], below: list[list[str]], wanted: Sequence[str]) -> bool:
+    """Whether a row has a name that the caller gave, or a weight's name above a number."""
+    given = {plain(name) for name in wanted if not name.isdecimal()}
+    weights = [i for i, name in enumerate(row) if is_weight(name) and name[0] != "{" and i != 1]
+    is_over_number = any(is_amount(later[i]) for i in weights for later in below if i < len(later))
+    return (len(row) > 2 and is_over_number) or (len(row) > 1 and bool(given & {*map(plain, row)}))
 
 
 def _form(name: str) -> str:
     """Return what a name shares with others of its series: n1 with n20, and a with b."""
-    return re.sub(r"\d+", "0", re.sub(r"^[^\W\d]$", "a", name))
+    return "#" if is_amount(name) else re.sub(r"\d+", "#", re.sub(r"^[^\W\d]$", "?", name))
 
 
-def _fits_in(names: Row, rows: Rows, index: int, ends: tuple[int, int] = (0, 1)) -> bool:
-    """Whether one of `names` is a number, or is like a node in the rows after `index`."""
-    if any(map(is_amount, names)):
-        return True
-    nodes = {row[end] for row in rows.cells[index + 1 :] for end in ends if end < len(row)}
-    return not set(map(_form, names)).isdisjoint(map(_form, nodes))
+def _resemble(names: list[str], nodes: Iterable[str], how_many: Callable[..., bool]) -> bool:
+    forms = set(map(_form, nodes))
+    return how_many(_form(name) in forms for name in names)
 
 
-def _looks_like_edge(row: Row, rows: Rows, header: int) -> bool:
-    ends = end_columns(rows.cells[header]) or (0, 1)
-    if not max(ends) < len(row) <= len(rows.cells[header]):
+def _stands_out(first: list[str], below: list[list[str]]) -> bool:
+    """Whether the first row is unlike the rest, so that it may be a header with unusual names."""
+    nodes = [cell for row in below for cell in row[:2]]
+    if len(first) < 2 or not nodes:
         return False
-    return all(_fits_in((row[end],), rows, header, ends) for end in ends)
-
-
-def _is_title(rows: Rows, index: int) -> bool:
-    row, last = rows.cells[index], rows.cells[-1]
-    # Split at its spaces, a title has any number of cells.
-    is_misfit = len(row) != len(last) and (len(row) > 3 or not any(map(is_amount, row[2:])))
-    if len(row) == 1 or (rows.delimiter == " " and is_misfit and not end_columns(row)):
-        return not _fits_in(row[: 1 if len(row) > 3 else 2], rows, index)
-    return False
-
-
-def _is_count(row: Row, after: list[Row]) -> bool:
-    """Whether a row states the size of the rest, which is too large for that to be chance."""
-    if len(after) < _CHANCE or row[1:] != (str(len(after)),):
+    if first == [str(i) for i in range(len(first))]:  # as pandas names columns
+        are_fractions = all(len(row) > 2 and "." in row[2] for row in below)
+        return are_fractions or not _resemble(first[:2], nodes, any)
+    if _resemble(first[:2], nodes, any) or any(is_amount(x) or x[:1] == "{" for x in first[2:3]):
         return False
-    return row[0] == str(len({node for later in after for node in later[:2]}))
-
-
-def _is_header(rows: Rows, index: int) -> bool:
-    row, after = rows.cells[index], rows.cells[index + 1 : index + 1000]
-    if len(row) < 2 or any(is_amount(cell) or cell.startswith("{") for cell in row):
-        return False
-    ends = end_columns(row)
-    others = [i for i in range(len(row)) if i not in (ends or (0, 1))]
-    if any(is_weight(row[i]) for i in others):
-        return True
-    has_words_over_numbers = any(
-        plain(row[i]) not in _MISSING
-        and row[i][0].isalpha()
-        and any(is_amount(later[i]) for later in after if i < len(later))
-        for i in others
-    )
-    if ends and has_words_over_numbers:
-        return True
-    names = tuple(row[end] for end in ends or (0, 1))
-    if _fits_in(names, rows, index, ends or (0, 1)):
-        is_clear = not ends or all(len(name) == 1 or _form(name) != name for name in names)
-        return False if is_clear else _refuse(rows, index)
-    is_over_numbers = bool(after) and all(is_amount(cell) for later in after for cell in later[:2])
-    if ends or has_words_over_numbers or is_over_numbers:
-        return True
     # An edge on its own is suspect, unless the rest of the file is such edges too.
-    nodes = [cell for later in after for cell in later[:2]]
-    return _refuse(rows, index) if len(set(nodes)) < len(nodes) else False
+    return len(set(nodes)) < len(nodes) or any(map(is_amount, below[0]))
 
 
-def _refuse(rows: Rows, index: int) -> bool:
-    found = quoted(rows.delimiter.join(rows.cells[index]))
-    raise fault(
-        rows.lines[index], f"{found} may be a header or an edge; say header=True or header=False"
-    )
-
-
-def _commented_header(rows: Rows, first: int) -> Row | None:
-    """Return a header that is written as a comment, as SNAP and `numpy.savetxt` do."""
-    for line, comment in reversed(rows.comments.items()):
-        if line < rows.lines[first]:
-            names = split_plain(comment[1:], rows.delimiter)
-            if len(names) == len(rows.cells[first]) and end_columns(names) in ((0, 1), (1, 0)):
-                return names
-    return None
+def _ambiguous(rows: Rows, at: int) -> ValueError:
+    cause = f"{quoted(rows.row(at))} may be a header or an edge"
+    return fault(rows.lines[at], cause, ("header", True), ("header", False))

@@ -1,78 +1,80 @@
-"""Matrix Market files, which SciPy parses once they are known to be sound."""
+"""Matrix Market files. SciPy's reader takes 1,5 for 1, and drops a value in a pattern file."""
 
-import io
-import re
+import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
-from graphseg.graph.convert import as_graph
-from graphseg.graph.core import Graph
-from graphseg.graph.readers.text import INTEGER, NUMBER, fault, quoted, sizes
-
-_BANNER = re.compile(
-    r"\s*%%?matrixmarket[ \t]+matrix[ \t]+(?P<layout>coordinate|array)[ \t]+"
-    r"(?P<field>[a-z-]+)[ \t]+(?P<symmetry>[a-z-]+)[ \t]*\n(?:[ \t]*(?:%.*)?\n)*+(?P<sizes>.*)\n?",
-    re.IGNORECASE | re.ASCII,
-)
-_VALUES = {"pattern": [], "real": [NUMBER], "integer": [INTEGER], "unsigned-integer": [INTEGER]}
+from graphseg.graph.attributes import Column
+from graphseg.graph.matrices import matrix_edges
+from graphseg.graph.readers.numbers import numbers, positions
+from graphseg.graph.readers.rows import first_row, split_rows
+from graphseg.graph.readers.text import fault, quoted, sizes
+from graphseg.graph.table import EdgeTable
 
 
-def parse_matrix_market(text: str, weight: str | None) -> Graph:
+def parse_matrix_market(texts: Iterable[str], directed: bool | None) -> EdgeTable:
     """Parse a square matrix of weights. It is directed unless it is symmetric."""
-    import scipy.io
+    import scipy.sparse
 
-    banner = _BANNER.match(text)
-    if banner is None:
+    pieces = split_rows(texts, " ", "%")
+    top = next(pieces)
+    banner = [word.lower() for word in top.row(int(np.argmax(top.widths > 0)))]
+    if len(banner) != 5 or banner[0].lstrip("%") != "matrixmarket" or banner[1] != "matrix":
         raise fault(1, "expected '%%MatrixMarket matrix coordinate FIELD SYMMETRY'")
-    layout, field, symmetry = (word.lower() for word in banner.group("layout", "field", "symmetry"))
-    if field not in _VALUES or symmetry not in ("general", "symmetric"):
-        raise fault(1, f"a {field} {symmetry} matrix is not a graph: weights are real and positive")
-    start = text.count("\n", 0, banner.start("sizes")) + 1
-    shape, is_sparse = banner["sizes"].split(), layout == "coordinate"
+    layout, field, symmetry = banner[2:]
+    is_sparse, is_symmetric = layout == "coordinate", symmetry == "symmetric"
+    fields = ["real", "double", "integer", "unsigned-integer"] + ["pattern"] * is_sparse
+    is_known = layout in ("coordinate", "array") and symmetry in ("general", "symmetric")
+    if field not in fields or not is_known:
+        raise fault(1, f"a {layout} {field} {symmetry} matrix is not a graph's matrix of weights")
+    start, shape, pieces = first_row(itertools.chain([top], pieces))
     if len(shape) != 2 + is_sparse:
         expected = "ROWS COLUMNS" + " ENTRIES" * is_sparse
-        raise fault(start, f"expected '{expected}', not {quoted(banner['sizes'])}")
-    n_nodes, n_entries = sizes(start, shape[0], shape[2] if is_sparse else "0")
-    if sizes(start, shape[1], "0")[0] != n_nodes:
+        raise fault(start, f"expected '{expected}', not {quoted(' '.join(shape))}")
+    size, n_entries = sizes(start, shape[0], shape[2] if is_sparse else "0")
+    if sizes(start, shape[1], "0")[0] != size:
         raise fault(start, f"a graph's matrix must be square, not {shape[0]} by {shape[1]}")
-    if not is_sparse:
-        n_entries = n_nodes**2 if symmetry == "general" else n_nodes * (n_nodes + 1) // 2
-    body = re.sub(r"(?m)^[ \t]*%.*", "", text[banner.end() :])
-    _check_entries(body, start, [INTEGER] * 2 * is_sparse + _VALUES[field], n_entries)
-    if n_entries == 0:
-        return Graph.from_edges(n_nodes, [], [])
+    if not is_sparse:  # an array goes down each column, from the diagonal if it is symmetric
+        tops = np.cumsum(np.r_[0, size - np.arange(size) * is_symmetric])
+        n_entries = tops[-1]
 
-    # One triangle of a sparse matrix is an edge list already, so it is not mirrored.
-    stored = "general" if is_sparse else symmetry
-    head = f"%%MatrixMarket matrix {layout} {field} {stored}" + "\n" * (start - 1)
-    try:
-        matrix = scipy.io.mmread(
-            io.BytesIO(f"{head}{' '.join(shape)}\n{body}".replace("+", "").encode())
-        )
-    except OverflowError as error:
-        raise ValueError(error) from error
-    if np.isinf(matrix.data if is_sparse else matrix).any() and "inf" not in body.lower():
-        raise ValueError("an entry is too large to hold as a float")
-    if not is_sparse or symmetry == "general":
-        return as_graph(matrix, weight)
-    rows, columns = (index.astype(np.int64) for index in matrix.coords)
-    below, above = rows > columns, rows < columns
-    both = np.intersect1d((rows * n_nodes + columns)[below], (columns * n_nodes + rows)[above])
-    for key in both[:1]:
-        i, j = (index + 1 for index in divmod(key, n_nodes))
-        raise ValueError(f"a symmetric matrix lists one triangle, but has {i} {j} and {j} {i}")
-    kept = matrix.data != 0
-    return as_graph(Graph.from_edges(n_nodes, rows[kept], columns[kept], matrix.data[kept]), weight)
-
-
-def _check_entries(body: str, start: int, forms: list[str], n_entries: int) -> None:
-    """Check each line in full: SciPy would read 1,5 as 1, and drop a value in a pattern file."""
-    entry = r"[ \t]++".join(forms)
-    sound = re.match(rf"(?:[ \t]*+(?:{entry}[ \t]*+)?\n)*+", body)
-    if sound and sound.end() < len(body):
-        line = start + 1 + body.count("\n", 0, sound.end())
-        found = body[sound.end() :].partition("\n")[0]
-        raise fault(line, f"{quoted(found)} is not an entry of the kind that line 1 announces")
-    n_found = len(re.findall(r"\S.*", body))
+    entries, n_found, width = EdgeTable(), 0, 2 * is_sparse + (field != "pattern")
+    for rows in (piece.content() for piece in pieces):
+        cells = rows.column(width - 1)
+        values = np.ones(len(rows), np.int64) if field == "pattern" else numbers(cells, "weight")
+        is_wrong = (rows.widths != width) | ("integer" in field) & (values != np.floor(values))
+        for at in np.flatnonzero(is_wrong)[:1]:
+            found = quoted(" ".join(rows.row(at)))
+            raise fault(
+                rows.lines[at], f"{found} is not an entry of the kind that line 1 announces"
+            )
+        if is_sparse:
+            i, j = positions(rows.column(0), size), positions(rows.column(1), size)
+        else:
+            order = n_found + np.arange(len(rows))
+            j = np.searchsorted(tops, order, "right") - 1
+            i = order - tops[j] + j * is_symmetric
+        n_found += len(rows)
+        columns = {"weight": Column(values.astype(float) if field == "real" else values)}
+        if is_symmetric:
+            i, j, columns["above"] = np.minimum(i, j), np.maximum(i, j), Column(1 * (i < j))
+        entries.add(i, j, columns, cells.subject)
     if n_found != n_entries:
         raise fault(start, f"the header claims {n_entries} entries, but the file has {n_found}")
+
+    listed = entries.rows(False).merged()
+    if "weight" not in listed.columns:
+        raise entries.faults["weight"]
+    tails, heads, values = listed.tails, listed.heads, listed.columns["weight"]
+    table = EdgeTable(size, is_listing=False, faults=entries.faults)
+    if is_symmetric:
+        for at in np.flatnonzero(listed.columns["above"] % listed.counts)[:1]:
+            u, v = tails[at] + 1, heads[at] + 1
+            raise ValueError(f"a symmetric matrix lists one triangle, but has {u} {v} and {v} {u}")
+        tails, heads, values = (each[values != 0] for each in (tails, heads, values))
+    else:
+        matrix = scipy.sparse.coo_array((values, (tails, heads)), (size, size))
+        _, tails, heads, values, table.directed = matrix_edges(matrix, bool(directed))
+    table.add(tails, heads, {"weight": Column(values)}, str)
+    return table

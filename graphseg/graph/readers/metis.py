@@ -1,65 +1,60 @@
 """METIS graph files: a header, then one line of neighbours for each node."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg.graph.core import Graph
-from graphseg.graph.readers.text import fault, positions, quoted, sizes, weights
+from graphseg.graph.attributes import Column
+from graphseg.graph.readers.numbers import numbers, positions
+from graphseg.graph.readers.rows import first_row, split_rows
+from graphseg.graph.readers.text import fault, quoted, sizes
+from graphseg.graph.table import Batch, EdgeTable
 
 _MAX_NODE_WEIGHTS = 999
 
 
-def parse_metis(text: str) -> Graph:
+def parse_metis(texts: Iterable[str]) -> EdgeTable:
     """Parse a METIS file. Node sizes and weights become node attributes."""
-    rows = [
-        (line, row)
-        for line, row in enumerate(text.split("\n")[:-1], 1)
-        if not row.lstrip().startswith("%")
-    ]
-    first = next((i for i, (_, row) in enumerate(rows) if row.strip()), None)
-    if first is None:
+    start, words, pieces = first_row(split_rows(texts, " ", "%"))
+    if not words:
         raise ValueError("the file has no header line 'NODES EDGES'")
-    start, header = rows[first]
-    n_nodes, n_edges, attributes, stride = _header(start, header.split())
-    # An empty line is a node without neighbours, so only those past the last node are spare.
-    body, spare = rows[first + 1 :][:n_nodes], rows[first + 1 + n_nodes :]
-    if len(body) < n_nodes:
-        raise fault(start, f"the header claims {n_nodes} nodes, but {len(body)} lines follow")
-    for line, row in spare:
-        if row.strip():
+    n_nodes, n_edges, names, stride = _header(start, words)
+    listed, n_found, lines = EdgeTable(), 0, []
+    attributes: dict[str, list[Array]] = {name: [] for name in names}
+    for piece in pieces:
+        # An empty line is a node without neighbours, so only those past the last node are spare.
+        rows = piece[piece.is_comment == 0]
+        rows, spare = rows[: n_nodes - n_found], rows[n_nodes - n_found :].content()
+        for line in spare.lines[:1]:
             raise fault(line, f"more than {n_nodes} nodes; an empty line counts as a node")
-
-    node_words: list[str] = []
-    edge_words: list[str] = []
-    degrees = np.zeros(n_nodes, np.int64)
-    for node, (line, row) in enumerate(body):
-        words = row.split()
-        degrees[node], odd = divmod(len(words) - len(attributes), stride)
-        if degrees[node] < 0 or odd:
+        degrees, odd = np.divmod(rows.widths - len(names), stride)
+        for line in rows.lines[(degrees < 0) | (odd > 0)][:1]:
             raise fault(line, "a weight that the header announces is missing")
-        node_words += words[: len(attributes)]
-        edge_words += words[len(attributes) :]
-    node_lines = np.array([line for line, _ in body], np.int64)
-    tails = np.repeat(np.arange(n_nodes), degrees)
-    lines = node_lines[tails]
-    heads = positions(edge_words[::stride], lines, n_nodes)
-    values = weights(edge_words[1::2], lines) if stride == 2 else np.ones(len(tails), np.int64)
-    _check_mirrored(tails, heads, values, lines)
-    if len(tails) != 2 * n_edges:
-        raise fault(start, f"the header claims {n_edges} edges, but the file has {len(tails) // 2}")
-    upward = tails < heads
-    return Graph.from_edges(
-        range(1, n_nodes + 1),
-        tails[upward],
-        heads[upward],
-        values[upward],
-        node_attributes={
-            name: weights(node_words[i :: len(attributes)], node_lines, f"node {name}")
-            for i, name in enumerate(attributes)
-        },
-    )
+        for i, name in enumerate(names):
+            attributes[name].append(numbers(rows.column(i), f"node {name}"))
+            for line in rows.lines[attributes[name][-1] < 0][:1]:
+                raise fault(line, f"the node {name} is negative")
+        row = np.arange(len(rows)).repeat(degrees)
+        column = len(names) + stride * (np.arange(len(row)) - (degrees.cumsum() - degrees)[row])
+        heads, cells = positions(rows.cells(row, column), n_nodes), rows.cells(row, column + 1)
+        for line in cells.lines[heads == n_found + row][:1]:
+            raise fault(line, "this node lists itself, which METIS does not allow")
+        columns = {"weight": Column(numbers(cells, "weight"))} if stride == 2 else {}
+        listed.add(n_found + row, heads, columns, cells.subject)
+        n_found += len(rows)
+        lines.append(rows.lines)
+    if n_found < n_nodes:
+        raise fault(start, f"the header claims {n_nodes} nodes, but {n_found} lines follow")
+    edges = _upward(listed.rows(False), np.concatenate(lines))
+    if (total := edges.counts.sum()) != n_edges:
+        raise fault(start, f"the header claims {n_edges} edges, but the file has {total}")
+    table = EdgeTable(range(1, n_nodes + 1), is_listing=False, faults=listed.faults)
+    table.fields["node_attributes"] = {name: np.concatenate(x) for name, x in attributes.items()}
+    columns = {name: Column(values) for name, values in edges.columns.items()}
+    table.add(edges.tails, edges.heads, columns, str, counts=edges.counts)
+    return table
 
 
 def _header(line: int, words: list[str]) -> tuple[int, int, list[str], int]:
@@ -80,17 +75,16 @@ def _header(line: int, words: list[str]) -> tuple[int, int, list[str], int]:
     return n_nodes, n_edges, ["size"] * has_sizes + node_weights, 1 + has_edge_weights
 
 
-def _check_mirrored(tails: Array, heads: Array, values: Array, lines: Array) -> None:
-    """Check that each edge is listed at both of its ends, with one weight."""
-    for at in np.flatnonzero(tails == heads)[:1]:
-        raise fault(lines[at], f"node {tails[at] + 1} lists itself, which METIS does not allow")
-    keys, mirrored = tails << 32 | heads, heads << 32 | tails
-    out, back = np.lexsort((values, keys)), np.lexsort((values, mirrored))
-    for i in np.flatnonzero((keys[out] != mirrored[back]) | (values[out] != values[back]))[:1]:
-        # At the first difference between two sorted lists, the lesser entry has no partner.
-        at = out[i] if keys[out[i]] <= mirrored[back[i]] else back[i]
-        node, other = tails[at] + 1, heads[at] + 1
-        raise fault(
-            lines[at],
-            f"node {node} lists {other}, but {other} does not list {node} with the same weight",
+def _upward(rows: Batch, lines: Array) -> Batch:
+    """Return each edge once, having checked that it is listed at both ends with one weight."""
+    is_up = rows.tails < rows.heads
+    up, down = rows.take(is_up).merged(), rows.take(~is_up).reversed().merged()
+    ours, theirs = ([x.tails, x.heads, x.counts, *x.columns.values()] for x in (up, down))
+    if not all(map(np.array_equal, ours, theirs)):
+        ups, downs = (set(zip(*(x.tolist() for x in side), strict=True)) for side in (ours, theirs))
+        u, v, *_ = min(ups - downs or {(v, u) for u, v, *_ in downs - ups})
+        cause = (
+            f"node {u + 1} lists {v + 1}, but {v + 1} does not list {u + 1} with the same weight"
         )
+        raise fault(lines[u], cause)
+    return up
