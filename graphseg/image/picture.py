@@ -60,11 +60,6 @@ class Picture:
         """Whether the channels are something other than grey or red, green and blue."""
         return self.n_channels not in (1, 3)
 
-    @property
-    def gain(self) -> float:
-        """The factor by which the image's white was brightened."""
-        return display_range(*self.levels)[1] / (self.levels[1] or 1)
-
     def unstretched(self) -> "Picture":
         """Return the picture with the brightness and contrast that it came with, for drawing."""
         (black, white), (bottom, top) = self.levels, display_range(*self.levels)
@@ -172,7 +167,10 @@ def standardised(array: Array, has_alpha: bool, *masks: ArrayLike | None) -> Pic
         _check_finite(array[..., -1:], valid)
         array, is_visible = array[..., :-1], array[..., -1] != 0
         if not is_visible.any():
-            raise ValueError("the image is wholly transparent: its last channel, alpha, is all 0")
+            raise NeedsArgumentError(
+                "the image is wholly transparent, unless its last channel is a band",
+                ("channel_axis", -1),
+            )
         valid = _valid(array.shape[:-1], valid, is_visible)
     _check_finite(array, valid)
     black, white = black_and_white(array, valid)

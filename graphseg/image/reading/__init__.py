@@ -1,35 +1,39 @@
-"""Image files as arrays: upright, and in their true colours."""
+"""Image files as their formats and tags describe them: upright, and in their true colours."""
 
 import contextlib
-import math
 import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
+import attrs
 import numpy as np
+import pi_heif
 from PIL import Image, UnidentifiedImageError
 
 from graphseg._arrays import Array, Mask
-from graphseg.image.picture import Picture, standardised
-from graphseg.image.reading.frames import MAX_PIXELS, Decoded, decode_frame
-from graphseg.image.reading.tiff import MAGIC, decode_tiff
+from graphseg._errors import NeedsArgumentError, located
+from graphseg.image.picture import ChannelAxis, Picture, standardised
+from graphseg.image.reading import nifti, photos, tiff
+from graphseg.image.reading.raster import MAX_PIXELS, Raster
 
 
-def read_image(path: str | os.PathLike[str]) -> Array:
+def read_image(path: str | os.PathLike[str], *, index: int | None = None) -> Array:
     """Read an image file as it is shown: upright, with palettes and CMYK turned into RGB.
 
     Parameters
     ----------
     path : str or path
-        A TIFF, or any file that Pillow reads. Of an animation, the first frame is read.
+        A TIFF, HEIC or NIfTI file, or any that Pillow reads.
+    index : int, optional
+        Which image to read, from 0, of a file that holds several.
 
     Returns
     -------
     ndarray
-        Rows, columns and then any channels: RGB, RGBA or bands. A TIFF stack has its planes
-        first. Depths of more than 8 bits are kept in grey images and in TIFFs.
+        Rows, columns and then any channels: RGB, RGBA or bands, in the file's own depth. A TIFF
+        stack has its planes first. It is a masked array if the file marks pixels as having no
+        data, or has four bands that would pass for RGBA.
 
     Raises
     ------
@@ -42,8 +46,17 @@ def read_image(path: str | os.PathLike[str]) -> Array:
     >>> read_image(Path(skimage.data.data_dir, "astronaut.png")).shape
     (512, 512, 3)
     """
-    with _opened(path) as file:
-        pixels = _decode(file).pixels
+    raster = read_raster(path, index=index)
+    pixels, valid = raster.pixels, raster.valid
+    hidden = np.zeros(1, bool) if valid is None else ~valid[..., None]
+    if raster.has_alpha and pixels.shape[-1] in (2, 4):
+        pixels = pixels.take([0, 0, 0, 1] if pixels.shape[-1] == 2 else range(4), axis=-1)
+        np.copyto(pixels[..., 3:], 0, where=hidden)
+        return pixels
+    if raster.has_alpha:
+        pixels, hidden = pixels[..., :-1], hidden | (pixels[..., -1:] == 0)
+    if hidden.any() or pixels.shape[-1] == 4:
+        pixels = np.ma.MaskedArray(pixels, np.broadcast_to(hidden, pixels.shape).copy())
     return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
 
@@ -52,9 +65,11 @@ def read_picture(
     *,
     mask: Mask | None = None,
     no_data: float | None = None,
+    index: int | None = None,
     planes_are_bands: bool = False,
+    channel_axis: ChannelAxis = "auto",
 ) -> Picture:
-    """Read an image file with what an array cannot carry: its axes, alpha and no-data value.
+    """Read an image file with what an array cannot carry: its axes and its voxel size.
 
     Parameters
     ----------
@@ -63,8 +78,13 @@ def read_picture(
         False where there is no data, beside the pixels that the file itself marks.
     no_data : float, optional
         The value, which may be NaN, that marks pixels without data. By default, a GeoTIFF's own.
+    index : int, optional
+        Which image to read, from 0, of a file that holds several.
     planes_are_bands : bool
         Read a TIFF stack as the bands of one image, not as a volume.
+    channel_axis : int, None or "auto"
+        For a file whose tags don't say, or say wrongly: the axis of bands, all of which are then
+        data, or None for a grey volume.
 
     Returns
     -------
@@ -77,43 +97,78 @@ def read_picture(
     >>> read_picture(Path(skimage.data.data_dir, "camera.png"))
     Picture(shape=(512, 512), n_channels=1)
     """
-    with _opened(path) as file:
-        decoded = _decode(file)
-        pixels, has_alpha = decoded.pixels, decoded.has_alpha
-        if planes_are_bands and pixels.ndim == 4:
-            pixels, has_alpha = np.concatenate(list(pixels), axis=-1), False
-        marker = decoded.no_data if no_data is None else no_data
-        colours = pixels[..., :-1] if has_alpha else pixels
-        return standardised(pixels, has_alpha, mask, _has_data(colours, marker))
+    raster = read_raster(path, index=index, no_data=no_data)
+    with _naming(path):
+        return to_picture(with_bands(raster, channel_axis, planes_are_bands), mask)
 
 
-def _has_data(pixels: Array, marker: float | None) -> Mask | None:
-    if marker is None:
-        return None
-    # The marker comes from decimal text, and must be rounded as the pixels were.
-    stored = pixels.dtype.type(marker) if pixels.dtype.kind == "f" else marker
-    is_marked = np.isnan(pixels) if math.isnan(marker) else pixels == stored
-    # A marker such as black also occurs in single bands of real pixels.
-    is_gap = is_marked.all(axis=-1) if 0 <= marker <= 65535 else is_marked.any(axis=-1)
-    return np.asarray(~is_gap)
+def read_raster(
+    path: str | os.PathLike[str], *, index: int | None = None, no_data: float | None = None
+) -> Raster:
+    """Decode a file with the one decoder that its format has."""
+    with Path(path).open("rb") as file:
+        opening = file.read(12)
+    if opening.startswith(tiff.MAGIC):
+        decode = tiff.decode_tiff
+    elif pi_heif.get_file_mimetype(opening).startswith("image/hei"):
+        decode = photos.decode_heic
+    elif Path(path).name.lower().endswith(nifti.SUFFIXES):
+        decode = nifti.decode_nifti
+    else:
+        decode = photos.decode_photo
+    with _naming(path):
+        raster = decode(Path(path), index, no_data)
+        if raster.pixels.dtype.kind not in "biuf":
+            raise ValueError(f"an array of {raster.pixels.dtype} is not an image")
+    return raster
+
+
+def with_bands(raster: Raster, channel_axis: ChannelAxis, planes_are_bands: bool) -> Raster:
+    """Lay a raster out as the caller says, refusing one that neither caller nor file settles."""
+    pixels, valid, spacing = raster.pixels, raster.valid, raster.grid.spacing
+    if planes_are_bands and pixels.ndim == 4 and channel_axis == "auto":
+        channel_axis = 0
+    if channel_axis == "auto" and raster.may_end_in_bands:
+        raise NeedsArgumentError(
+            f"no tag says whether shape {pixels.shape[:-1]} ends in bands or is a grey volume",
+            ("channel_axis", -1),
+            ("channel_axis", None),
+        )
+    if channel_axis == "auto" or (channel_axis is None and pixels.shape[-1] == 1):
+        return raster
+    n_axes = pixels.ndim - (pixels.shape[-1] == 1)
+    axis = channel_axis % n_axes if channel_axis in range(-n_axes, n_axes) else None
+    if axis == pixels.ndim - 1:
+        return attrs.evolve(raster, has_alpha=False)
+    if axis is None or pixels.ndim == 3:
+        raise ValueError(f"axis {channel_axis} cannot hold the bands of {pixels.shape[:n_axes]}")
+    if valid is not None:
+        valid = valid.any(axis) if raster.no_data == 0 else valid.all(axis)
+    grid = attrs.evolve(raster.grid, spacing=spacing[:axis] + spacing[axis + 1 :])
+    bands = np.concatenate(list(np.moveaxis(pixels, axis, 0)), axis=-1)
+    return Raster(bands, valid=valid, grid=grid if len(spacing) == 3 else raster.grid)
+
+
+def to_picture(raster: Raster, mask: Mask | None = None) -> Picture:
+    """Bring a raster to the standard form."""
+    picture = standardised(raster.pixels, raster.has_alpha, raster.valid, mask)
+    spacing = raster.grid.spacing
+    # Dots per inch say how large to print a photo, not how large its subject was.
+    is_for_print = raster.grid.unit == "inch" and len(set(spacing)) == 1
+    is_known = len(spacing) == len(picture.shape) and all(spacing) and not is_for_print
+    return attrs.evolve(picture, spacing=spacing if is_known else None)
 
 
 @contextlib.contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Open a file, and name it in one kind of error: decoders raise many on broken data."""
-    with Path(path).open("rb") as file, warnings.catch_warnings():
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Name the file in one kind of error: decoders raise many on broken data."""
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
-            yield file
+            yield
         except UnidentifiedImageError:
             raise ValueError(f"{path}: not an image in a known format") from None
         except Image.DecompressionBombError:
             raise ValueError(f"{path}: an image may have at most {MAX_PIXELS:,} pixels") from None
         except Exception as error:
-            raise ValueError(f"{path}: {str(error) or type(error).__name__}") from error
-
-
-def _decode(file: BinaryIO) -> Decoded:
-    is_tiff = file.read(4) in MAGIC
-    file.seek(0)
-    return decode_tiff(file) if is_tiff else decode_frame(Image.open(file))
+            raise located(error, path) from error

@@ -1,114 +1,140 @@
-"""TIFF files: tifffile knows their layout, and Pillow their colour models and more codecs."""
+"""TIFF files, by tifffile: which pages make up an image, and how its axes lie."""
 
 import math
-from typing import BinaryIO
+from pathlib import Path
 
 import numpy as np
-import tifffile
-from PIL import ExifTags, Image, UnidentifiedImageError
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import TiffFile, TiffPageSeries
 
 from graphseg._arrays import Array
-from graphseg.image.reading.frames import Decoded, check_size, decode_frame
+from graphseg.image.reading.raster import Raster, check_size, chosen, has_data, upright
+from graphseg.image.reading.tiff_tags import declared_grid, split_alpha, true_colours
 
 MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+GDAL_NODATA = 42113
 
-_GDAL_NODATA = 42113
 _CHANNELS = "CS"  # tifffile's letters for channels and samples; Y and X are rows and columns
+_DEPTH = "ZTIQ"  # what may run through a volume: depth, time, and pages that have no name
 
 
-def decode_tiff(file: BinaryIO) -> Decoded:
-    """Decode the first image or stack in a TIFF file."""
-    with tifffile.TiffFile(file) as tiff:
-        if not tiff.series:
-            raise ValueError("this TIFF file holds no image")
-        parts, axes, shape = _layout(tiff)
-        page = parts[0].keyframe
-        n_channels = math.prod(n for axis, n in zip(axes, shape, strict=True) if axis in _CHANNELS)
-        check_size(math.prod(shape) // max(n_channels, 1), n_channels)
-        if _is_cut_short(tiff) or any(each is None for part in parts for each in part):
+def decode_tiff(path: Path, index: int | None, no_data: float | None) -> Raster:
+    """Decode one image or volume of a TIFF file."""
+    with TiffFile(path) as tiff:
+        images, masks = _images_and_masks(tiff)
+        if is_cut_short(tiff) or any(page is None for each in images for page in each):
             raise ValueError("some planes of this TIFF stack are missing")
-        # Pillow turns shallow images in which zero is white the right way, but not deep ones.
-        is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE and page.bitspersample > 8
-        is_plain = is_inverted or page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
-        if is_plain and _has_codec(page):
-            pixels = _arranged(np.stack([part.asarray() for part in parts]).reshape(shape), axes)
-            pixels = _upright(pixels, page.tags.valueof(ExifTags.Base.Orientation))
-        else:
-            planes = _decode_pages(
-                file, [each.index for part in parts for each in part if each], page
-            )
-            n_outer = len(shape) - len(page.shape)
-            planes = planes.reshape(*shape[:n_outer], *planes.shape[1:])
-            pixels = _arranged(planes, axes[:n_outer] + "YXS")
-        no_data = page.tags.valueof(_GDAL_NODATA)
-    if pixels.dtype.kind not in "biuf" or pixels.size == 0:
-        raise ValueError(f"a {pixels.dtype} array of shape {pixels.shape} is not an image")
-    if is_inverted:
-        pixels = -pixels if pixels.dtype.kind == "f" else ~pixels
-    # Many writers call any fourth band alpha, so the tag alone is not believed.
-    is_tagged = page.extrasamples[-1:] in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
-    has_alpha = is_tagged and pixels[..., -1].max() in (1, 255, 65535)
-    return Decoded(pixels, has_alpha, None if no_data is None else float(no_data))
+        is_stack = _is_saved_plane_by_plane(images)
+        choices = [
+            (series, place)
+            for series in (images[:1] if is_stack else images)
+            for place in _places(series)
+        ]
+        series, place = choices[chosen(index, len(choices))]
+        parts, page = images if is_stack else [series], series.keyframe
+        sizes = zip(series.axes, series.shape, strict=True)
+        n_channels = math.prod(n for axis, n in sizes if axis in _CHANNELS)
+        check_size(len(parts) * series.size // n_channels, n_channels)
+        axes = "Z" + "".join(
+            a for a, at in zip(series.axes, place, strict=True) if at == slice(None)
+        )
+        text = page.tags.valueof(GDAL_NODATA, "").strip()
+        declared = float(text.replace(",", ".")) if text else None  # as GDAL reads it
+        if declared is not None and series.dtype.kind == "f":
+            page.nodata = declared  # fills absent tiles; tifffile drops a value at the type's limit
+        stored = np.stack([part.asarray()[place] for part in parts])
+        stored = _arranged(stored, axes)
+        grid = declared_grid(tiff, series, images.index(series), stored.ndim - 1)
+        samples, alpha = split_alpha(stored, page)
+        no_data = declared if no_data is None else no_data
+        valid = has_data(samples, no_data)
+        masks = [mask for mask in masks if _owner(mask, images) in parts]
+        if masks:
+            shown = _mask_planes(masks, stored.shape[:-1])
+            valid = shown if valid is None else valid & shown
+        pixels, profile = true_colours(samples, alpha, parts)
+    # tifffile stores an array's last two axes as rows and columns, even if it was one of bands.
+    may_end_in_bands = series.axes == "QYX" and 2 * series.shape[2] <= min(series.shape[:2])
+    if valid is not None:
+        valid = upright(valid[..., None], grid.orientation)[..., 0]
+    pixels = upright(pixels, grid.orientation)
+    return Raster(pixels, alpha is not None, valid, no_data, profile, grid, may_end_in_bands)
 
 
-def _layout(tiff: tifffile.TiffFile) -> tuple[list[tifffile.TiffPageSeries], str, tuple[int, ...]]:
-    """Return the series that make up the image, with its axes and shape."""
-    first = tiff.series[0]
-    axes, shape = first.axes, first.shape
-    is_uniform = all((each.shape, each.dtype) == (shape, first.dtype) for each in tiff.series)
-    if len(tiff.series) > 1 and len(first) == 1 and is_uniform:  # a stack saved plane by plane
-        return list(tiff.series), "Z" + axes, (len(tiff.series), *shape)
-    if axes == "QYX" and 2 * shape[-1] <= min(shape[:2]) and _has_codec(first.keyframe):
-        return [first], "YXS", shape  # an array of bands, saved with no word on its axes
-    return [first], axes, shape
-
-
-def _is_cut_short(tiff: tifffile.TiffFile) -> bool:
+def is_cut_short(tiff: TiffFile) -> bool:
     """Whether the last readable page points to another: tifffile only logs this, and goes on."""
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     return any(tiff.filehandle.read(tiff.tiff.offsetsize))
 
 
-def _has_codec(page: tifffile.TiffPage) -> bool:
-    return (
-        page.compression in tifffile.TIFF.DECOMPRESSORS
-        and page.predictor in tifffile.TIFF.UNPREDICTORS
+def _images_and_masks(tiff: TiffFile) -> tuple[list[TiffPageSeries], list[TiffPageSeries]]:
+    """Return the series that are no reduced copies, unless the file holds nothing else."""
+    # Where no metadata says so, tifffile takes any image of half the size for a reduced copy.
+    every = [
+        level
+        for series in tiff.series
+        for level in (series.levels if series.kind in ("generic", "shaped") else [series])
+    ]
+    whole = [series for series in every if not series.keyframe.is_reduced] or every[:1]
+    images = [series for series in whole if not series.keyframe.is_mask] or whole
+    if not images or not all(series.size for series in images):
+        raise ValueError("this TIFF file holds no image")
+    return images, [series for series in whole if series not in images]
+
+
+def _owner(mask: TiffPageSeries, images: list[TiffPageSeries]) -> TiffPageSeries:
+    """Return the image that a mask follows in the file."""
+    earlier = [each for each in images if each.keyframe.treeindex < mask.keyframe.treeindex]
+    return (earlier or images[:1])[-1]
+
+
+def _is_saved_plane_by_plane(images: list[TiffPageSeries]) -> bool:
+    """Whether these are like pages without names, each of which tifffile described apart."""
+    first = images[0]
+    return all(
+        (each.kind, each.name, len(each), each.shape, each.dtype, each.keyframe.photometric)
+        == ("shaped", "", 1, first.shape, first.dtype, first.keyframe.photometric)
+        for each in images
     )
 
 
-def _decode_pages(file: BinaryIO, pages: list[int], page: tifffile.TiffPage) -> Array:
-    advice = "this kind of TIFF needs the imagecodecs package, or saving as plain RGB or grey"
-    try:
-        image = Image.open(file)
-    except UnidentifiedImageError:
-        raise ValueError(advice) from None
-    if len(image.getbands()) != page.samplesperpixel:  # Pillow drops bands that it doesn't know
-        raise ValueError(advice)
-    frames = []
-    for index in pages:
-        image.seek(index)
-        frames.append(decode_frame(image).pixels)
-    return np.stack(frames)
+def _places(series: TiffPageSeries) -> list[tuple[int | slice, ...]]:
+    """Index each image in a series: a volume has one axis of depth, and others count images."""
+    outer = [
+        i
+        for i, axis in enumerate(series.axes)
+        if axis not in "YX" + _CHANNELS and series.shape[i] > 1
+    ]
+    depths = [i for axis in _DEPTH for i in reversed(outer) if series.axes[i] == axis]
+    counting = [i for i in outer if i not in depths[:1]]
+    check_size(math.prod(series.shape[i] for i in outer))
+    return [
+        tuple(dict(zip(counting, at, strict=True)).get(i, slice(None)) for i in range(series.ndim))
+        for at in np.ndindex(*(series.shape[i] for i in counting))
+    ]
 
 
 def _arranged(array: Array, axes: str) -> Array:
     """Put the axes of channels and samples last, as one, and drop idle axes."""
-    channels = [i for i, axis in enumerate(axes) if axis in _CHANNELS]
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"an array of {array.dtype} is not an image")
+    channels = [i for letter in _CHANNELS for i, axis in enumerate(axes) if axis == letter]
     spatial = [
         n
         for axis, n in zip(axes, array.shape, strict=True)
         if axis in "YX" or (axis not in _CHANNELS and n > 1)
     ]
-    if len(spatial) > 3:
-        raise ValueError(f"axes {axes} of lengths {array.shape} are more than a volume has")
+    if len(spatial) not in (2, 3):
+        raise ValueError(f"axes {axes} of lengths {array.shape} are not an image or a volume")
     return np.moveaxis(array, channels, range(-len(channels), 0)).reshape(*spatial, -1)
 
 
-def _upright(pixels: Array, orientation: int | None) -> Array:
-    """Undo an orientation tag: 5 to 8 store columns as rows, and each kind has four mirrorings."""
-    if orientation is None or orientation not in range(2, 9):
-        return pixels
-    is_transposed, mirroring = divmod(orientation - 1, 4)
-    turned = pixels.swapaxes(-3, -2) if is_transposed else pixels
-    return np.flip(turned, ((), (-2,), (-3, -2), (-3,))[mirroring])
+def _mask_planes(masks: list[TiffPageSeries], shape: tuple[int, ...]) -> Array:
+    """Return the transparency mask, of which there is one for all planes or one for each."""
+    sizes = {(mask.keyframe.imagelength, mask.keyframe.imagewidth) for mask in masks}
+    if sizes != {shape[-2:]} or sum(mask.size for mask in masks) not in (
+        math.prod(shape),
+        math.prod(shape[-2:]),
+    ):
+        raise ValueError("the mask pages of this TIFF file don't fit its image")
+    planes = np.concatenate([mask.asarray().reshape(-1, *shape[-2:]) for mask in masks]) != 0
+    return np.broadcast_to(planes if len(shape) == 3 else planes[0], shape)

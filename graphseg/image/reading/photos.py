@@ -1,0 +1,76 @@
+"""The formats of cameras and the web: HEIC by pi-heif, and the rest by Pillow."""
+
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image
+
+from graphseg._arrays import Array
+from graphseg.image.reading.raster import (
+    Raster,
+    check_size,
+    chosen,
+    cmyk_to_rgb,
+    has_data,
+    unpremultiplied,
+    upright,
+)
+
+_DEEP_GREY = ("I", "F", "I;16", "I;16B", "I;16L")
+_ONE_IMAGE = ("MPO", "PSD")  # Pillow's further frames are a JPEG's previews, or layers
+
+
+def decode_heic(path: Path, index: int | None, no_data: float | None) -> Raster:
+    """Decode a HEIC or HEIF file, which libheif turns upright."""
+    images = pi_heif.open_heif(path, convert_hdr_to_8bit=False)
+    image = images[chosen(index, len(images))]
+    check_size(image.size[0] * image.size[1])
+    pixels = np.atleast_3d(np.array(image))
+    if image.premultiplied_alpha:
+        pixels[..., :-1] = unpremultiplied(pixels[..., :-1], pixels[..., -1:])
+    return _raster(pixels, no_data, image.info.get("icc_profile"))
+
+
+def decode_photo(path: Path, index: int | None, no_data: float | None) -> Raster:
+    """Decode any file that Pillow knows."""
+    with Image.open(path) as image:
+        count = 1 if image.format in _ONE_IMAGE else getattr(image, "n_frames", 1)
+        if frame := chosen(index, count):
+            image.seek(frame)
+        check_size(image.width * image.height)
+        profile = image.info.get("icc_profile")
+        if image.mode in _DEEP_GREY:
+            pixels = np.array(image)
+            no_data = image.info.get("transparency") if no_data is None else no_data
+        elif image.mode == "CMYK":
+            pixels, profile = cmyk_to_rgb(np.array(image), profile), None
+        elif count == 1 and (deep := _deep_colour(image, path)) is not None:
+            pixels = deep
+        else:
+            mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+            pixels = np.array(image.convert(mode + "A" * image.has_transparency_data))
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    return _raster(upright(np.atleast_3d(pixels), orientation), no_data, profile)
+
+
+def _deep_colour(image: Image.Image, path: Path) -> Array | None:
+    """Decode the colour images of which Pillow would keep only 8 bits."""
+    if image.format not in ("PNG", "JPEG2000", "PPM") or image.mode not in ("LA", "RGB", "RGBA"):
+        return None
+    codec, _, offset, arguments = getattr(image, "tile")[0]  # noqa: B009
+    if codec == "jpeg2k":
+        return imagecodecs.jpeg2k_decode(path.read_bytes())
+    if codec == "zip" and ";16" in arguments:
+        return imagecodecs.png_decode(path.read_bytes())
+    if codec == "ppm" and arguments[1] > 255:
+        values = np.fromfile(path, ">u2", 3 * image.width * image.height, offset=offset)
+        return values.astype(np.uint16).reshape(image.height, image.width, 3)
+    return None
+
+
+def _raster(pixels: Array, no_data: float | None, profile: bytes | None) -> Raster:
+    has_alpha = pixels.shape[-1] in (2, 4)
+    valid = has_data(pixels[..., :-1] if has_alpha else pixels, no_data)
+    return Raster(pixels, has_alpha, valid, no_data, profile or None)
