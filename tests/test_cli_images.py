@@ -1,13 +1,19 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageCms, PngImagePlugin
 
 import graphseg as gs
 from graphseg.cli import main
+from graphseg.cli.encoding import encoded
+from graphseg.image.reading import read_raster
+from graphseg.image.reading.raster import Grid, Raster
 
 DISC = np.hypot(*np.ogrid[-24:24, -32:32]) < 14
 PHOTO = np.where(DISC[..., None], [220, 40, 30], [40, 120, 60]).astype(np.uint8)
@@ -139,7 +145,7 @@ def test_a_folder_goes_on_past_a_bad_file_and_names_do_not_clash(capsys):
         assert run("segment in -o in/out --overlay in/out") == 1
         failure, last = capsys.readouterr().err.splitlines()
         assert "bad.jpg" in failure
-        assert summary in last
+        assert f"{summary}, 2 passed over (1 hidden, 1 .txt)" in last
     assert len(listing("in/out")) == 10
     assert {"a.bmp.png", "a.png.png", "sub/b.png", "sub/b-overlay.png"} < set(listing("in/out"))
 
@@ -181,6 +187,195 @@ def test_a_folder_keeps_files_that_came_from_elsewhere(capsys):
     assert snapshot() == before
     assert run("segment tuesday -o out --overwrite") == 0
     assert snapshot() != before
+
+
+def correct(path, *, keeps_notes=True):
+    """Paint on an output, as an editor would."""
+    pixels = gs.read_image(path)
+    pixels[:3] = 9
+    if path.endswith(".tif"):
+        with tifffile.TiffFile(path) as tiff:
+            software = tiff.pages.first.software if keeps_notes else "editor"
+        tifffile.imwrite(path, pixels, software=software, metadata=None, byteorder=">")
+    else:
+        notes = PngImagePlugin.PngInfo()
+        with Image.open(path) as image:
+            if keeps_notes:
+                notes.add_text("graphseg", image.text["graphseg"])
+        save(path, pixels, pnginfo=notes)
+
+
+@pytest.mark.parametrize("keeps_notes", [True, False])
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("segment a.png -o out/", "out/a.png"),
+        ("segment v.tif -o out/", "out/v.tif"),
+        ("segment a.png -o l.png", "l.png"),
+        ("segment v.tif -o l.tif", "l.tif"),
+    ],
+)
+def test_a_corrected_output_is_kept(capsys, command, output, keeps_notes):
+    save("a.png", STEP)
+    tifffile.imwrite("v.tif", np.stack([STEP] * 5))
+    assert run(f"{command} -k 3") == run(f"{command} -k 2") == 0
+    assert gs.read_image(output).max() == 2
+    correct(output, keeps_notes=keeps_notes)
+    before = snapshot()
+    run(f"{command} -k 2")
+    assert run(f"{command} -k 3") == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert snapshot() == before
+    assert run(f"{command} -k 3 --overwrite") == 0
+    assert gs.read_image(output).max() == 3
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.3, 0.6, 0.99])
+def test_a_volume_that_was_cut_short_is_redone(share):
+    tifffile.imwrite("v.tif", np.stack([STEP] * 5))
+    assert run("segment v.tif -k 2 -o out/") == 0
+    whole = Path("out/v.tif").read_bytes()
+    Path("out/v.tif").write_bytes(whole[: int(share * len(whole))])
+    assert run("segment v.tif -k 2 -o out/") == 0
+    assert Path("out/v.tif").read_bytes() == whole
+
+
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_outputs_of_the_first_release_are_recognised(capsys, monkeypatch, is_corrected):
+    monkeypatch.setattr("graphseg.cli.batch.version", lambda _: "0.1.0")
+    Path("a.pgm").write_bytes(b"P5 24 24 255\n" + STEP.tobytes())
+    notes = PngImagePlugin.PngInfo()
+    # As `graphseg segment -k 2` of 0.1.0 wrote it, in another folder.
+    notes.add_text(
+        "graphseg",
+        "6e41e82ead1d05f7c5a0e89022e49367 1caf2c48661585504b1e4059a4b512df "
+        "eb11a6ac54b28fb517d6c1cc7355a5f8",
+    )
+    save("out/a.png", np.uint8(1) + (STEP > 99), pnginfo=notes, compress_level=3)
+    if is_corrected:
+        correct("out/a.png")
+    assert run("segment a.pgm -k 2 -o out") == 0
+    assert "1 skipped" in capsys.readouterr().err
+    assert run("segment a.pgm -k 3 -o out") == is_corrected
+    assert gs.read_image("out/a.png").max() == (9 if is_corrected else 3)
+
+
+GEOTAGS = {
+    33550: ("d", (10.0, 20.0, 0.0)),
+    33922: ("d", (0.0, 0.0, 0.0, 5e5, 4e6, 0.0)),
+    34735: ("H", (1, 1, 0, 1, 3072, 0, 1, 32633)),
+    34737: ("s", "WGS 84 / UTM zone 33N|"),
+}
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_georeferencing_is_kept(orientation):
+    tags = [(code, kind, len(value), value) for code, (kind, value) in GEOTAGS.items()]
+    tifffile.imwrite("a.tif", STEP[:20], extratags=[*tags, (274, "H", 1, orientation)])
+    assert run("segment a.tif -k 2 -o l.tif --overlay o.tif") == 0
+    assert run("segment a.tif -k 2 -o out/") == run("segment a.tif -k 2 -o l.tif") == 0
+    for name in "o.tif", "l.tif", "out/a.tif":
+        with tifffile.TiffFile(name) as tiff:
+            page, stored = tiff.pages.first, tiff.asarray()
+            assert all(page.tags[code].value == value for code, (_, value) in GEOTAGS.items())
+    assert np.array_equal(stored == stored[0, 0], STEP[:20] == 60)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [((5, 8, 9, 1), "u1"), ((5, 8, 9, 3), "u1"), ((5, 8, 9, 1), "u4"), ((8, 9, 4), "u2")],
+)
+@pytest.mark.parametrize("unit", ["um", "cm", None])
+def test_a_tiff_of_any_type_holds_the_voxel_size(shape, dtype, unit):
+    grid = Grid((3, 0.5, 0.25)[4 - len(shape) :], unit)
+    result = Raster(np.ones(shape, dtype), has_alpha=shape[-1] == 4, grid=grid)
+    Path("a.tif").write_bytes(encoded(result, Path("a.tif"), ""))
+    assert np.array_equal(read_raster("a.tif").pixels, result.pixels)
+    assert gs.read_picture("a.tif").spacing == grid.spacing
+
+
+def test_nifti_labels_keep_the_voxel_size_or_the_affine():
+    nibabel = pytest.importorskip("nibabel")
+    affine = np.array([[0, -0.5, 0, 7], [2, 0, 0, 8], [0, 0, 0.25, 9], [0, 0, 0, 1]])
+    Path("in").mkdir()
+    nibabel.save(nibabel.Nifti1Image(np.stack([STEP] * 5) / 7, affine, dtype="i2"), "in/v.nii.gz")
+    assert run("segment in -k 2 -o out") == run("segment in/v.nii.gz -k 2 -o l.nii.gz") == 0
+    with tifffile.TiffFile("out/v.tif") as tiff:
+        assert tiff.imagej_metadata["spacing"] == 2
+        assert tiff.pages.first.resolution == (4, 2)
+    labels = nibabel.load("l.nii.gz")
+    assert np.array_equal(labels.affine, affine)
+    assert np.array_equal(labels.dataobj, gs.read_image("out/v.tif"))
+    assert run("segment in/v.nii.gz -k 2 -o l.nii.gz") == 0
+
+
+@pytest.mark.parametrize("name", ["c.png", "c.tif"])
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_a_cut_out_keeps_depth_and_profile(name, dtype):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    top = np.iinfo(dtype).max
+    photo = PHOTO.astype(dtype) * (top // 255) + 1
+    tifffile.imwrite("a.tif", photo, iccprofile=profile)
+    assert run(f"figure a.tif -o m.png --cutout {name}") == 0
+    mask = gs.read_image("m.png") > 0
+    assert np.array_equal(
+        imagecodecs.imread(name), np.dstack([photo * mask[..., None], top * mask])
+    )
+    with Image.open(name) as image:
+        assert image.info["icc_profile"] == profile
+    assert run(f"figure a.tif --box 9 9 30 30 --cutout {name}") == 0
+
+
+@pytest.mark.parametrize(
+    "strokes",
+    [
+        np.tile(np.arange(64) // 22, (48, 1)),
+        np.tile(np.arange(64) * 4, (48, 1)),
+        np.eye(3)[np.tile(np.arange(64) // 32, (48, 1))] * 255,
+    ],
+    ids=["labels", "probabilities", "colours"],
+)
+def test_a_file_of_strokes_is_a_mask(capsys, strokes):
+    save("a.png", PHOTO)
+    save("s.png", strokes.astype("u1"))
+    assert run("figure a.png -o m.png --foreground s.png") == 1
+    assert "one colour" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["s.png", "s.jpg"])
+def test_a_stroke_may_have_a_soft_rim(name):
+    save("a.png", PHOTO)
+    save(name, (255 * np.clip(6 - np.hypot(*np.ogrid[-24:24, -32:32]), 0, 1)).astype("u1"))
+    assert run(f"figure a.png -o m.png --foreground {name}") == 0
+
+
+def test_a_remedy_is_worded_as_an_option(capsys):
+    tifffile.imwrite("say mask=.tif", np.dstack([STEP] * 6))
+    assert main(["segment", "say mask=.tif", "-o", "l.png"]) == 1
+    err = capsys.readouterr().err
+    assert err.startswith("graphseg: say mask=.tif: ")
+    assert err.endswith("say --channel-axis -1 or --channel-axis none\n")
+    assert main(["segment", "say mask=.tif", "-o", "l.png", "--channel-axis", "-1"]) == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["-u"]])
+def test_a_short_write_to_standard_output_is_an_error(flags):
+    pytest.importorskip("resource")
+    program = """
+import resource, sys
+from graphseg import cli
+def configure(parser):
+    parser.set_defaults(run=lambda _: sys.stdout.buffer.write(bytes(200)) and 0)
+cli.graphs.configure_partition = configure
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+sys.exit(cli.main(["partition"]))
+"""
+    with Path("out.csv").open("wb") as file:
+        done = subprocess.run(
+            [sys.executable, "-B", *flags, "-c", program], stdout=file, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
+    assert b"too large" in done.stderr
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 """The `graphseg` command."""
 
 import argparse
-import os
+import contextlib
+import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
 from graphseg.cli import graphs, images
@@ -40,11 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         configure(commands.add_parser(name, help=summary, description=f"{summary.capitalize()}."))
     options = parser.parse_args(arguments)
     try:
-        status: int = options.run(options)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as `head`, has left. Python's last flush must not complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with _whole_stdout():
+            status: int = options.run(options)
+    except BrokenPipeError:  # the reader, such as `head`, has left
         return 141
     except EXPECTED as error:
         report(describe(error))
@@ -53,3 +52,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         report("interrupted")
         return 130
     return status
+
+
+@contextlib.contextmanager
+def _whole_stdout() -> Iterator[None]:
+    """Give standard output a buffer of our own, so that all is written or an error is raised.
+
+    Under `python -u` it has none, and a write may stop short in silence.
+    """
+    try:
+        descriptor = sys.stdout.fileno()
+    except (AttributeError, io.UnsupportedOperation):  # it is closed, or collected in memory
+        yield
+        return
+    with (
+        open(descriptor, "w", encoding="utf-8", closefd=False) as stream,
+        contextlib.redirect_stdout(stream),
+    ):
+        yield

@@ -15,32 +15,26 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
 import attrs
 import joblib
 from tqdm import tqdm
 
-from graphseg.cli.encoding import encoded, note_in
+from graphseg.cli.encoding import encoded, fits_png
 from graphseg.cli.messages import describe, line, report
 from graphseg.cli.methods import Method
 from graphseg.cli.naming import Task
+from graphseg.cli.notes import Stamp, check_replaceable, digest, is_finished, note_for
 from graphseg.cli.writing import check_outputs, write_files
 
 _CONNECT_SECONDS = 10
-
-
-class _Stamp(NamedTuple):
-    """What an output answers, as digests. It is kept inside the file, so the two cannot part."""
-
-    path: str
-    content: str
-    request: str
+_KINDS_LISTED = 5
 
 
 def run_batch(
     method: Method,
     tasks: Sequence[Task],
+    passed_over: Sequence[Path],
     *,
     jobs: int,
     scheduler: str | None,
@@ -69,8 +63,17 @@ def run_batch(
                 "a worker died, perhaps for want of memory; rerun with fewer --jobs"
             ) from None
     if not quiet:
-        report(", ".join(f"{tally[each]} {each}" for each in ("done", "skipped", "failed")))
+        counts = [f"{tally[each]} {each}" for each in ("done", "skipped", "failed")]
+        report(", ".join([*counts, _passed_over(passed_over)] if passed_over else counts))
     return int(tally["failed"] > 0)
+
+
+def _passed_over(paths: Sequence[Path]) -> str:
+    kinds = collections.Counter(
+        "hidden" if path.name.startswith(".") else path.suffix.lower() or "other" for path in paths
+    )
+    listed = [f"{count} {kind}" for kind, count in kinds.most_common(_KINDS_LISTED)]
+    return f"{len(paths)} passed over ({', '.join(listed + ['...'] * (len(kinds) > len(listed)))})"
 
 
 @contextlib.contextmanager
@@ -101,7 +104,7 @@ def _attempt(method: Method, task: Task, request: str, overwrite: bool) -> tuple
 
 def _hush_decoders() -> None:
     """Keep the decoders' own complaints from adding to the one line that a broken file gets."""
-    for name in "tifffile", "PIL.TiffImagePlugin":
+    for name in "tifffile", "imagecodecs", "nibabel.global", "PIL.TiffImagePlugin":
         logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="PIL")
 
@@ -114,53 +117,40 @@ def _settle_worker() -> None:
 
 
 def _complete(method: Method, task: Task, request: str, overwrite: bool) -> str:
-    stamp = _Stamp(_digest(os.fsencode(task.source.resolve())), _content(task.source), request)
+    stamp = Stamp(digest(os.fsencode(task.source.resolve())), _content(task.source), request)
     names = list(task.outputs)
     if task.in_folder and not overwrite:
         names = [
             name
             for name in names
-            if not any(_answers(path, stamp) for path in task.candidates(name))
+            if not any(is_finished(path, stamp) for path in task.candidates(name))
         ]
     if not names:
         return "skipped"
     contents = {}
-    for name, array in method.make(task.source, names).items():
-        is_colour = name != "output"
-        path = task.candidates(name)[-1 if array.ndim - is_colour > 2 else 0]
+    for name, result in method.make(task.source, names).items():
+        path = task.candidates(name)[0 if fits_png(result) and not result.grid.geotags else -1]
         check_outputs([path], task.spared)
-        if task.in_folder and not overwrite:
-            _check_replaceable(path, stamp)
-        note = " ".join(stamp) if task.in_folder else ""
-        contents[path] = encoded(array, path, is_colour=is_colour, note=note)
+        contents[path] = encoded(result, path, note_for(result, stamp))
+        # Nobody corrects an overlay or a sheet, and as a JPEG it has no note.
+        if not overwrite and (task.in_folder or name in ("output", "cutout")):
+            check_replaceable(path, result, stamp, in_folder=task.in_folder)
     write_files(contents)
     return "done"
 
 
-def _answers(path: Path, stamp: _Stamp) -> bool:
-    return (note_in(path) or "").split()[1:] == [stamp.content, stamp.request]
-
-
-def _check_replaceable(path: Path, stamp: _Stamp) -> None:
-    """Refuse to replace a file, unless it is an earlier answer for the same image."""
-    note = note_in(path)
-    if note is not None and {stamp.path, stamp.content}.isdisjoint(note.split()):
-        raise ValueError(f"{path} exists and was not made from this image; --overwrite replaces it")
-
-
 def _request(method: Method) -> str:
-    """Digest all that decides a result, beside the image."""
+    """Digest all that decides a result, beside the image.
+
+    An option that has a default counts only when given, so that adding one leaves outputs finished.
+    """
     options = {
         name: _content(value) if isinstance(value, Path) else value
-        for name, value in attrs.asdict(method).items()
+        for name, value in attrs.asdict(method, filter=lambda f, v: v != f.default).items()
     }
-    return _digest(repr((version("graphseg"), type(method).__name__, options)).encode())
+    return digest(repr((version("graphseg"), type(method).__name__, options)).encode())
 
 
 def _content(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]

@@ -64,7 +64,7 @@ def _add_outputs(parser: argparse.ArgumentParser, result: str) -> Any:
     add = parser.add_argument_group(
         "outputs", "Each is a file for one image, or a folder."
     ).add_argument
-    add("-o", "--output", metavar="PATH", help=f"{result}; .png or .tif")
+    add("-o", "--output", metavar="PATH", help=f"{result}; .png, .tif or .nii")
     add("--overlay", metavar="PATH", help="the result drawn over the image")
     return add
 
@@ -83,6 +83,14 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     add("--mask", type=Path, metavar="IMAGE", help="black where there is no data")
     add("--no-data", type=float, metavar="VALUE", help="the value that marks no data, such as nan")
     add("--bands", action="store_true", help="a TIFF stack's planes are bands, not a volume")
+    add(
+        "--channel-axis",
+        type=_axis,
+        default="auto",
+        metavar="AXIS",
+        help="where the tags don't say: the axis of bands, or none for a grey volume",
+    )
+    add("--index", type=int, metavar="N", help="which image, from 0, of a file that holds several")
     add = parser.add_argument_group("many images").add_argument
     add(
         "-j",
@@ -96,13 +104,21 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     add(
         "--overwrite",
         action="store_true",
-        help="redo finished outputs, and replace other files of their names",
+        help="redo finished outputs, and replace corrected ones and other files of their names",
     )
     add("-q", "--quiet", action="store_true", help="print errors only")
 
 
 def _jobs(word: str) -> int:
     return -1 if word == "-1" else count(word)
+
+
+def _axis(word: str) -> int | str | None:
+    if word.lower() in ("auto", "none"):
+        return {"auto": "auto"}.get(word.lower())
+    if not word.removeprefix("-").isdecimal():
+        raise argparse.ArgumentTypeError(f"expected an axis such as -1, or none, not {word!r}")
+    return int(word)
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -116,10 +132,11 @@ def _run(options: argparse.Namespace) -> int:
     places = {name: place for name in kind.OUTPUTS if (place := getattr(options, name))}
     if not places:
         raise ValueError("there is nothing to write; name an output, as in -o result.png")
-    tasks = plan(options.inputs, places, method.files())
+    tasks, passed_over = plan(options.inputs, places, method.files())
     return run_batch(
         method,
         tasks,
+        passed_over,
         jobs=options.jobs,
         scheduler=options.scheduler,
         overwrite=options.overwrite,

@@ -3,19 +3,19 @@
 import argparse
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
+from graphseg._errors import NeedsArgumentError
+
 EXPECTED = (ValueError, OSError, MemoryError)
 
-# The library's messages name its keywords.
-_OPTIONS = {
-    "say weight=None": "say --unweighted",
-    "with weight=": "with --weight",
-    "say header=True or header=False": "say --header or --no-header",
-    "say header=False": "say --no-header",
-    "say comments=''": "say --comments ''",
-    "say mask=": "say --no-data nan or --mask",
+# The remedies whose options are not simply their keywords.
+_OPTIONS: dict[tuple[str, object], str] = {
+    ("weight", None): "--unweighted",
+    ("directed", False): "--undirected",
+    ("mask", ...): "--no-data nan or --mask",
 }
 
 
@@ -23,13 +23,23 @@ def describe(error: BaseException, path: Path | None = None) -> str:
     """Return the cause of an error, naming `path` unless the cause does."""
     if isinstance(error, OSError) and error.filename and error.strerror:
         cause = f"{error.filename}: {error.strerror}"
+    elif isinstance(error, NeedsArgumentError):
+        cause = error.worded(_option)
     elif isinstance(error, MemoryError):
         cause = "out of memory"
     else:
         cause = str(error) if isinstance(error, EXPECTED) else f"{type(error).__name__}: {error}"
-    for keyword, option in _OPTIONS.items():
-        cause = cause.replace(keyword, option)
     return cause if path is None or cause.startswith(f"{path}:") else f"{path}: {cause}"
+
+
+def _option(keyword: str, value: object) -> str:
+    """Spell a keyword argument of the library as the command's option."""
+    name = keyword.replace("_", "-")
+    if (keyword, value) in _OPTIONS:
+        return _OPTIONS[keyword, value]
+    if value is ... or isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name} {'none' if value is None else shlex.quote(str(value))}"
 
 
 def line(message: str) -> str:

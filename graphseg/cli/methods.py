@@ -12,8 +12,10 @@ import numpy as np
 
 import graphseg as gs
 from graphseg._arrays import Array, Mask
-from graphseg.image.picture import Picture
-from graphseg.image.reading import read_picture
+from graphseg.cli.marks import read_mask
+from graphseg.image.picture import ChannelAxis, Picture
+from graphseg.image.reading import read_raster, to_picture, with_bands
+from graphseg.image.reading.raster import Raster, full_scale
 
 
 def _absolute(path: Path | None) -> Path | None:
@@ -28,14 +30,18 @@ class _Method:
     mask: Path | None = attrs.field(converter=_absolute)
     no_data: float | None
     bands: bool
+    index: int | None = None
+    channel_axis: ChannelAxis = "auto"
 
     def files(self) -> list[Path]:
         """Return the files that are read beside the image."""
         return [value for value in attrs.astuple(self) if isinstance(value, Path)]
 
-    def _read(self, path: Path) -> Picture:
-        mask = _marked(self.mask)
-        return read_picture(path, mask=mask, no_data=self.no_data, planes_are_bands=self.bands)
+    def _read(self, path: Path) -> tuple[Raster, Picture]:
+        mask = None if self.mask is None else read_mask(self.mask)
+        raster = read_raster(path, index=self.index, no_data=self.no_data)
+        raster = with_bands(raster, self.channel_axis, self.bands)
+        return raster, to_picture(raster, mask)
 
 
 @attrs.frozen(kw_only=True)
@@ -58,12 +64,12 @@ class Figure(_Method):
         ):
             raise ValueError("--method paper takes no strokes, box or features; the default does")
 
-    def make(self, path: Path, outputs: Collection[str]) -> dict[str, Array]:
+    def make(self, path: Path, outputs: Collection[str]) -> dict[str, Raster]:
         """Return the outputs of these names for an image."""
         from graphseg.image import drawing
         from graphseg.image.models import load_model
 
-        picture = self._read(path)
+        source, picture = self._read(path)
         model = None if self.model is None else load_model(self.model)
         n_hypotheses = max(self.n_hypotheses, self.hypothesis)
         if self.method == "paper":
@@ -72,8 +78,8 @@ class Figure(_Method):
             hypotheses = gs.figure_ground(
                 picture,
                 n_hypotheses=n_hypotheses,
-                foreground=_marked(self.foreground),
-                background=_marked(self.background),
+                foreground=_strokes(self.foreground),
+                background=_strokes(self.background),
                 box=self.box,
                 features=_features(self.features),
                 model=model,
@@ -81,11 +87,11 @@ class Figure(_Method):
         if self.hypothesis > len(hypotheses):
             raise ValueError(f"there is no hypothesis {self.hypothesis}, only {len(hypotheses)}")
         mask = hypotheses[self.hypothesis - 1].mask
-        makers: dict[str, Callable[[], Array]] = {
-            "output": lambda: mask * np.uint8(255),
-            "overlay": lambda: drawing.overlay(picture, mask),
-            "cutout": lambda: drawing.cut_out(picture.unstretched(), mask),
-            "sheet": lambda: drawing.contact_sheet(picture, hypotheses),
+        makers: dict[str, Callable[[], Raster]] = {
+            "output": lambda: Raster(mask[..., None] * np.uint8(255), grid=source.grid),
+            "overlay": lambda: Raster(drawing.overlay(picture, mask), grid=source.grid),
+            "cutout": lambda: _cut_out(source, mask),
+            "sheet": lambda: Raster(drawing.contact_sheet(picture, hypotheses)),
         }
         return {name: makers[name]() for name in outputs}
 
@@ -102,18 +108,19 @@ class Segment(_Method):
         if self.method == "paper" and self.n_segments is None:
             raise ValueError("--method paper needs -k, the number of segments")
 
-    def make(self, path: Path, outputs: Collection[str]) -> dict[str, Array]:
+    def make(self, path: Path, outputs: Collection[str]) -> dict[str, Raster]:
         """Return the outputs of these names for an image."""
         from graphseg.image import drawing
 
-        picture = self._read(path)
+        source, picture = self._read(path)
         if self.method == "paper" and self.n_segments:
             labels = gs.sas(picture, self.n_segments)
         else:
             labels = gs.segment(picture, self.n_segments)
-        makers: dict[str, Callable[[], Array]] = {
-            "output": lambda: labels.astype(np.min_scalar_type(labels.max())),
-            "overlay": lambda: drawing.overlay(picture, labels),
+        stored = labels[..., None].astype(np.min_scalar_type(labels.max()))
+        makers: dict[str, Callable[[], Raster]] = {
+            "output": lambda: Raster(stored, no_data=0, grid=source.grid),
+            "overlay": lambda: Raster(drawing.overlay(picture, labels), grid=source.grid),
         }
         return {name: makers[name]() for name in outputs}
 
@@ -121,19 +128,19 @@ class Segment(_Method):
 Method: TypeAlias = Figure | Segment
 
 
-def _marked(path: Path | None) -> Mask | None:
-    """Read what is opaque on a transparent layer, or else what is not black."""
-    if path is None:
-        return None
-    picture = read_picture(path)
-    if picture.mask is not None:
-        return picture.mask
-    light = picture.values.max(axis=-1)
-    # JPEG leaves faint ripples around every mark.
-    marked: Mask = light > (light.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0)
-    if not marked.any():
-        raise ValueError(f"{path}: nothing is marked in it; it is all black")
-    return marked
+def _strokes(path: Path | None) -> Mask | None:
+    return None if path is None else read_mask(path, is_strokes=True)
+
+
+def _cut_out(source: Raster, figure: Mask) -> Raster:
+    """Return the figure's own pixels as RGBA. The ground is erased, not only hidden."""
+    pixels = source.pixels
+    if not source.has_alpha:
+        pixels = np.insert(pixels, pixels.shape[-1], full_scale(pixels), axis=-1)
+    if pixels.shape[-1] == 2 and not source.profile:  # a profile for grey fits grey alone
+        pixels = pixels.take([0, 0, 0, 1], axis=-1)
+    erased = np.where(figure[..., None], pixels, np.zeros(1, pixels.dtype.newbyteorder("=")))
+    return Raster(erased, has_alpha=True, profile=source.profile, grid=source.grid)
 
 
 def _features(path: Path | None) -> Array | None:

@@ -11,18 +11,20 @@ from PIL import Image
 
 from graphseg.cli.encoding import check_suffix
 from graphseg.cli.writing import Identity, check_outputs, identities
+from graphseg.image.reading import nifti
 
 # Pillow registers these suffixes, but they are seldom pictures, or it cannot decode them.
 _NOT_IMAGES = {".bufr", ".eps", ".grib", ".h5", ".hdf", ".mpeg", ".mpg", ".pdf", ".ps"}
-_PHOTOS = {".avif", ".heic", ".heif"}  # reported if they cannot be decoded, not passed over
+_OTHER_IMAGES = {".avif", ".heic", ".heif", ".hif", ".btf", ".tf8", ".lsm", *nifti.SUFFIXES}
 
 
 @attrs.frozen
 class Task:
     """An image and its outputs by name.
 
-    In a folder, an output's name is ours to choose. It ends in .png, or in .tif for a volume,
-    which is known only once the image is read. `spared` holds the inputs that have such a name.
+    In a folder, an output's name is ours to choose. It ends in .png, or in .tif for what a PNG
+    cannot hold, which is known only once the image is read. `spared` holds the inputs that have
+    such a name.
     """
 
     source: Path
@@ -33,17 +35,22 @@ class Task:
     def candidates(self, name: str) -> list[Path]:
         """Return the paths that an output may be written to."""
         path = self.outputs[name]
-        may_be_volume = self.in_folder and self.source.suffix.lower() in (".tif", ".tiff")
-        return [path, path.with_suffix(".tif")] if may_be_volume else [path]
+        return [path, path.with_suffix(".tif")] if self.in_folder else [path]
 
 
-def plan(inputs: Sequence[Path], places: Mapping[str, str], others: Sequence[Path]) -> list[Task]:
-    """Return the tasks, refusing any plan that would overwrite `inputs` or `others`."""
+def plan(
+    inputs: Sequence[Path], places: Mapping[str, str], others: Sequence[Path]
+) -> tuple[list[Task], list[Path]]:
+    """Return the tasks and the files passed over; refuse to overwrite `inputs` or `others`."""
     paths = {name: Path(place).absolute() for name, place in places.items()}
     is_one_image = len(inputs) == 1 and not inputs[0].is_dir()
     files = [name for name, place in places.items() if not _is_folder(place, is_one_image)]
+    passed_over: list[Path] = []
     if not files:
-        tasks = list(_tasks(inputs, paths))
+        inputs = [Path(os.path.normpath(path.absolute())) for path in inputs]
+        images, passed_over = _search(inputs, {folder.resolve() for folder in paths.values()})
+        root = os.path.commonpath([path if path.is_dir() else path.parent for path in inputs])
+        tasks = list(_tasks(images, root, paths))
     elif not is_one_image:
         raise ValueError(f"{places[files[0]]}: with several images, an output must be a folder")
     elif len(files) < len(places):
@@ -54,8 +61,8 @@ def plan(inputs: Sequence[Path], places: Mapping[str, str], others: Sequence[Pat
     sources = identities([*others, *(task.source for task in tasks)])
     check_outputs(outputs, sources)
     for name in files:
-        check_suffix(paths[name], may_be_lossy=name in ("overlay", "sheet"))
-    return [attrs.evolve(task, spared=sources & _existing(task)) for task in tasks]
+        check_suffix(paths[name], name)
+    return [attrs.evolve(task, spared=sources & _existing(task)) for task in tasks], passed_over
 
 
 def _existing(task: Task) -> frozenset[Identity]:
@@ -68,19 +75,15 @@ def _is_folder(place: str, is_one_image: bool) -> bool:
         return path.is_dir()
     if place.endswith(("/", os.sep)) or not path.suffix:
         return True
-    return not is_one_image and path.suffix.lower() not in Image.registered_extensions()
+    return not is_one_image and not _is_image(path)
 
 
-def _tasks(inputs: Sequence[Path], folders: Mapping[str, Path]) -> Iterator[Task]:
-    """Name each output after its image, keeping the folders below the inputs' common one."""
-    inputs = [Path(os.path.normpath(path.absolute())) for path in inputs]
-    root = os.path.commonpath([path if path.is_dir() else path.parent for path in inputs])
-    skipped = {folder.resolve() for folder in folders.values()}
-    sources = list(dict.fromkeys(image for path in inputs for image in _images(path, skipped)))
-    stems = collections.Counter(_key(source.with_suffix("")) for source in sources)
+def _tasks(sources: Sequence[Path], root: str, folders: Mapping[str, Path]) -> Iterator[Task]:
+    """Name each output after its image, keeping the folders below `root`."""
+    stems = collections.Counter(_key(_stem(source)) for source in sources)
     taken: set[str] = set()
     for source in sources:
-        base = source.with_suffix("") if stems[_key(source.with_suffix(""))] == 1 else source
+        base = _stem(source) if stems[_key(_stem(source))] == 1 else source
         for copy in itertools.count(1):
             stem = f"{base.relative_to(root)}{'' if copy == 1 else f'-{copy}'}"
             outputs = {
@@ -97,29 +100,43 @@ def _key(path: Path) -> str:
     return str(path).casefold()  # many file systems ignore case
 
 
-def _images(path: Path, skipped: set[Path]) -> list[Path]:
-    """Return a file itself, or the images in and below a folder, less hidden ones."""
-    if not path.is_dir():
-        return [path]
-    if path.resolve() in skipped:
-        raise ValueError(f"{path}: outputs need a folder of their own, or they would become inputs")
-    suffixes = Image.registered_extensions().keys() - _NOT_IMAGES | _PHOTOS
-    images = []
-    for folder, subfolders, names in os.walk(path, onerror=_raise):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if not name.startswith(".") and Path(folder, name).resolve() not in skipped
-        ]
-        images += [
-            Path(folder, name)
-            for name in names
-            if not name.startswith(".") and Path(name).suffix.lower() in suffixes
-        ]
-    if not images:
-        raise ValueError(f"{path}: there are no images in this folder")
-    return sorted(images)
+def _stem(path: Path) -> Path:
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).with_suffix("")
 
 
-def _raise(error: OSError) -> None:
-    raise error
+def _is_image(path: Path) -> bool:
+    suffixes = Image.registered_extensions().keys() - _NOT_IMAGES | _OTHER_IMAGES
+    return path.name.lower().endswith(tuple(suffixes)) and not path.name.startswith(".")
+
+
+def _search(inputs: Sequence[Path], outputs: set[Path]) -> tuple[list[Path], list[Path]]:
+    """Return the files named and the images in the folders named, then all else in those."""
+    images, others = [], []
+    for path in inputs:
+        if not path.is_dir():
+            images.append(path)
+            continue
+        if path.resolve() in outputs:
+            raise ValueError(
+                f"{path}: outputs need a folder of their own, or they would become inputs"
+            )
+        entries = sorted(_entries(path, outputs))
+        found = [entry for entry in entries if _is_image(entry) and not entry.is_dir()]
+        if not found:
+            raise ValueError(
+                f"{path}: there are no images in this folder; {len(entries)} passed over"
+            )
+        images += found
+        others += entries
+    return list(dict.fromkeys(images)), sorted(set(others) - set(images))
+
+
+def _entries(folder: Path, outputs: set[Path]) -> Iterator[Path]:
+    """Yield the files at any depth, and the hidden or linked folders, which are not entered."""
+    for entry in folder.iterdir():
+        if entry.is_dir() and entry.resolve() in outputs:
+            continue
+        if entry.is_dir() and not entry.is_symlink() and not entry.name.startswith("."):
+            yield from _entries(entry, outputs)
+        else:
+            yield entry

@@ -1,0 +1,44 @@
+"""Image files that stand for masks: where there is data, and strokes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from graphseg._arrays import Array, Mask
+from graphseg.image.reading import read_raster
+
+_RIM = 2  # the pixels over which a brush's edge may fade
+
+
+def read_mask(path: Path, *, is_strokes: bool = False) -> Mask:
+    """Read what is not transparent on a transparent layer, or else what is not black."""
+    raster = read_raster(path)
+    colours = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
+    marked = np.ones(colours.shape[:-1], bool) if raster.valid is None else raster.valid
+    is_lossy = path.suffix.lower() in (".jpg", ".jpeg")
+    if raster.has_alpha and not raster.pixels[..., -1].all():
+        marked = marked & (raster.pixels[..., -1] != 0)
+    else:
+        light = colours.max(axis=-1)
+        # JPEG leaves faint ripples around every mark.
+        marked = marked & (light > (light.max() / 2 if is_lossy else 0))
+    if not marked.any():
+        raise ValueError(f"{path}: nothing is marked in it; it is all black or transparent")
+    if is_strokes and not _has_one_ink(colours, marked, tolerance=0.3 if is_lossy else 0.05):
+        raise ValueError(
+            f"{path}: strokes are a mask of one colour, but this holds several colours, labels or "
+            "probabilities; give --foreground and --background a file each"
+        )
+    return np.asarray(marked)
+
+
+def _has_one_ink(colours: Array, marked: Mask, tolerance: float) -> bool:
+    """Whether all marks have the brightest one's colour, apart from their antialiased rims."""
+    from scipy.ndimage import maximum_filter
+
+    inks = colours[marked].astype(np.float32)
+    ink = inks[inks.sum(axis=-1).argmax()]
+    distance = np.full(marked.shape, np.inf, np.float32)
+    distance[marked] = np.abs(inks - ink).max(axis=-1) / (ink.max() or 1)
+    is_rim = maximum_filter(~marked, 2 * _RIM + 1) & maximum_filter(distance < 0.5, 2 * _RIM + 1)
+    return bool((is_rim | (distance <= tolerance))[marked].all())
