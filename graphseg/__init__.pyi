@@ -39,5 +39,6 @@ from .solve.minimize import minimize as minimize
 from .solve.partition import Partition as Partition
 from .solve.partition import partition as partition
 from .solve.solution import Guarantee as Guarantee
+from .solve.solution import InfeasibleError as InfeasibleError
 from .solve.solution import Solution as Solution
 from .spectral.transfer import transfer_cut as transfer_cut

@@ -76,16 +76,14 @@ def test_costs_are_values():
     assert {cost, pickle.loads(pickle.dumps(cost))} == {cut() / mass([1, 2]) + mass({"a": 1})}
 
 
-def test_only_cuts_sizes_and_masses_have_a_meaning_on_a_directed_graph():
-    arcs = nx.DiGraph([(0, 1), (2, 0)])
-    assert gs.evaluate(cut() / ~size(), arcs, {0}) == 0.5
-    for cost, offender in [
-        (costs.ncut(), "volume"),
-        (costs.superpixel_cut(), "within"),
-        (~cut(), "~cut"),
-    ]:
-        with pytest.raises(ValueError, match=f"{offender} needs an undirected graph"):
-            gs.evaluate(cost, arcs, {0})
+@pytest.mark.parametrize(
+    ("cost", "value"),
+    [(cut(), 4), (~cut(), 8), (volume(), 7), (~volume(), 24), (within(), 3), (~within(), 16)],
+    ids=str,
+)
+def test_on_a_directed_graph_a_volume_is_of_out_degrees(cost, value):
+    arcs = gs.Graph.from_edges(4, [0, 1, 1, 2, 2], [1, 0, 2, 0, 3], [1, 2, 4, 8, 16], directed=True)
+    assert gs.evaluate(cost, arcs, {0, 1}) == testing.exact_value(cost, arcs, {0, 1}) == value
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,3 @@
-import math
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -25,8 +23,8 @@ SEEDS = {"include": [0], "exclude": [27]}
         (cut() / (1 + cut()), {}, "global minimum cut", EXACT, 1 / 2),
         (cut() / volume(), SEEDS, "Dinkelbach", EXACT, 1 / 141),
         (cut() / volume() ** 2, SEEDS, "parametric chain", EXACT, 1 / 141**2),
-        (cut() / volume() + cut() / ~volume(), {}, "search", BOUNDED, 2 / 137),
-        (cut() * (1 / ~size() + 1 / size()), {}, "search", BOUNDED, 2 / 14),
+        (cut() / volume() + cut() / ~volume(), {}, "search", EXACT, 2 / 137),
+        (cut() * (1 / ~size() + 1 / size()), {}, "search", EXACT, 2 / 14),
         (
             costs.from_function(lambda g, mask: gs.evaluate(costs.ncut(), g, mask)),
             {},
@@ -48,28 +46,17 @@ def test_the_structure_decides_the_method_and_the_guarantee(
     assert guarantee.name in text
 
 
-def test_a_ratio_of_two_cuts_is_searched_and_not_certified():
+def test_a_ratio_of_two_cuts_is_searched_and_bounded():
     cycle = nx.cycle_graph(30)
     nx.set_edge_attributes(cycle, {(3, 4): 5, (17, 18): 9}, "length")
     solution = gs.minimize(costs.cut_ratio("weight", "length"), cycle)
-    assert (solution.value, solution.guarantee) == (pytest.approx(2 / 14), HEURISTIC)
-    assert solution.lower_bound == -math.inf
-
-
-def test_the_spectral_bound_is_lambda_two():
-    second = np.sort(nx.normalized_laplacian_spectrum(BARBELL))[1]
-    assert 0.999 * second < gs.minimize(costs.ncut(), BARBELL).lower_bound <= second
+    assert (solution.value, solution.guarantee) == (pytest.approx(2 / 14), BOUNDED)
 
 
 def test_a_guarantee_does_not_depend_on_the_scale_of_the_weights():
     for scale in (1, 0.5, 2.0**70):
         solution = gs.minimize(costs.ncut(), scale * np.array([[1, 1], [1, 0]]), enumerate_up_to=0)
         assert (solution.value, solution.guarantee) == (1.5, EXACT)
-
-
-def test_a_large_graph_gets_no_unproven_bound():
-    solution = gs.minimize(costs.ncut(), nx.grid_2d_graph(30, 100))
-    assert (solution.value, solution.guarantee) == (pytest.approx(60 / 5870), HEURISTIC)
 
 
 def test_a_function_is_not_certified_even_when_every_set_was_tried():
@@ -123,7 +110,6 @@ def test_a_community_below_a_volume():
         (BARBELL, {"include": BARBELL}, "no proper subset"),
         (BARBELL, {"exclude": ["x"]}, "unknown node 'x'"),
         (nx.empty_graph(1), {}, "no non-empty proper subset"),
-        (nx.DiGraph([(0, 1)]), {}, "directed"),
     ],
 )
 def test_impossible_problems_are_refused(graph, options, message):

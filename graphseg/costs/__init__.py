@@ -6,13 +6,17 @@ Examples
 True
 """
 
-from graphseg.costs.algebra import Cost, Inequality, minimum
+from graphseg.costs.algebra import Cost, Equality, Inequality
 from graphseg.costs.atoms import atom, cut, from_function, mass, size, volume, within
+from graphseg.costs.constraints import connected
 from graphseg.costs.form import Form
+from graphseg.costs.functions import log, maximum, minimum, sqrt
 from graphseg.costs.named import (
     closure,
     conductance,
     cut_ratio,
+    expansion,
+    modularity,
     ncut,
     ratio_cut,
     superpixel_cut,
@@ -21,19 +25,26 @@ from graphseg.costs.named import (
 
 __all__ = [
     "Cost",
+    "Equality",
     "Form",
     "Inequality",
     "atom",
     "closure",
     "conductance",
+    "connected",
     "cut",
     "cut_ratio",
+    "expansion",
     "from_function",
+    "log",
     "mass",
+    "maximum",
     "minimum",
+    "modularity",
     "ncut",
     "ratio_cut",
     "size",
+    "sqrt",
     "superpixel_cut",
     "volume",
     "within",

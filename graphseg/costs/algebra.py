@@ -1,23 +1,67 @@
-"""Costs as immutable expressions: how they combine, and how they print."""
+"""Costs and constraints as immutable expressions: how they combine, compare and print."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from numbers import Real
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import attrs
 import numpy as np
 
-# How tightly each operator binds when printed. Anything else prints as a call.
-PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
+from graphseg.costs.operators import look_up
+from graphseg.costs.program import Program, flatten, run
+
+# Beside the operators' own precedences: of a constraint, of ~, and of a name or a call.
+LOOSEST, COMPLEMENT, TIGHTEST = 0, 3, 5
 
 
-class Cost:
+class Expression:
+    """What costs and constraints share. They print, hash and pickle by value, at any depth."""
+
+    # Makes a NumPy number on the left of an operator defer to the methods of `Cost`.
+    __array_ufunc__ = None
+
+    @functools.cached_property
+    def program(self) -> Program:
+        """The distinct parts. A step's operator is the class and the symbol of a `Compound`."""
+        return flatten(self, _expand)
+
+    @functools.cached_property
+    def identity(self) -> Any:
+        """What two expressions share just if they are equal."""
+        return self.program
+
+    def leaves(self) -> Iterator["Cost"]:
+        """Yield the distinct numbers, atoms and functions in this expression."""
+        return (entry for entry in self.program if isinstance(entry, Cost))
+
+    def fold(self, on_leaf: Callable[[Any], Any], on_step: Callable[..., Any]) -> Any:
+        """Compute something from the leaves up. `on_step` is given a symbol and its operands."""
+        return run(self.program, on_leaf, lambda kind, *operands: on_step(kind[1], *operands))
+
+    def __eq__(self, other: object) -> Any:
+        return other is self or (type(other) is type(self) and self.identity == other.identity)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash(self.identity)
+
+    def __getstate__(self) -> dict[str, Any]:
+        derived = ("program", "identity", "_hash")
+        return {name: field for name, field in vars(self).items() if name not in derived}
+
+
+class Cost(Expression):
     """A function of a set S of nodes, written without reference to any graph.
 
-    Costs combine with each other and with numbers by ``+ - * /`` and `minimum`, and ``~c`` is c on
-    the complement of S. A ratio is +inf where its denominator is not positive, and so is every sum,
-    difference, product or ratio that contains an infinity.
+    Costs combine with each other and with numbers by ``+ - * / **``, `abs`, `sqrt`, `log`,
+    `minimum` and `maximum`, and ``~c`` is c on the complement of S. A cost is +inf where it is
+    undefined, as a ratio is where its denominator is not positive. So is every cost with such a
+    part, except a minimum. ``<=``, ``>=`` and ``==`` make constraints.
 
     Examples
     --------
@@ -26,168 +70,233 @@ class Cost:
     cut/(size*~size)
     """
 
-    __slots__ = ()
-    # Makes a NumPy number on the left of an operator defer to the methods below.
-    __array_ufunc__ = None
-
     def __add__(self, other: "Cost | float") -> "Cost":
-        return _combine("+", self, other)
+        return combine("+", self, other)
 
     def __radd__(self, other: float) -> "Cost":
-        return _combine("+", other, self)
+        return combine("+", other, self)
 
     def __sub__(self, other: "Cost | float") -> "Cost":
-        return _combine("-", self, other)
+        return combine("-", self, other)
 
     def __rsub__(self, other: float) -> "Cost":
-        return _combine("-", other, self)
+        return combine("-", other, self)
 
     def __mul__(self, other: "Cost | float") -> "Cost":
-        return _combine("*", self, other)
+        return combine("*", self, other)
 
     def __rmul__(self, other: float) -> "Cost":
-        return _combine("*", other, self)
+        return combine("*", other, self)
 
     def __truediv__(self, other: "Cost | float") -> "Cost":
-        return _combine("/", self, other)
+        return combine("/", self, other)
 
     def __rtruediv__(self, other: float) -> "Cost":
-        return _combine("/", other, self)
+        return combine("/", other, self)
 
-    def __pow__(self, exponent: int) -> "Cost":
-        if not isinstance(exponent, int) or exponent < 1:
-            raise ValueError(f"the exponent of a cost must be a positive integer, not {exponent!r}")
-        return self if exponent == 1 else self ** (exponent - 1) * self
+    def __pow__(self, exponent: float) -> "Cost":
+        if not isinstance(number := as_cost(exponent), Number):
+            raise TypeError(f"the exponent of a cost must be a number, not {exponent!r}")
+        if number.value <= 0:
+            return 1 / self**-number.value if number.value else 0 * self + 1
+        symbol = "**" if number.value.is_integer() else "power"
+        return self if number.value == 1 else combine(symbol, self, number)
 
     def __neg__(self) -> "Cost":
         return -1 * self
 
+    def __abs__(self) -> "Cost":
+        return combine("abs", self)
+
     def __invert__(self) -> "Cost":
-        return self.cost if isinstance(self, Complement) else Complement(self)
+        return Complement("~", (self,))
 
     def __le__(self, other: "Cost | float") -> "Inequality":
-        return Inequality(self, as_cost(other))
+        return Inequality("≤", (self, as_cost(other)))
 
     def __ge__(self, other: "Cost | float") -> "Inequality":
-        return Inequality(as_cost(other), self)
+        return Inequality("≤", (as_cost(other), self))
 
-    def subject_to(self, limit: "Inequality") -> "Cost":
-        """Return the cost that is this one where the inequality holds, and +inf elsewhere.
+    def __eq__(self, other: object) -> Any:
+        """Return True if the two are the same formula, and else a constraint, which is false."""
+        if not (isinstance(other, Cost) or (isinstance(other, Real) and math.isfinite(other))):
+            return NotImplemented
+        return super().__eq__(other) or Equality("=", (self, as_cost(other)))
+
+    __hash__ = Expression.__hash__
+
+    def subject_to(self, *constraints: "Constraint | bool") -> "Cost":
+        """Return this cost on the sets that meet the constraints; on all others it is +inf.
 
         Examples
         --------
-        >>> from graphseg.costs import cut, size
-        >>> cut().subject_to(size() >= 10)
-        subject_to(cut, size - 10 ≥ 0)
+        >>> from graphseg.costs import connected, cut, size
+        >>> cut().subject_to(size() == 10, connected())
+        cut subject to size = 10, connected
         """
-        return Operation("subject_to", self, limit.right - limit.left)
+        for constraint in constraints:
+            if constraint is not True and not isinstance(constraint, Comparison | Connected):
+                hint = "; call it" if callable(constraint) else ""
+                raise TypeError(f"expected a constraint such as a <= b, not {constraint!r}{hint}")
+        held = dict.fromkeys(x for x in (*self.constraints, *constraints) if x is not True)
+        return Constrained("subject to", (self.objective, *held)) if held else self
 
-    def leaves(self) -> Iterator["Cost"]:
-        """Yield the numbers, atoms and functions in this expression."""
-        if isinstance(self, Operation):
-            yield from self.left.leaves()
-            yield from self.right.leaves()
-        elif isinstance(self, Complement):
-            yield from self.cost.leaves()
-        else:
-            yield self
+    @property
+    def objective(self) -> "Cost":
+        """The cost without its constraints."""
+        return self
 
-
-def _comparable(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(
-        frozenset(x.items())
-        if isinstance(x, dict)
-        else tuple(x.flat)
-        if isinstance(x, np.ndarray)
-        else x
-        for x in arguments
-    )
+    @property
+    def constraints(self) -> tuple["Constraint", ...]:
+        """What `subject_to` has added."""
+        return ()
 
 
-@attrs.frozen(repr=False, order=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Number(Cost):
     """A constant."""
 
     value: float
 
+    @functools.cached_property
+    def identity(self) -> Any:
+        """The value."""
+        return self.value
+
     def __repr__(self) -> str:
         return repr(self.value).removesuffix(".0")
 
 
-@attrs.frozen(repr=False, order=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Atom(Cost):
     """A sum over nodes and edges: ``form(graph, *arguments)`` gives its `Form`."""
 
     name: str
     form: Callable[..., Any]
-    arguments: tuple[Any, ...] = attrs.field(default=(), eq=_comparable)
+    arguments: tuple[Any, ...] = ()
+
+    @functools.cached_property
+    def identity(self) -> Any:
+        """The name, the function and the arguments' values."""
+        return self.name, self.form, *map(_hashable, self.arguments)
 
     def __repr__(self) -> str:
         shown = [x if isinstance(x, str) else "…" for x in self.arguments if x is not None]
         return f"{self.name}({', '.join(shown)})" if shown else self.name
 
 
-@attrs.frozen(repr=False, order=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Function(Cost):
     """A Python function of a graph and a mask, of which nothing is known."""
 
     function: Callable[..., float]
 
+    @functools.cached_property
+    def identity(self) -> Any:
+        """The function."""
+        return self.function
+
     def __repr__(self) -> str:
         return f"{getattr(self.function, '__name__', 'function')}(S)"
 
 
-@attrs.frozen(repr=False, order=False)
-class Complement(Cost):
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Connected(Expression):
+    """The constraint that S, or else its complement, induces a connected subgraph."""
+
+    complemented: bool = False
+
+    @functools.cached_property
+    def identity(self) -> Any:
+        """The side."""
+        return self.complemented
+
+    def __invert__(self) -> "Connected":
+        return Connected(not self.complemented)
+
+    def __repr__(self) -> str:
+        return "~" * self.complemented + "connected"
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Compound(Expression):
+    """A symbol, applied to other expressions."""
+
+    symbol: str
+    operands: tuple[Any, ...]
+
+    def __repr__(self) -> str:
+        text: str = run(self.program, _printed_leaf, _printed_step)[0]
+        return text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (self.program,)
+
+
+class Operation(Cost, Compound):
+    """A row of the table of operators, applied to one cost or two."""
+
+
+class Complement(Cost, Compound):
     """A cost on the nodes that are not in S."""
 
-    cost: Cost
-
-    def __repr__(self) -> str:
-        return "~" + _bracketed(self.cost, 3)
-
-
-@attrs.frozen(repr=False, order=False)
-class Operation(Cost):
-    """Two costs, joined by ``+ - * /``, "minimum" or "subject_to"."""
-
-    operator: str
-    left: Cost
-    right: Cost
-
-    def __repr__(self) -> str:
-        if self.operator not in PRECEDENCE:
-            condition = " ≥ 0" if self.operator == "subject_to" else ""
-            return f"{self.operator}({self.left}, {self.right}{condition})"
-        level = PRECEDENCE[self.operator]
-        sign = f" {self.operator} " if level == 1 else self.operator
-        return _bracketed(self.left, level) + sign + _bracketed(self.right, level + 1)
+    def __invert__(self) -> Cost:
+        cost: Cost = self.operands[0]
+        return cost
 
 
-@attrs.frozen(repr=False, order=False)
-class Inequality:
-    """``left <= right``: a limit for `Cost.subject_to`, or a claim for `testing` to check."""
+class Constrained(Cost, Compound):
+    """An objective and its constraints. Arithmetic acts on the objective, and keeps them apart."""
 
-    left: Cost
-    right: Cost
+    @property
+    def objective(self) -> Cost:
+        """The cost without its constraints."""
+        cost: Cost = self.operands[0]
+        return cost
+
+    @property
+    def constraints(self) -> tuple["Constraint", ...]:
+        """What `subject_to` has added."""
+        return self.operands[1:]
+
+    def __invert__(self) -> Cost:
+        return Constrained(self.symbol, tuple(~part for part in self.operands))
+
+
+class Comparison(Compound):
+    """A constraint for `Cost.subject_to`, or a claim for `testing` to check."""
+
+    @property
+    def left(self) -> Cost:
+        """The first side: of an inequality, the lesser."""
+        side: Cost = self.operands[0]
+        return side
+
+    @property
+    def right(self) -> Cost:
+        """The second side."""
+        side: Cost = self.operands[1]
+        return side
+
+    def __invert__(self) -> "Comparison":
+        return type(self)(self.symbol, (~self.left, ~self.right))
+
+
+class Inequality(Comparison):
+    """``left <= right``."""
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"'{self}' has no truth value without a graph, and cannot be chained")
 
-    def __repr__(self) -> str:
-        return f"{self.left} ≤ {self.right}"
+
+class Equality(Comparison):
+    """``left == right``. As a truth value it is false, since the two formulas differ."""
+
+    def __bool__(self) -> bool:
+        return False
 
 
-def minimum(a: Cost | float, b: Cost | float) -> Cost:
-    """Return the lesser of two costs.
-
-    Examples
-    --------
-    >>> from graphseg.costs import size
-    >>> minimum(size(), ~size())
-    minimum(size, ~size)
-    """
-    return _combine("minimum", a, b)
+Constraint: TypeAlias = Comparison | Connected
 
 
 def as_cost(value: object) -> Cost:
@@ -202,10 +311,48 @@ def as_cost(value: object) -> Cost:
     return Number(float(value))
 
 
-def _combine(operator: str, left: object, right: object) -> Cost:
-    return Operation(operator, as_cost(left), as_cost(right))
+def combine(symbol: str, *operands: object) -> Cost:
+    """Apply an operator. Unless it can do without an operand, their constraints move outside."""
+    costs = tuple(map(as_cost, operands))
+    if not look_up(symbol).is_strict:
+        return Operation(symbol, costs)
+    result = Operation(symbol, tuple(cost.objective for cost in costs))
+    return result.subject_to(*(held for cost in costs for held in cost.constraints))
 
 
-def _bracketed(cost: Cost, level: int) -> str:
-    is_looser = isinstance(cost, Operation) and PRECEDENCE.get(cost.operator, 3) < level
-    return f"({cost})" if is_looser else str(cost)
+def _expand(part: Expression) -> tuple[Any, tuple[Any, ...]] | None:
+    return ((type(part), part.symbol), part.operands) if isinstance(part, Compound) else None
+
+
+def _rebuild(program: Program) -> Any:
+    return run(program, lambda leaf: leaf, lambda kind, *operands: kind[0](kind[1], operands))
+
+
+def _hashable(argument: Any) -> Any:
+    if isinstance(argument, np.ndarray):
+        return argument.shape, (argument + 0.0).tobytes()
+    return frozenset(argument.items()) if isinstance(argument, dict) else argument
+
+
+def _printed_leaf(leaf: Expression) -> tuple[str, int]:
+    return repr(leaf), COMPLEMENT if repr(leaf).startswith("-") else TIGHTEST
+
+
+def _printed_step(kind: tuple[type, str], *operands: tuple[str, int]) -> tuple[str, int]:
+    """Return the text of a compound, and how tightly it binds."""
+
+    def bracketed(position: int, level: int) -> str:
+        text, precedence = operands[position]
+        return f"({text})" if precedence < level else text
+
+    cls, symbol = kind
+    if cls is Complement:
+        return "~" + bracketed(0, COMPLEMENT), COMPLEMENT
+    if cls is Constrained:
+        return f"{operands[0][0]} {symbol} {', '.join(x for x, _ in operands[1:])}", LOOSEST
+    if issubclass(cls, Comparison):
+        return f"{bracketed(0, 1)} {symbol} {bracketed(1, 1)}", LOOSEST
+    if not (level := look_up(symbol).precedence):
+        return f"{symbol}({', '.join(bracketed(i, 1) for i in range(len(operands)))})", TIGHTEST
+    sign = f" {symbol} " if level == 1 else symbol
+    return bracketed(0, level + (level > COMPLEMENT)) + sign + bracketed(1, level + 1), level

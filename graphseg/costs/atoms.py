@@ -17,7 +17,7 @@ def cut(weight: str | None = None) -> Cost:
     Parameters
     ----------
     weight : str, optional
-        An edge attribute to use in place of the graph's weights.
+        An edge attribute, of any sign, to use in place of the graph's weights.
 
     Examples
     --------
@@ -28,7 +28,7 @@ def cut(weight: str | None = None) -> Cost:
 
 
 def volume(weight: str | None = None) -> Cost:
-    """The sum of the degrees in S. `weight` is as for `cut`.
+    """The sum of the degrees in S, or of the out-degrees if directed. `weight` is as for `cut`.
 
     Examples
     --------
@@ -105,6 +105,9 @@ def from_function(function: Callable[[Graph, Mask], float]) -> Cost:
 
 
 def _weights(graph: Graph, weight: str | None) -> Floats:
+    # Unlike the graph's own weights, an attribute may be negative.
+    if weight is not None and weight in graph.edge_attributes:
+        return graph.edge_attributes[weight].astype(np.float64)
     return (graph if weight is None else graph.with_weights(weight)).weights.astype(np.float64)
 
 
@@ -113,7 +116,8 @@ def _cut(graph: Graph, weight: str | None) -> Form:
 
 
 def _within(graph: Graph, weight: str | None) -> Form:
-    return Form(edges=_weights(graph, weight) * np.where(graph.tails == graph.heads, 1, 2))
+    is_one_pair = graph.directed | (graph.tails == graph.heads)
+    return Form(edges=_weights(graph, weight) * np.where(is_one_pair, 1, 2))
 
 
 def _volume(graph: Graph, weight: str | None) -> Form:

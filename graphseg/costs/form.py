@@ -1,5 +1,6 @@
 """Sums over nodes and edges: what every atom is on a given graph, and the solvers' raw material."""
 
+from collections.abc import Iterator
 from typing import Any, Self, TypeAlias
 
 import attrs
@@ -43,29 +44,20 @@ class Form:
     def value(self, graph: Graph, mask: Mask) -> float:
         """Return the sum for one set."""
         total = self.constant + _sum(self.nodes, mask) + _sum(self.other_nodes, ~mask)
-        if _has_any(self.cut):
+        if has_any(self.cut):
             total += _sum(self.cut, graph.leaving(mask))
         for terms, side in ((self.edges, mask), (self.other_edges, ~mask)):
-            if _has_any(terms):
+            if has_any(terms):
                 total += _sum(terms, side[graph.tails] & side[graph.heads])
         return float(total)
 
-    def reduced(self, graph: Graph) -> tuple[float, Floats, Floats, Floats]:
-        """Return the same sum as a constant, `nodes`, `other_nodes` and `cut` alone."""
-
-        def masses(node_terms: Terms, edge_terms: Terms) -> Floats:
-            total = np.zeros(graph.n_nodes) + node_terms
-            for ends in (graph.tails, graph.heads) if _has_any(edge_terms) else ():
-                total += np.bincount(ends, np.zeros(len(ends)) + edge_terms, graph.n_nodes) / 2
-            return total
-
-        inside, outside = masses(self.nodes, self.edges), masses(self.other_nodes, self.other_edges)
-        # What a node adds on either side is a constant.
-        shared = np.clip(inside, np.minimum(outside, 0), np.maximum(outside, 0))
-        cut = np.where(
-            graph.tails == graph.heads, 0.0, self.cut - (self.edges + self.other_edges) / 2
-        )
-        return self.constant + shared.sum(), inside - shared, outside - shared, cut
+    def by_ends(self, graph: Graph, complemented: bool) -> Iterator[tuple[bool, bool, Terms]]:
+        """Yield what an edge adds, by whether its tail and its head are in the set."""
+        entering = 0.0 if graph.directed else self.cut
+        table = {(1, 1): self.edges, (0, 0): self.other_edges, (1, 0): self.cut, (0, 1): entering}
+        for (tail, head), terms in table.items():
+            if has_any(terms):
+                yield tail != complemented, head != complemented, terms
 
     def restricted(self, nodes: Mask, edges: Mask) -> Self:
         """Return the terms of some nodes and edges only."""
@@ -76,21 +68,8 @@ class Form:
             "edges": edges,
             "other_edges": edges,
         }
-        arrays = {
-            name: terms[kept[name]] for name, terms in self._terms().items() if np.ndim(terms)
-        }
+        arrays = {name: terms[kept[name]] for name, terms in self.terms().items() if np.ndim(terms)}
         return attrs.evolve(self, **arrays)
-
-    @property
-    def is_constant(self) -> bool:
-        """Whether the sum is the same for every set."""
-        return not any(
-            _has_any(terms) for name, terms in self._terms().items() if name != "constant"
-        )
-
-    def equals(self, other: "Form") -> bool:
-        """Tell whether all terms are equal."""
-        return all(np.all(terms == getattr(other, name)) for name, terms in self._terms().items())
 
     def __invert__(self) -> Self:
         return attrs.evolve(
@@ -102,22 +81,24 @@ class Form:
         )
 
     def __add__(self, other: "Form") -> "Form":
-        return Form(**{name: terms + getattr(other, name) for name, terms in self._terms().items()})
+        return Form(**{name: terms + getattr(other, name) for name, terms in self.terms().items()})
 
     def __mul__(self, factor: float) -> "Form":
         # An edge that may never be cut stays so, whatever the factor.
         with np.errstate(invalid="ignore"):
-            scaled = Form(**{name: terms * factor for name, terms in self._terms().items()})
+            scaled = Form(**{name: terms * factor for name, terms in self.terms().items()})
         never = np.isinf(self.cut)
         return (
             attrs.evolve(scaled, cut=np.where(never, np.inf, scaled.cut)) if never.any() else scaled
         )
 
-    def _terms(self) -> dict[str, Any]:
+    def terms(self) -> dict[str, Any]:
+        """Return the fields by name."""
         return attrs.asdict(self, recurse=False)
 
 
-def _has_any(terms: Terms) -> bool:
+def has_any(terms: Terms) -> bool:
+    """Tell whether some term is not zero."""
     return bool(np.count_nonzero(terms) if isinstance(terms, np.ndarray) else terms)
 
 

@@ -1,7 +1,8 @@
 """The costs of the literature, each one line of the algebra."""
 
-from graphseg.costs.algebra import Cost, minimum
+from graphseg.costs.algebra import Cost
 from graphseg.costs.atoms import cut, mass, size, volume, within
+from graphseg.costs.functions import minimum
 from graphseg.graph.core import NodeValues
 
 
@@ -60,8 +61,39 @@ def conductance() -> Cost:
     return cut() / minimum(volume(), ~volume())
 
 
+def expansion() -> Cost:
+    """The cut, relative to the number of nodes on the smaller side.
+
+    Examples
+    --------
+    >>> expansion()
+    cut/minimum(size, ~size)
+    """
+    return cut() / minimum(size(), ~size())
+
+
+def modularity(resolution: float = 1) -> Cost:
+    """Minus Newman's modularity of S and its complement, or of a partition's clusters.
+
+    On a directed graph it is Leicht and Newman's. A loop counts once in a degree, as in `volume`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphseg as gs
+    >>> gs.evaluate(modularity(), nx.Graph([(0, 1), (2, 3)]), {0, 1})
+    -0.5
+    """
+    total, in_volume = volume() + ~volume(), within() + ~cut()
+    share = (resolution * volume() * in_volume / total - within()) / total
+    return share + ~share
+
+
 def superpixel_cut() -> Cost:
     """The cut, relative to all the weight that is not cut (Yang and Rosenhahn).
+
+    This is the paper's cost as written, and its minimiser is a global minimum cut. The paper's
+    method, `graphseg.superpixel_cut`, minimises (cut + border)/volume on a photo instead.
 
     Examples
     --------

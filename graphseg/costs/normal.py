@@ -1,57 +1,155 @@
 """The normal form of a cost on a graph, and its value.
 
-Complements are pushed down to the atoms, and every sum or multiple of atoms becomes one `Form`.
-What is left is a small tree whose shape, and not the cost's name, decides how it is solved.
+Complements are pushed down to the atoms, every sum or multiple of atoms becomes one `Sum`, and
+constraints stand apart. The shape of what is left, and not the cost's name, decides how it is
+solved. A value is computed in exact rationals, and rounded once.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+import functools
+import math
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from typing import Any
 
 import attrs
-import numpy as np
 
 from graphseg._arrays import Mask, sealed
-from graphseg.costs.algebra import Atom, Complement, Cost, Function, Number, Operation, as_cost
-from graphseg.costs.form import Form
+from graphseg.costs.algebra import (
+    Atom,
+    Comparison,
+    Connected,
+    Constrained,
+    Cost,
+    Expression,
+    Function,
+    Number,
+    Operation,
+    as_cost,
+)
+from graphseg.costs.basis import Basis, find_basis
+from graphseg.costs.constraints import is_connected, slacks
+from graphseg.costs.operators import apply_exact
+from graphseg.costs.program import run
+from graphseg.costs.reduction import Reducer
+from graphseg.costs.rounding import Exact, nearest
+from graphseg.costs.sums import GraphAtom, Side, Sum, from_digits
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeSet
 
-Value = TypeVar("Value")
 
-
-class Opaque(NamedTuple):
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Opaque(Cost):
     """A user's function, on the set or on its complement."""
 
     function: Callable[[Graph, Mask], float]
     complemented: bool = False
 
-    def value(self, graph: Graph, mask: Mask) -> float:
+    @functools.cached_property
+    def identity(self) -> Any:
+        """The function and the side."""
+        return id(self.function), self.complemented
+
+    def value(self, graph: Graph, mask: Mask) -> Exact:
         """Call the function, with a mask that it cannot change."""
-        return float(self.function(graph, sealed(mask ^ self.complemented)))
+        value = float(self.function(graph, sealed(mask ^ self.complemented)))
+        return Fraction(value) if math.isfinite(value) else math.inf
 
     def __invert__(self) -> "Opaque":
         return Opaque(self.function, not self.complemented)
 
-
-class Branch(NamedTuple):
-    """Two parts, joined by ``+ * /``, "minimum" or "subject_to"."""
-
-    operator: str
-    left: "Normal"
-    right: "Normal"
-
-    def __invert__(self) -> "Branch":
-        return Branch(self.operator, ~self.left, ~self.right)
+    def __repr__(self) -> str:
+        return "~" * self.complemented + repr(Function(self.function))
 
 
-Leaf: TypeAlias = Form | Opaque
-Normal: TypeAlias = Form | Opaque | Branch
+@attrs.frozen(eq=False, slots=False)
+class Normal:
+    """A cost on a graph. Its formulas are operations on leaves that are `Sum` or `Opaque`.
+
+    Attributes
+    ----------
+    objective : formula
+    slacks : formulas
+        A set is barred unless all are defined and none is negative.
+    connected : tuple
+        The sides that must be connected.
+    cost, atoms
+        What it was made from.
+    reducer : Reducer
+    """
+
+    graph: Graph
+    objective: Cost
+    slacks: tuple[Cost, ...]
+    connected: tuple[Connected, ...]
+    cost: Cost
+    atoms: Mapping[Atom, GraphAtom]
+    reducer: Reducer
+    _bases: dict[Cost, Basis] = attrs.field(factory=dict, repr=False)
+
+    @functools.cached_property
+    def formula(self) -> Cost:
+        """The objective, made undefined wherever a slack is negative."""
+        return functools.reduce(functools.partial(join, "where"), self.slacks, self.objective)
+
+    @functools.cached_property
+    def is_opaque(self) -> bool:
+        """Whether it holds a user's function."""
+        return any(isinstance(leaf, Opaque) for leaf in self.formula.leaves())
+
+    @property
+    def basis(self) -> Basis:
+        """The cuts and masses in the objective, and then those in the slacks."""
+        return self.basis_of(self.formula)
+
+    def basis_of(self, formula: Cost) -> Basis:
+        """Return the cuts and masses in any formula in the same atoms."""
+        if formula not in self._bases:
+            self._bases[formula] = find_basis(formula, self.reducer)
+        return self._bases[formula]
+
+    @property
+    def is_constrained(self) -> bool:
+        """Whether it has any constraint."""
+        return bool(self.slacks or self.connected)
+
+    def relaxed(self) -> "Normal":
+        """Return the objective alone."""
+        return attrs.evolve(self, slacks=(), connected=(), cost=self.cost.objective)
+
+    def value(self, mask: Mask) -> Exact:
+        """Return the cost of a set."""
+        sides = (mask ^ constraint.complemented for constraint in self.connected)
+        if not all(is_connected(self.graph, side) for side in sides):
+            return math.inf
+        return self.value_of(self.formula, mask)
+
+    def value_of(self, formula: Cost, mask: Mask) -> Exact:
+        """Return the value of any formula in the same atoms."""
+
+        @functools.cache
+        def of(side: Side) -> Exact:
+            nodes = mask ^ side.complemented
+            return from_digits(side.atom.tally(lambda form: form.value(self.graph, nodes)))
+
+        def on_leaf(leaf: Sum | Opaque) -> Exact:
+            return leaf.value(of) if isinstance(leaf, Sum) else leaf.value(self.graph, mask)
+
+        value: Exact = formula.fold(on_leaf, apply_exact)
+        return value
+
+    def restricted(self, part: Graph, nodes: Mask, edges: Mask) -> "Normal":
+        """Return the same cost on a subgraph, which has these of the nodes and edges."""
+        atoms = {
+            atom: GraphAtom(placed.form.restricted(nodes, edges), part)
+            for atom, placed in self.atoms.items()
+        }
+        return normalise(self.cost, part, atoms)
 
 
 def evaluate(
     cost: Cost, graph: GraphLike, nodes: NodeSet, *, weight: str | None = "weight"
 ) -> float:
-    """Return the value of a cost on a set of nodes.
+    """Return the value of a cost on a set of nodes, correctly rounded; +inf if it is undefined.
 
     Parameters
     ----------
@@ -69,103 +167,96 @@ def evaluate(
     1.5
     """
     graph = as_graph(graph, weight)
-    return value(normalise(cost, graph), graph, graph.mask(nodes))
+    return nearest(normalise(cost, graph).value(graph.mask(nodes)))
 
 
-def normalise(cost: Cost, graph: Graph) -> Normal:
-    """Return the normal form of a cost on a graph."""
-    match as_cost(cost):
-        case Number(constant):
-            return Form(constant=constant)
-        case Function(function):
-            return Opaque(function)
-        case Complement(inner):
-            part = normalise(inner, graph)
-            if graph.directed and any(isinstance(x, Form) and np.any(x.cut) for x in leaves(part)):
-                raise ValueError(f"{cost} needs an undirected graph, but this one is directed")
-            return ~part
-        case Operation(operator, left, right):
-            return join(operator, normalise(left, graph), normalise(right, graph))
-        case Atom() as atom:
-            return _checked(atom, graph)
-    raise TypeError(f"{type(cost).__name__} is no known kind of cost; see costs.atom")
+def normalise(cost: Cost, graph: Graph, known: Mapping[Atom, GraphAtom] | None = None) -> Normal:
+    """Return the normal form of a cost on a graph, on which some atoms may be `known` already."""
+    cost, atoms = as_cost(cost), dict(known or {})
+
+    def on_leaf(leaf: Expression) -> tuple[Any, Any]:
+        formula: Cost
+        match leaf:
+            case Number(value):
+                formula = Sum(Fraction(value))
+            case Function(function):
+                formula = Opaque(function)
+            case Atom():
+                if leaf not in atoms:
+                    atoms[leaf] = GraphAtom.place(leaf, graph)
+                formula = Sum(terms={Side(atoms[leaf]): Fraction(1)})
+            case _:
+                raise TypeError(f"{type(leaf).__name__} is no known kind of cost; see costs.atom")
+        return formula, ~formula
+
+    def on_step(symbol: str, *operands: tuple[Any, Any]) -> tuple[Any, Any]:
+        if symbol == "~":
+            return operands[0][::-1]
+        on_set, on_rest = zip(*operands, strict=True)
+        return join(symbol, *on_set), join(symbol, *on_rest)
+
+    def formula(part: Cost) -> Cost:
+        """Each part has two: one on the set, and one on its complement."""
+        both: tuple[Cost, Cost] = _unconstrained(part).fold(on_leaf, on_step)
+        return both[0]
+
+    objective = formula(cost.objective)
+    limits = [held for held in cost.constraints if isinstance(held, Comparison)]
+    return Normal(
+        graph,
+        objective,
+        tuple(formula(slack) for limit in limits for slack in slacks(limit)),
+        tuple(held for held in cost.constraints if isinstance(held, Connected)),
+        cost,
+        atoms,
+        Reducer(graph),
+    )
 
 
-def join(operator: str, left: Normal, right: Normal) -> Normal:
-    """Apply an operator, keeping a sum over nodes and edges as one `Form`."""
-    if operator == "-":
-        return join("+", left, join("*", Form(constant=-1.0), right))
-    if isinstance(left, Form) and isinstance(right, Form):
-        if operator == "+":
-            return left + right
-        if operator == "*" and left.is_constant:
-            return right * left.constant
-        if operator == "*" and right.is_constant:
-            return left * right.constant
-    return Branch(operator, left, right)
+def join(symbol: str, *parts: Cost) -> Cost:
+    """Apply an operator to formulas, keeping a linear combination of atoms as one `Sum`."""
+    a, b = parts[0], parts[-1]
+    if isinstance(a, Sum) and isinstance(b, Sum):
+        if symbol in ("+", "-"):
+            return a.plus(b if symbol == "+" else b.times(-1))
+        if symbol == "*" and not (a.terms and b.terms):
+            return a.times(b.constant) if a.terms else b.times(a.constant)
+        if symbol == "/" and not b.terms and b.constant > 0:
+            return a.times(1 / b.constant)
+        if not (a.terms or b.terms):
+            constant = apply_exact(symbol, *(a.constant, b.constant)[: len(parts)])
+            if isinstance(constant, Fraction):
+                return Sum(constant)
+    return Operation(symbol, parts)
 
 
-def fold(
-    normal: Normal, on_leaf: Callable[[Any], Value], on_branch: Callable[[str, Value, Value], Value]
-) -> Value:
-    """Compute something from the leaves up, from left to right."""
-    if isinstance(normal, Branch):
-        left, right = (fold(part, on_leaf, on_branch) for part in (normal.left, normal.right))
-        return on_branch(normal.operator, left, right)
-    return on_leaf(normal)
+def complement(formula: Cost) -> Cost:
+    """Return a formula on the complement of the set."""
+    flipped: Cost = formula.fold(lambda leaf: ~leaf, join)
+    return flipped
 
 
-def leaves(normal: Normal) -> Iterator[Leaf]:
-    """Yield the leaves, from left to right."""
-    if isinstance(normal, Branch):
-        yield from leaves(normal.left)
-        yield from leaves(normal.right)
-    else:
-        yield normal
+def _unconstrained(cost: Cost) -> Cost:
+    """Write the constraints that could not move outside, those within a minimum, as operations."""
 
-
-def value(normal: Normal, graph: Graph, mask: Mask) -> float:
-    """Return the value on one set."""
-    result = float(fold(normal, lambda leaf: np.float64(leaf.value(graph, mask)), apply))
-    return np.inf if np.isnan(result) else result
-
-
-def apply(operator: str, left: Any, right: Any) -> Any:
-    """Apply an operator to NumPy numbers or arrays. Whatever has no value is +inf."""
-    if operator == "minimum":
-        return np.fmin(left, right)
-    defined = np.isfinite(left) & np.isfinite(right)
-    with np.errstate(all="ignore"):
-        if operator == "/":
-            return np.where(defined & (right > 0), left / right, np.inf)
-        if operator == "subject_to":
-            return np.where(defined & (right >= 0), left, np.inf)
-        return np.where(defined, left + right if operator == "+" else left * right, np.inf)
-
-
-def _checked(atom: Atom, graph: Graph) -> Form:
-    """Return an atom's form in floats, or say what is wrong with it on this graph."""
-    form = atom.form(graph, *atom.arguments)
-    if not isinstance(form, Form):
-        raise TypeError(f"atom {atom} must give a costs.Form, not {type(form).__name__}")
-    fields: dict[str, Any] = {}
-    for name, given in attrs.asdict(form, recurse=False).items():
-        terms = np.asarray(given, np.float64)
-        length = graph.n_nodes if name.endswith("nodes") else graph.n_edges
-        if terms.ndim and (terms.shape != (length,) or name == "constant"):
-            raise ValueError(
-                f"{atom} has {name} of shape {terms.shape}, which does not fit the graph"
+    def on_step(kind: tuple[Any, str], *operands: Any) -> Any:
+        if kind[0] is not Constrained:
+            return kind[0](kind[1], operands)
+        result = operands[0]
+        for held in operands[1:]:
+            link: Cost = Function(_connection)
+            tests = (
+                slacks(held)
+                if isinstance(held, Comparison)
+                else [~link if held.complemented else link]
             )
-        bad = ~(terms > -np.inf if name == "cut" else np.isfinite(terms))
-        if bad.any():
-            at = int(bad.argmax())
-            where = (
-                f"node {graph.nodes[at]!r}"
-                if name.endswith("nodes")
-                else f"edge {graph.edge_name(at)}"
-            )
-            raise ValueError(f"{atom} is infinite or NaN at {where}; only a cut may be infinite")
-        fields[name] = terms if terms.ndim else float(terms)
-    if graph.directed and (np.any(form.edges) or np.any(form.other_edges)):
-        raise ValueError(f"{atom} needs an undirected graph, but this one is directed")
-    return Form(**fields)
+            for test in tests:
+                result = Operation("where", (result, test))
+        return result
+
+    plain: Cost = run(cost.program, lambda leaf: leaf, on_step)
+    return plain
+
+
+def _connection(graph: Graph, mask: Mask) -> float:
+    return 1 if is_connected(graph, mask) else -1

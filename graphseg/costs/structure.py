@@ -1,148 +1,238 @@
-"""What a normal form is made of: a ratio, a sum over clusters, or a few cuts and masses."""
+"""What a formula is made of: a ratio, a function of one part, or a sum over clusters."""
 
-from typing import NamedTuple
+import functools
+from collections import Counter
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
-from graphseg._arrays import Floats
-from graphseg.costs.form import Form
-from graphseg.costs.normal import Branch, Normal, Opaque, join, leaves
-from graphseg.graph.core import Graph
+from graphseg.costs.algebra import Cost, Operation
+from graphseg.costs.normal import Normal, Opaque, complement, join
+from graphseg.costs.operators import FALLS, NEITHER, RISES, apply_interval, look_up
+from graphseg.costs.program import Step
+from graphseg.costs.rounding import Interval, enclose
+from graphseg.costs.sums import ONE, Sum
 
-ONE = Form(constant=1.0)
-# Two arrays are multiples of each other if they agree to this, which is within rounding.
-PROPORTIONAL = 1e-13
-
-
-class Basis(NamedTuple):
-    """The distinct cuts and masses in a cost, and each leaf as a combination of them.
-
-    Leaf k, counted from the left, is ``constant[k] + of_cuts[k] @ cuts(S) + of_masses[k] @
-    masses(S) + of_other_masses[k] @ masses(~S)``.
-    """
-
-    cuts: list[Floats]
-    masses: list[Floats]
-    constant: Floats
-    of_cuts: Floats
-    of_masses: Floats
-    of_other_masses: Floats
+# A product of sums is multiplied out only up to this many terms.
+MOST_TERMS = 64
 
 
-def find_basis(normal: Normal, graph: Graph) -> Basis:
-    """Return the basis of a cost that holds no user's function."""
-    forms = [leaf for leaf in leaves(normal) if isinstance(leaf, Form)]
-    cuts: list[Floats] = []
-    masses: list[Floats] = []
-    constant = np.zeros(len(forms))
-    factors = np.zeros((3, len(forms), 2 * len(forms)))
-    for k, form in enumerate(forms):
-        constant[k], inside, outside, cut = form.reduced(graph)
-        for row, terms, known in zip(
-            factors[:, k], (cut, inside, outside), (cuts, masses, masses), strict=True
+class Ratio(NamedTuple):
+    """One sum over another. A plain sum stands over `ONE`."""
+
+    top: Sum
+    bottom: Sum
+
+    @property
+    def formula(self) -> Cost:
+        """The ratio as a formula."""
+        return join("/", self.top, self.bottom)
+
+
+class Argument(Cost):
+    """The leaf that stands for a `Core`'s ratio."""
+
+    identity = None
+
+
+ARGUMENT = Argument()
+
+
+class Core(NamedTuple):
+    """A formula as ``outer(ratio)``. `outer` has constant leaves, and `ARGUMENT` for the ratio."""
+
+    ratio: Ratio
+    outer: Cost
+
+    def enclose(self, span: Interval) -> Interval:
+        """Enclose the formula, given the range of the ratio."""
+        result: Interval = self.outer.fold(
+            lambda leaf: span if leaf == ARGUMENT else enclose(leaf.constant), apply_interval
+        )
+        return result
+
+
+def as_ratio(formula: Cost) -> Ratio | None:
+    """Return the two sums, if a formula is one ratio of sums."""
+    ratio: Ratio | None = formula.fold(_leaf_ratio, _step_ratio)
+    return ratio
+
+
+def find_core(formula: Cost, range_of: Callable[[Cost], Interval]) -> Core | None:
+    """Return the ratio on which alone a formula depends, signed so that less is likelier better."""
+    ratios: dict[Any, Ratio] = {}
+
+    def outer(part: Any) -> Any:
+        """Replace a whole ratio by the argument."""
+        if not isinstance(part, Ratio):
+            return part
+        if not (part.top.terms or part.bottom.terms):
+            return part.top
+        # c and 1 + c are the same ratio, shifted.
+        first = next(iter(ratios.values()), part)
+        if part != first and (affine := _in_terms_of(part, first)) is not None:
+            return affine
+        ratios[part] = part
+        return ARGUMENT
+
+    def on_step(symbol: str, *parts: Any) -> Any:
+        if any(part is None for part in parts) or len(ratios) > 1:
+            return None
+        if all(isinstance(part, Ratio) for part in parts) and (
+            ratio := _step_ratio(symbol, *parts)
         ):
-            if terms.any():
-                index, factor = _express(terms, known)
-                row[index] = factor
-    return Basis(cuts, masses, constant, factors[0, :, : len(cuts)], *factors[1:, :, : len(masses)])
+            return ratio
+        return Operation(symbol, tuple(map(outer, parts)))
 
-
-def _express(terms: Floats, known: list[Floats]) -> tuple[int, float]:
-    """Find the known array of which `terms` is a multiple, or else add one."""
-    sizes = np.where(np.isinf(terms), 0, np.abs(terms))
-    at = sizes.argmax() if sizes.any() else np.abs(terms).argmax()
-    for index, array in enumerate(known):
-        with np.errstate(all="ignore"):
-            factor = terms[at] / array[at] if sizes.any() else 1.0
-            if np.isfinite(factor) and np.allclose(
-                terms, factor * array, rtol=PROPORTIONAL, atol=0
-            ):
-                return index, factor
-    sign = float(np.sign(terms[at]))
-    known.append(terms * sign)
-    return len(known) - 1, sign
-
-
-def as_ratio(normal: Normal) -> tuple[Form, Form] | None:
-    """Return the two sums if the cost is one ratio of sums. A plain sum stands over `ONE`."""
-    if not isinstance(normal, Branch):
-        return (normal, ONE) if isinstance(normal, Form) else None
-    left, right = as_ratio(normal.left), as_ratio(normal.right)
-    if left is None or right is None:
+    shell = outer(formula.fold(_leaf_ratio, on_step))
+    if shell is None or len(ratios) != 1:
         return None
-    if normal.operator == "/" and right[1] is ONE:
-        if right[0].is_constant and right[0].constant > 0:
-            return left[0] * (1 / right[0].constant), left[1]
-        return (left[0], right[0]) if left[1] is ONE else None
-    if normal.operator == "+" and left[1].equals(right[1]):
-        return left[0] + right[0], left[1]
-    for (top, bottom), (other, unit) in ((left, right), (right, left)):
-        if unit is ONE and other.is_constant and normal.operator == "+":
-            return top + bottom * other.constant, bottom
-        if unit is ONE and other.is_constant and normal.operator == "*":
-            return top * other.constant, bottom
-        if unit is ONE and top.is_constant and normal.operator == "*":
-            return other * top.constant, bottom
-    return None
+    (ratio,) = ratios
+    if _direction(shell, range_of(ratio.formula)) != FALLS:
+        return Core(ratio, shell)
+    negative = Operation("*", (ONE.times(-1), ARGUMENT))
+    shell = shell.fold(lambda leaf: negative if leaf == ARGUMENT else leaf, join)
+    return Core(Ratio(ratio.top.times(-1), ratio.bottom), shell)
 
 
-def is_symmetric(normal: Normal) -> bool:
-    """Tell whether the cost is, by its shape, the same on a set and on its complement."""
-    terms = _terms(normal)
-    unmatched = [~term for term in terms]
-    for term in terms:
-        match = next((i for i, other in enumerate(unmatched) if _same(term, other)), None)
-        if match is None:
-            return False
-        del unmatched[match]
-    return True
+def is_symmetric(formula: Cost) -> bool:
+    """Tell whether a formula is, by its shape, the same on a set and on its complement."""
+    shapes: dict[Any, int] = {}
+    terms = _terms(formula)
+    on_set = Counter(_shape(term, shapes) for term in terms)
+    return on_set == Counter(_shape(complement(term), shapes) for term in terms)
 
 
 def cluster_share(normal: Normal) -> Normal:
-    """Return what each cluster of a partition pays: g if the cost is g + ~g, else the cost."""
-    if not is_symmetric(normal):
+    """Return what each cluster of a partition pays: g if the objective is g + ~g, else all of it.
+
+    The constraints stay as they are.
+    """
+    if not is_symmetric(normal.objective):
         return normal
-    share: Normal = Form()
-    for term in _terms(normal):
-        inward, outward = _looks_inside(term), _looks_inside(~term)
+    paid = []
+    for term in _terms(normal.objective):
+        inward, outward = _looks_inside(term), _looks_inside(complement(term))
         if inward == outward:
-            share = join("+", share, join("*", Form(constant=0.5), term))
+            paid.append(join("*", Sum(Fraction(1, 2)), term))
         elif inward:
-            share = join("+", share, term)
-    if isinstance(share, Branch) and isinstance(share.left, Form) and share.left.equals(Form()):
-        return share.right
-    return share
+            paid.append(term)
+    paid.sort(key=lambda term: not isinstance(term, Sum))  # so that the sums gather into one
+    return attrs.evolve(normal, objective=functools.reduce(functools.partial(join, "+"), paid))
 
 
-def _terms(normal: Normal) -> list[Normal]:
-    """Multiply out into a list of terms to add."""
-    if not isinstance(normal, Branch) or normal.operator == "minimum":
-        return [normal]
-    operator, left, right = normal
-    if operator == "+":
-        return _terms(left) + _terms(right)
-    return [
-        Branch(operator, a, b)
-        for a in _terms(left)
-        for b in (_terms(right) if operator == "*" else [right])
-    ]
+def _leaf_ratio(leaf: Cost) -> Ratio | None:
+    return Ratio(leaf, ONE) if isinstance(leaf, Sum) else None
 
 
-def _looks_inside(normal: Normal) -> bool:
-    return any(
-        not leaf.complemented
-        if isinstance(leaf, Opaque)
-        else np.any(leaf.nodes) or np.any(leaf.edges)
-        for leaf in leaves(normal)
-    )
+def _step_ratio(symbol: str, *parts: Ratio | None) -> Ratio | None:
+    """Apply an operator, if the result is a ratio that is undefined on just the same sets."""
+    a, b = parts[0], parts[-1]
+    if a is None or b is None:
+        return None
+    if symbol == "-":
+        symbol, b = "+", Ratio(b.top.times(-1), b.bottom)
+    if symbol == "+" and a.bottom == b.bottom:
+        return Ratio(a.top.plus(b.top), a.bottom)
+    if symbol == "/" and b.bottom == ONE:
+        if not b.top.terms:
+            return Ratio(a.top.times(1 / b.top.constant), a.bottom) if b.top.constant > 0 else None
+        return Ratio(a.top, b.top) if a.bottom == ONE else None
+    for (top, bottom), (other, unit) in ((a, b), (b, a)):
+        if unit == ONE and symbol == "+" and not other.terms:
+            return Ratio(top.plus(bottom.times(other.constant)), bottom)
+        if unit == ONE and symbol == "*" and not (top.terms and other.terms):
+            product = top.times(other.constant) if top.terms else other.times(top.constant)
+            return Ratio(product, bottom)
+    return None
 
 
-def _same(a: Normal, b: Normal) -> bool:
-    if isinstance(a, Branch) and isinstance(b, Branch) and a.operator == b.operator:
-        commutes = a.operator in ("+", "*", "minimum")
-        return (_same(a.left, b.left) and _same(a.right, b.right)) or (
-            commutes and _same(a.left, b.right) and _same(a.right, b.left)
-        )
-    if isinstance(a, Form) and isinstance(b, Form):
-        return a.equals(b)
-    return isinstance(a, Opaque) and a == b
+def _in_terms_of(ratio: Ratio, base: Ratio) -> Cost | None:
+    """Return a·ARGUMENT + b, if a ratio is that of another."""
+    if ratio.bottom != base.bottom:
+        return None
+
+    def coordinates(total: Sum) -> dict[Any, Fraction]:
+        return {None: total.constant, **total.terms}
+
+    target, top, bottom = map(coordinates, (ratio.top, *base))
+    pivot = next((key for key, value in bottom.items() if value), None)
+    for key in top:
+        p, q, r = ((x.get(pivot, 0), x.get(key, 0)) for x in (top, bottom, target))
+        if determinant := p[0] * q[1] - p[1] * q[0]:
+            a = Fraction(r[0] * q[1] - r[1] * q[0]) / determinant
+            b = Fraction(p[0] * r[1] - p[1] * r[0]) / determinant
+            if base.top.times(a).plus(base.bottom.times(b)) == ratio.top:
+                return Operation("+", (Operation("*", (Sum(a), ARGUMENT)), Sum(b)))
+            break
+    return None
+
+
+def _direction(outer: Cost, span: Interval) -> int:
+    """Tell whether a function of the argument rises or falls over a range, by the table's rules."""
+
+    def on_leaf(leaf: Any) -> tuple[Interval, set[int]]:
+        return (span, {RISES}) if leaf == ARGUMENT else (enclose(leaf.constant), set())
+
+    def on_step(symbol: str, *parts: tuple[Interval, set[int]]) -> tuple[Interval, set[int]]:
+        signs = look_up(symbol).monotonicity(parts[0][0], parts[-1][0])
+        ways = {sign * way for sign, (_, own) in zip(signs, parts, strict=False) for way in own}
+        return apply_interval(symbol, *(part[0] for part in parts)), ways
+
+    ways: set[int] = outer.fold(on_leaf, on_step)[1]
+    return ways.pop() if len(ways) == 1 else NEITHER
+
+
+def _terms(formula: Cost) -> list[Cost]:
+    """Multiply out, into a list of terms to add."""
+
+    def on_leaf(leaf: Cost) -> tuple[Cost, list[Cost]]:
+        if not isinstance(leaf, Sum) or not leaf.terms:
+            return leaf, [leaf]
+        atoms: list[Cost] = [Sum(terms={side: factor}) for side, factor in leaf.terms.items()]
+        return leaf, atoms + [Sum(leaf.constant)] * bool(leaf.constant)
+
+    def on_step(symbol: str, *parts: tuple[Cost, list[Cost]]) -> tuple[Cost, list[Cost]]:
+        whole = Operation(symbol, tuple(part for part, _ in parts))
+        (a, left), (b, right) = parts[0], parts[-1]
+        if symbol in ("+", "-"):
+            return whole, left + [
+                join("*", ONE.times(-1), x) if symbol == "-" else x for x in right
+            ]
+        if symbol in ("*", "/"):
+            # A sum as a factor stays whole, since within + ~within is no share of anything.
+            left = [a] if isinstance(a, Sum) else left
+            right = [b] if isinstance(b, Sum) or symbol == "/" else right
+            if min(len(left), len(right)) == 1 or len(left) * len(right) <= MOST_TERMS:
+                return whole, [join(symbol, x, y) for x in left for y in right]
+        return whole, [whole]
+
+    terms: list[Cost] = formula.fold(on_leaf, on_step)[1]
+    return terms
+
+
+def _shape(formula: Cost, shapes: dict[Any, int]) -> int:
+    """Number a formula, so that those which differ only in the order of operands are the same."""
+
+    def on_step(symbol: str, *operands: int) -> int:
+        commutes = symbol in ("+", "*", "minimum", "maximum")
+        step = Step(symbol, tuple(sorted(operands)) if commutes else operands)
+        return shapes.setdefault(step, len(shapes))
+
+    number: int = formula.fold(lambda leaf: shapes.setdefault(leaf, len(shapes)), on_step)
+    return number
+
+
+def _looks_inside(formula: Cost) -> bool:
+    """Tell whether a formula has a term for what lies in the set."""
+
+    def is_inward(leaf: Any) -> bool:
+        if isinstance(leaf, Opaque):
+            return not leaf.complemented
+        forms = (~atom.form if flipped else atom.form for atom, flipped in leaf.terms)
+        return any(np.any(form.nodes) or np.any(form.edges) for form in forms)
+
+    return any(map(is_inward, formula.leaves()))

@@ -1,5 +1,6 @@
-"""The nested candidates that grow around some seeds."""
+"""Nested candidates: the minimisers of a parametric cut, or the sets that grow around seeds."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import overload
@@ -7,32 +8,47 @@ from typing import overload
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Floats, frozen
+from graphseg._arrays import Array, Floats, sealed
 from graphseg.costs.algebra import Cost
+from graphseg.costs.basis import PROPORTIONAL
+from graphseg.costs.constraints import ALLOWANCE
+from graphseg.costs.rounding import nearest
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import NodeSet
+from graphseg.solve.fractional import least_ratio
+from graphseg.solve.methods import core_of
 from graphseg.solve.problem import Problem
-from graphseg.solve.search.levels import finest_level
-from graphseg.solve.solution import Solution
+from graphseg.solve.search.two_way import outward_sweep
+from graphseg.solve.solution import InfeasibleError, Solution
 from graphseg.solve.sweep import Sweep
-from graphseg.spectral.pagerank import walk_distance
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Chain(Sequence[Solution]):
-    """Nested sets, the smallest first. Each is a `Solution`, of which nothing is claimed.
+    """Nested sets with finite costs, the smallest first.
 
-    Attributes
-    ----------
-    values, volumes, sizes : arrays
-        The cost, the sum of the degrees and the number of nodes of each set.
+    Each is a `Solution`, of which nothing is claimed.
     """
 
-    values: Floats = attrs.field(converter=frozen)
-    volumes: Floats = attrs.field(converter=frozen)
-    sizes: Array = attrs.field(converter=frozen)
-    _order: Array = attrs.field(converter=frozen)
-    _problem: Problem
+    _sweep: Sweep
+    _members: Array
+
+    @functools.cached_property
+    def values(self) -> Floats:
+        """The cost of each set."""
+        return sealed(np.array([nearest(self._sweep.value(j)) for j in self._members.tolist()]))
+
+    @functools.cached_property
+    def volumes(self) -> Floats:
+        """The sum of the degrees in each set."""
+        sweep = self._sweep
+        steps = np.bincount(sweep.ranks, sweep.problem.graph.degrees, sweep.count)
+        return sealed(steps.cumsum()[self._members])
+
+    @functools.cached_property
+    def sizes(self) -> Array:
+        """The number of nodes in each set."""
+        return sealed(self._sweep.sizes[self._members])
 
     def best(self, *, max_volume: float = math.inf, max_size: float = math.inf) -> Solution:
         """Return the cheapest set within these limits.
@@ -45,13 +61,18 @@ class Chain(Sequence[Solution]):
         >>> sorted(chain(costs.conductance(), caves, include=[7]).best(max_size=8).nodes)
         [5, 6, 7, 8, 9]
         """
-        allowed = np.flatnonzero((self.volumes <= max_volume) & (self.sizes <= max_size))
-        if len(allowed) == 0:
-            raise ValueError(
-                f"no set is within the limits: the smallest has volume {self.volumes[0]:g} "
+        if not len(self):
+            raise InfeasibleError("no set was found: the chain is empty")
+        allowed = np.zeros(self._sweep.count, bool)
+        allowed[self._members] = (self.volumes <= max_volume * (1 + ALLOWANCE)) & (
+            self.sizes <= max_size
+        )
+        if (member := self._sweep.least(allowed).member) is None:
+            raise InfeasibleError(
+                f"no set was found within the limits: the smallest has volume {self.volumes[0]:g} "
                 f"and size {self.sizes[0]}"
             )
-        return self[int(allowed[self.values[allowed].argmin()])]
+        return self._solution(member)
 
     @overload
     def __getitem__(self, index: int) -> Solution: ...
@@ -59,38 +80,39 @@ class Chain(Sequence[Solution]):
     def __getitem__(self, index: slice) -> list[Solution]: ...
     def __getitem__(self, index: int | slice) -> Solution | list[Solution]:
         if isinstance(index, slice):
-            return [self[i] for i in range(len(self))[index]]
-        mask = np.zeros(len(self._order), bool)
-        mask[self._order[: self.sizes[index]]] = True
-        return Solution(
-            mask,
-            self._problem.value(mask),
-            -math.inf,
-            "a set of the chain",
-            "",
-            self._problem.graph,
-        )
+            return [self._solution(member) for member in self._members[index]]
+        return self._solution(self._members[index])
 
     def __len__(self) -> int:
-        return len(self.sizes)
+        return len(self._members)
 
     def __repr__(self) -> str:
-        return f"Chain({len(self)} sets of {self.sizes[0]} to {self.sizes[-1]} nodes)"
+        span = f" of {self.sizes[0]} to {self.sizes[-1]} nodes" if len(self) else ""
+        return f"Chain({len(self)} sets{span})"
+
+    def _solution(self, member: int) -> Solution:
+        sweep = self._sweep
+        value = nearest(sweep.value(member))
+        return Solution(
+            sweep.mask(member), value, -math.inf, "a set of the chain", "", sweep.problem
+        )
 
 
 def chain(
     cost: Cost,
     graph: GraphLike,
     *,
-    include: NodeSet,
+    include: NodeSet = (),
     exclude: NodeSet = (),
     weight: str | None = "weight",
 ) -> Chain:
-    """Return nested candidates around seeds, with the cost of each.
+    """Return nested candidates, with the cost of each.
 
-    With seeds on both sides and a cost of one cut and one mass, these are the minimisers of
-    cut - λ·mass for every λ. With nothing excluded that family would leap from the seeds to the
-    whole graph, so nodes join in the order of the seeds' personalised PageRank instead.
+    For a ratio of a cut and modular terms these are the minimisers of top - λ·bottom for every λ,
+    and hold the ratio's own unless that is the whole graph. With seeds on both sides, any cost of
+    one cut and one mass gives those of cut - λ·mass. A bare cut/mass with nothing excluded would
+    leap to the whole graph; there, and for all other costs, nodes join the included ones in the
+    order of their personalised PageRank. Sets that fail a constraint are left out.
 
     Parameters
     ----------
@@ -107,27 +129,72 @@ def chain(
     >>> chain(costs.ncut(), nx.barbell_graph(4, 0), include=[0], exclude=[7]).sizes
     array([1, 4, 7])
     """
-    graph = as_graph(graph, weight)
-    problem = Problem.pose(cost, graph, include, exclude)
-    if not problem.include.any():
-        raise ValueError("a chain needs at least one node in `include` to grow from")
-    if problem.is_opaque:
+    problem = Problem.pose(cost, as_graph(graph, weight), include, exclude)
+    if problem.normal.is_opaque:
         raise ValueError(f"a chain needs a cost made of atoms, but {cost} holds a function")
-    if problem.exclude.any() and problem.is_one_cut_and_mass and problem.basis.masses:
-        sweep = Sweep.parametric(problem, np.zeros(graph.n_nodes))
-    else:
-        sweep = outward_sweep(problem)
-    admitted = sweep.admitted()
-    if len(admitted) == 0:
-        raise ValueError("the seeds lead straight to the whole graph; exclude some node")
-    volumes, sizes = (
-        np.bincount(sweep.ranks, terms).cumsum()[admitted] for terms in (graph.degrees, None)
-    )
-    return Chain(
-        sweep.values()[admitted], volumes, sizes, np.argsort(sweep.ranks, kind="stable"), problem
-    )
+    sweep = _sweep(problem)
+    low, _, doubtful = sweep.enclosure
+    is_finite = low < np.inf
+    for member in np.flatnonzero(is_finite & doubtful).tolist():
+        is_finite[member] = sweep.value(member) < math.inf
+    return Chain(sweep, np.flatnonzero(is_finite & (np.diff(sweep.sizes, prepend=0) > 0)))
 
 
-def outward_sweep(problem: Problem) -> Sweep:
-    """Sweep the nodes in the order in which a walk from the included ones finds them."""
-    return Sweep.along(problem, walk_distance(finest_level(problem).affinities(), problem.include))
+def has_chain(cost: Cost, graph: GraphLike) -> bool:
+    """Tell whether a cost is a ratio, which `chain` takes without seeds.
+
+    Examples
+    --------
+    >>> from graphseg import costs
+    >>> has_chain(costs.cut() / costs.size(), [[0, 1], [1, 0]])
+    True
+    """
+    return _pencil(Problem.pose(cost, as_graph(graph), proper=False)) is not None
+
+
+def _sweep(problem: Problem) -> Sweep:
+    relaxed, is_enclosed = problem.relaxed, problem.exclude.any()
+    if pencil := _pencil(problem):
+        cut, offset, slope = pencil
+        if is_enclosed or not _is_multiple(offset, slope):
+            return Sweep.parametric(problem, cut, offset, slope)
+        if not problem.include.any():
+            # Every λ gives nothing or everything, so the ratio's least proper set stands alone.
+            core = core_of(problem)
+            assert core is not None
+            best = least_ratio(relaxed, core.ratio, relaxed.best())[0]
+            return Sweep.along(problem, np.where(best, 0, np.inf))
+    if not problem.include.any():
+        raise ValueError(
+            f"a chain needs a node in `include` to grow from, since {problem.normal.cost} is not "
+            "a ratio of a cut and modular terms whose denominator has one sign"
+        )
+    if is_enclosed and relaxed.is_one_cut_and_mass:
+        return Sweep.parametric(problem, relaxed.basis.cuts[0], 0.0, relaxed.basis.masses[0])
+    return outward_sweep(problem)
+
+
+def _pencil(problem: Problem) -> tuple[Floats, Floats, Floats] | None:
+    """Write top - λ·bottom as cut + offset - μ·slope, if the cost is a ratio that allows it."""
+    core = core_of(problem)
+    if core is None or not core.ratio.bottom.terms:
+        return None
+    top, bottom = (problem.normal.reducer.lowered(total) for total in core.ratio)
+    never = np.isinf(top.cut + bottom.cut)
+    (cut, offset), (other_cut, slope) = (
+        (np.where(never, 0, x.cut), x.unary) for x in (top, bottom)
+    )
+    if other_cut.any():
+        # With within = volume - cut below, the sum of the two that has no cut is the slope.
+        if not _is_multiple(cut, other_cut):
+            return None
+        at = abs(other_cut).argmax()
+        cut, offset, slope = -other_cut, -slope, offset - cut[at] / other_cut[at] * slope
+    if cut.min(initial=0) < 0 or not slope.any() or slope.min() < 0 < slope.max():
+        return None
+    return np.where(never, np.inf, cut), offset, abs(slope)
+
+
+def _is_multiple(terms: Floats, of: Floats) -> bool:
+    at = abs(of).argmax()
+    return bool(np.allclose(terms, terms[at] / of[at] * of, rtol=PROPORTIONAL, atol=0))

@@ -1,55 +1,111 @@
-"""Sums by one cut, and ratios of sums by Dinkelbach's iteration."""
+"""Sums by one cut, and ratios of sums by Dinkelbach's iteration. Both ignore constraints."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 
-from graphseg._arrays import Mask
-from graphseg.costs.form import Form
+from graphseg._arrays import Floats, Mask
+from graphseg.costs.reduction import Reduced
+from graphseg.costs.rounding import Exact, round_down
+from graphseg.costs.structure import Ratio
+from graphseg.costs.sums import ONE, Sum
+from graphseg.flow.cuts import unary_cut
 from graphseg.flow.global_cut import nontrivial_cut
+from graphseg.graph.core import Graph
 from graphseg.solve.problem import Problem
 
-# Each step asks for a set that is better by this much, so that rounding cannot pose as progress.
-IMPROVEMENT = 1e-11
+# If rounding hides whether a ratio is least, one that is lower by each of these is tried in turn.
+MARGINS = tuple(Fraction(2) ** -bits for bits in (46, 39, 33, 10))
 
 
-def least_sum(problem: Problem, form: Form) -> Mask | None:
-    """Return the admitted set with the least sum, or None if an edge is rewarded for being cut."""
-    _, inside, outside, cut = form.reduced(problem.graph)
-    if cut.min(initial=0) < 0:
-        return None
-    return nontrivial_cut(
-        problem.graph.with_weights(cut), problem.pinned(inside - outside), problem.proper
-    )
+def least_terms(problem: Problem, terms: Reduced) -> tuple[Mask | None, Exact]:
+    """Return an admitted set with the least sum, and a bound that is that sum but for rounding.
+
+    There is no set if all are infinite, or if an edge is rewarded for being cut. The bound is then
+    +inf or -inf.
+    """
+    if terms.cut.min(initial=0) < 0:
+        return None, -math.inf
+    network, terms = problem.normal.reducer.network, terms.without_negative_nodes()
+    if np.isinf(terms.cut).any() and not _can_avoid(problem, network, np.isinf(terms.cut)):
+        return None, math.inf
+    mask = unary_cut(network.with_weights(terms.cut), problem.pinned(terms.unary)).mask
+    if problem.admits(mask):
+        return mask, terms.value(network, mask)
+    return _least_nontrivial(problem, network, terms)
 
 
-def least_ratio(problem: Problem, top: Form, bottom: Form, start: Mask) -> tuple[Mask, float]:
-    """Return the best set that the iteration reaches, and a lower bound on top/bottom, or -inf.
+def least_ratio(problem: Problem, ratio: Ratio, start: Mask) -> tuple[Mask, Exact]:
+    """Return the best set that the iteration reaches from a start, and a lower bound, or -inf.
 
     A set has a ratio below r just if top - r·bottom is negative on it. So the least of that sum
     either gives a better set or proves that there is none.
     """
-    graph = problem.graph
+    (top, bottom), lowered = ratio, problem.normal.reducer.lowered
 
-    def ratio(mask: Mask) -> float:
-        denominator = bottom.value(graph, mask)
-        return top.value(graph, mask) / denominator if 0 < denominator < math.inf else math.inf
+    def value(mask: Mask) -> Exact:
+        return problem.normal.value_of(ratio.formula, mask)
 
-    never_cut = Form(cut=np.where(np.isinf(top.cut + bottom.cut), np.inf, 0.0))
-    if ratio(start) == math.inf:
-        widest = least_sum(problem, bottom * -1 + never_cut)
-        if widest is None:
-            return start, -math.inf
-        if ratio(start := widest) == math.inf:
-            return start, math.inf
+    least = value(start)
+
+    def offer(total: Sum) -> tuple[bool, Exact]:
+        nonlocal start, least
+        found, bound = least_terms(problem, lowered(total))
+        if is_better := found is not None and (trial := value(found)) < least:
+            start, least = found, trial
+        return is_better, bound
+
+    if bottom == ONE:
+        found, bound = least_terms(problem, lowered(top))
+        return start if found is None else found, bound
+    # Multiplying by zero leaves just the infinite edges.
+    if least == math.inf and not (widest := offer(top.times(0).plus(bottom.times(-1))))[0]:
+        return start, math.inf if widest[1] >= 0 else -math.inf
     while True:
-        target = ratio(start) - IMPROVEMENT * abs(ratio(start))
-        found = least_sum(problem, top + bottom * -target)
-        if found is None:
+        # With whole numbers, the ratio itself can be tested with no rounding.
+        for margin in (0, *MARGINS) if Fraction(least).denominator < 2**32 else MARGINS:
+            target = Fraction(least) - margin * abs(Fraction(least))
+            scale = target.denominator if margin == 0 else 1
+            is_better, bound = offer(top.times(scale).plus(bottom.times(-target * scale)))
+            if bound >= 0:
+                return start, target
+            if is_better or bound == -math.inf or not least:
+                break
+        if not is_better:
             return start, -math.inf
-        if not ratio(found) < target:
-            # A set with no ratio can still make the sum negative, and so hide a better one.
-            denominator = bottom.value(graph, found)
-            is_proof = denominator > 0 or top.value(graph, found) >= target * denominator
-            return start, target if is_proof else -math.inf
-        start = found
+
+
+def _can_avoid(problem: Problem, network: Graph, infinite: Mask) -> bool:
+    """Tell whether some admitted set cuts no infinite edge."""
+    pins = problem.pinned(np.zeros(network.n_nodes))
+    mask = nontrivial_cut(network.with_weights(infinite * 1.0), pins, problem.proper)
+    return not (network.leaving(mask) & infinite).any()
+
+
+def _least_nontrivial(problem: Problem, network: Graph, terms: Reduced) -> tuple[Mask, Exact]:
+    """Solve on a grid where floats are exact, with the terms that no good set pays cut down."""
+    # A pinned node's own term is a constant, and is not left to set the grid's scale.
+    terms = terms.without_nodes(problem.include, problem.exclude)
+    arrays = terms[1:]
+    finite = sum(float(array[np.isfinite(array)].sum()) for array in arrays)
+    ceiling, best = 2 * finite or 1.0, problem.include
+    least: Exact = math.inf
+    while True:
+        inside, outside, cut = (np.minimum(array, ceiling) for array in arrays)
+        largest = float(inside.sum() + outside.sum()) + network.with_weights(cut).strength
+        coarse = Reduced(terms.constant, *(_floored(x, largest) for x in (inside, outside, cut)))
+        pins = problem.pinned(coarse.unary)
+        mask = nontrivial_cut(network.with_weights(coarse.cut), pins, problem.proper)
+        bound, paid = coarse.value(network, mask), terms.value(network, mask)
+        if paid < least:
+            best, least = mask, paid
+        lower = -2 * round_down(terms.constant - least)
+        if bound == least or not 0 < lower < ceiling / 16:
+            return best, bound
+        ceiling = lower
+
+
+def _floored(terms: Floats, largest: float) -> Floats:
+    shift = 51 - math.frexp(largest)[1]
+    return np.ldexp(np.floor(np.ldexp(terms, shift)), -shift)

@@ -3,19 +3,17 @@
 import heapq
 from collections.abc import Iterator
 
-import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Seed
 from graphseg.costs.algebra import Cost
-from graphseg.costs.form import Form
-from graphseg.costs.normal import Branch, fold
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph
-from graphseg.solve.dispatch import solve
-from graphseg.solve.minimize import ENUMERATE_UP_TO
+from graphseg.solve.driver import solve
+from graphseg.solve.methods import FINDERS
 from graphseg.solve.partition import NCUT
 from graphseg.solve.problem import Problem
+from graphseg.solve.settings import ENUMERATE_UP_TO, Settings
 
 
 def hierarchy(
@@ -70,10 +68,9 @@ def _cuts(problem: Problem, rng: np.random.Generator) -> Iterator[tuple[Array, A
 
     def plan(nodes: Array, part: Problem) -> None:
         # The first cut gets the full search. The many small ones could not afford it.
-        is_first = len(nodes) == whole
-        solution = solve(
-            part, [], ENUMERATE_UP_TO if is_first else 14, rng, len(nodes) / whole, prove=False
-        )
+        limit = ENUMERATE_UP_TO if len(nodes) == whole else 14
+        settings = Settings(rng=rng, enumerate_up_to=limit, effort=len(nodes) / whole)
+        solution = solve(part, settings, FINDERS)
         heapq.heappush(waiting, (solution.value, nodes[0], nodes, part, solution.mask))
 
     plan(np.arange(whole), problem)
@@ -97,15 +94,5 @@ def _induced(problem: Problem, nodes: Array) -> Problem:
         {name: column[nodes] for name, column in graph.node_attributes.items()},
         {name: column[edges] for name, column in graph.edge_attributes.items()},
     )
-    normal = fold(
-        problem.normal,
-        lambda leaf: leaf.restricted(nodes, edges) if isinstance(leaf, Form) else leaf,
-        Branch,
-    )
-    return attrs.evolve(
-        problem,
-        normal=normal,
-        graph=part,
-        include=problem.include[nodes],
-        exclude=problem.exclude[nodes],
-    )
+    normal = problem.normal.restricted(part, nodes, edges)
+    return Problem(normal, problem.include[nodes], problem.exclude[nodes])

@@ -1,17 +1,18 @@
 """Minimise a cost, improve a set, or explain how either is done."""
 
+import attrs
 import numpy as np
 
 from graphseg._arrays import Seed
 from graphseg.costs.algebra import Cost
+from graphseg.costs.sums import ONE
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import NodeSet
-from graphseg.solve.dispatch import describe, solve
-from graphseg.solve.enumeration import MOST_NODES
+from graphseg.solve.driver import checked, solve
+from graphseg.solve.methods import METHODS, core_of
 from graphseg.solve.problem import Problem
-from graphseg.solve.solution import Guarantee, Solution
-
-ENUMERATE_UP_TO = 20
+from graphseg.solve.settings import ENUMERATE_UP_TO, Settings
+from graphseg.solve.solution import Solution
 
 
 def minimize(
@@ -22,6 +23,7 @@ def minimize(
     exclude: NodeSet = (),
     proper: bool = True,
     weight: str | None = "weight",
+    time_limit: float | None = None,
     enumerate_up_to: int = ENUMERATE_UP_TO,
     rng: Seed = 0,
 ) -> Solution:
@@ -38,6 +40,9 @@ def minimize(
         Whether the whole graph is barred.
     weight : str or None
         The edge attribute that holds the weights.
+    time_limit : float, optional
+        Seconds for which to work on, until the set is proved best. By default a fixed amount of
+        work is done, and the answer is the same each time.
     enumerate_up_to : int
         With at most this many free nodes (24 at the most), every set is tried.
     rng : int or Generator
@@ -48,6 +53,11 @@ def minimize(
     Solution
         With `nodes`, `mask`, `value`, `lower_bound` and `guarantee`.
 
+    Raises
+    ------
+    InfeasibleError
+        If no set with a finite cost meets the constraints, or none was found.
+
     Examples
     --------
     >>> import networkx as nx
@@ -55,8 +65,9 @@ def minimize(
     >>> minimize(size() / within(), nx.karate_club_graph(), weight=None, proper=False)
     Solution(value=0.1905, 16 of 34 nodes, EXACT)
     """
+    settings = Settings.of(rng, time_limit, enumerate_up_to)
     problem = Problem.pose(cost, as_graph(graph, weight), include, exclude, proper)
-    return _minimize(problem, enumerate_up_to, rng)
+    return checked(solve(problem, settings))
 
 
 def improve(
@@ -88,7 +99,7 @@ def improve(
             "the set to improve must not be empty or, if proper, the whole graph, "
             "and must respect include and exclude"
         )
-    return solve(problem, [start], 0, np.random.default_rng(rng), effort=0)
+    return checked(solve(problem, attrs.evolve(Settings.of(rng), effort=0), starts=[start]))
 
 
 def explain(
@@ -101,7 +112,7 @@ def explain(
     weight: str | None = "weight",
     enumerate_up_to: int = ENUMERATE_UP_TO,
 ) -> str:
-    """Say how `minimize` treats a cost on a graph, and why. It solves the problem to find out.
+    """Say which methods `minimize` would try in turn, and what each promises. Nothing is solved.
 
     Examples
     --------
@@ -110,39 +121,40 @@ def explain(
     >>> print(explain(costs.superpixel_cut(), nx.karate_club_graph()))
     cost:      cut/(within + ~within)
     structure: a function of one cut
-    method:    a global minimum cut
-    result:    0.006579, on 1 of 34 nodes
-    guarantee: EXACT, since no heavier cut has a lower cost
+    method:    a global minimum cut: EXACT if the cost rises with the cut
+    or else:   Dinkelbach's iteration, ...
     """
+    settings = Settings.of(0, enumerate_up_to=enumerate_up_to)
     problem = Problem.pose(cost, as_graph(graph, weight), include, exclude, proper)
-    solution = _minimize(problem, enumerate_up_to, rng=0)
-    size, n_nodes = int(solution.mask.sum()), problem.graph.n_nodes
-    bound = (
-        f" below by {solution.lower_bound:.4g}" if solution.guarantee is Guarantee.BOUNDED else ""
-    )
-    lines = {
-        "cost": cost,
-        "structure": describe(problem),
-        "method": solution.method,
-        "result": f"{solution.value:.4g}, on {size} of {n_nodes} nodes",
-        "guarantee": f"{solution.guarantee.name}{bound}, since {solution.proof}",
-    }
+    lines = [("cost", str(cost)), ("structure", _structure(problem.relaxed))]
+    for method in METHODS:
+        if method.applies(problem, settings):
+            lines.append(("or else" if lines[2:] else "method", f"{method.name}: {method.promise}"))
+            if method.promise == "EXACT":
+                break
+    if problem.normal.is_constrained:
+        lines.append(("note", "a cut method is exact only if its set meets the constraints"))
     if _favours_everything(problem):
-        lines["note"] = (
-            "the whole graph costs nothing, so nearly everything minimises this; "
-            "seeds (include and exclude) or a volume cap (subject_to) make it useful"
-        )
-    return "\n".join(f"{name + ':':<11}{text}" for name, text in lines.items())
+        advice = "seeds (include and exclude) or a volume cap (subject_to) make it useful"
+        note = f"the whole graph costs nothing, so nearly everything minimises this; {advice}"
+        lines.append(("note", note))
+    return "\n".join(f"{name + ':':<11}{text}" for name, text in lines)
 
 
-def _minimize(problem: Problem, enumerate_up_to: int, rng: Seed) -> Solution:
-    if not 0 <= enumerate_up_to <= MOST_NODES:
-        raise ValueError(f"enumerate_up_to must be from 0 to {MOST_NODES}, not {enumerate_up_to}")
-    return solve(problem, [], enumerate_up_to, np.random.default_rng(rng))
+def _structure(problem: Problem) -> str:
+    if problem.normal.is_opaque:
+        return "a function that can only be called"
+    cuts, masses = problem.basis.cuts, problem.basis.masses
+    if len(cuts) == 1 and not masses:
+        return "a function of one cut"
+    if core := core_of(problem):
+        sums = "a sum" if core.ratio.bottom == ONE else "a ratio of two sums"
+        outer = "a function of " if len(core.outer.program) > 1 else ""
+        return f"{outer}{sums} of cuts and modular terms"
+    return f"a function of {len(cuts)} cut(s) and {len(masses)} modular term(s)"
 
 
 def _favours_everything(problem: Problem) -> bool:
-    everything = np.ones(problem.graph.n_nodes, bool)
-    return (
-        bool(problem.basis.masses) and not problem.exclude.any() and problem.value(everything) == 0
-    )
+    if problem.normal.is_opaque or problem.exclude.any() or not problem.basis.masses:
+        return False
+    return problem.value(np.ones(problem.graph.n_nodes, bool)) == 0

@@ -15,13 +15,14 @@ from graphseg.costs.normal import normalise
 from graphseg.costs.structure import cluster_share, is_symmetric
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph
-from graphseg.solve.dispatch import solve
-from graphseg.solve.minimize import ENUMERATE_UP_TO
+from graphseg.solve.driver import solve
+from graphseg.solve.methods import FINDERS
 from graphseg.solve.problem import Problem
 from graphseg.solve.search.black_box import climb, undirected
 from graphseg.solve.search.levels import finest_level
 from graphseg.solve.search.multilevel import SPECTRAL_NODES, Search
 from graphseg.solve.search.objective import compile_objective
+from graphseg.solve.settings import Settings
 from graphseg.spectral.laplacian import cluster_rows
 
 NCUT = ncut()
@@ -91,7 +92,7 @@ def partition(
     if graph.directed:
         raise ValueError("partition needs an undirected graph, but this one is directed")
     nobody = np.zeros(graph.n_nodes, bool)
-    whole = Problem(normalise(cost, graph), graph, nobody, nobody)
+    whole = Problem(normalise(cost, graph), nobody, nobody)
     share = attrs.evolve(whole, normal=cluster_share(whole.normal))
 
     def total(labels: Array) -> float:
@@ -106,11 +107,11 @@ def partition(
     elif n_clusters == 2:
         both = (
             whole
-            if is_symmetric(whole.normal)
+            if is_symmetric(whole.normal.formula)
             else attrs.evolve(whole, normal=normalise(cost + ~cost, graph))
         )
-        labels = solve(both, [], ENUMERATE_UP_TO, generator, prove=False).mask
-    elif share.is_opaque:
+        labels = solve(both, Settings(rng=generator), FINDERS).mask
+    elif share.normal.is_opaque:
         starts = [
             partition(undirected(graph), n_clusters, cost=proxy, rng=generator).labels
             for proxy in (NCUT, ratio_cut())

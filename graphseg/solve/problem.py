@@ -1,23 +1,28 @@
-"""A cost on a graph with its constraints: what every method is given."""
+"""A cost on a graph with its seeds: what every method is given."""
 
 import functools
+from collections.abc import Iterable
 
 import attrs
 import numpy as np
 
 from graphseg._arrays import Floats, Mask
 from graphseg.costs.algebra import Cost
-from graphseg.costs.normal import Normal, Opaque, leaves, normalise, value
-from graphseg.costs.structure import Basis, find_basis
+from graphseg.costs.basis import Basis
+from graphseg.costs.normal import Normal, normalise
+from graphseg.costs.rounding import Exact, nearest
 from graphseg.graph.core import Graph, NodeSet
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Problem:
-    """Minimise a normal form over non-empty sets that hold `include` and avoid `exclude`."""
+    """Minimise a normal form over the *admitted* sets.
+
+    Those hold `include`, avoid `exclude`, are not empty and, if `proper`, are not the whole graph.
+    One that fails a constraint of the cost is admitted, and costs +inf.
+    """
 
     normal: Normal
-    graph: Graph
     include: Mask
     exclude: Mask
     proper: bool = True
@@ -44,47 +49,54 @@ class Problem:
             raise ValueError("every node is excluded, which leaves only the empty set")
         if proper and inside.all():
             raise ValueError("every node is included, which leaves no proper subset")
-        return cls(normalise(cost, graph), graph, inside, outside, proper)
-
-    @functools.cached_property
-    def is_opaque(self) -> bool:
-        """Whether the cost holds a user's function."""
-        return any(isinstance(leaf, Opaque) for leaf in leaves(self.normal))
-
-    @functools.cached_property
-    def basis(self) -> Basis:
-        """The cuts and masses in the cost."""
-        return find_basis(self.normal, self.graph)
+        return cls(normalise(cost, graph), inside, outside, proper)
 
     @property
+    def graph(self) -> Graph:
+        """The graph."""
+        return self.normal.graph
+
+    @property
+    def basis(self) -> Basis:
+        """The cuts and masses in the objective, and then those in the constraints."""
+        return self.normal.basis
+
+    @functools.cached_property
+    def relaxed(self) -> "Problem":
+        """The same problem without its constraints."""
+        if not self.normal.is_constrained:
+            return self
+        return attrs.evolve(self, normal=self.normal.relaxed())
+
+    @functools.cached_property
     def free(self) -> Mask:
         """The nodes that may be on either side."""
         return ~(self.include | self.exclude)
 
     @property
     def is_one_cut_and_mass(self) -> bool:
-        """Whether the cost depends on one cut and at most one mass, with no negative term."""
+        """Whether the cost depends on one cut and one mass, with no negative term."""
         cuts, masses = self.basis.cuts, self.basis.masses
-        positive = all(terms.min() >= 0 for terms in cuts + masses)
-        return not self.is_opaque and len(cuts) == 1 and len(masses) <= 1 and positive
+        is_small = not self.normal.is_opaque and len(cuts) == len(masses) == 1
+        return is_small and all(terms.min() >= 0 for terms in cuts + masses)
 
-    def pinned(self, terms: Floats) -> Floats:
+    def pinned(self, terms: Floats | float) -> Floats:
         """Return unary terms that are infinite where a node has no choice."""
         return np.where(self.include, -np.inf, np.where(self.exclude, np.inf, terms))
 
     def admits(self, mask: Mask) -> bool:
-        """Tell whether a set meets the constraints."""
+        """Tell whether a set respects the seeds, and is not trivial."""
         trivial = not mask.any() or (self.proper and mask.all())
         return not (trivial or (self.include & ~mask).any() or (self.exclude & mask).any())
 
     def value(self, mask: Mask) -> float:
         """Return the cost of a set."""
-        return value(self.normal, self.graph, mask)
+        return nearest(self.normal.value(mask))
 
     def best(self, *masks: Mask) -> Mask:
         """Return the cheapest admitted set of these and the extremes; of equals, the smallest."""
-        ranked = [self._ranked(mask) for mask in masks if self.admits(mask)]
-        return min([*ranked, *self._ranked_extremes], key=lambda entry: entry[:2])[2]
+        ranked = [*self._ranked(filter(self.admits, masks)), *self._ranked_extremes]
+        return min(ranked, key=lambda entry: entry[:2])[2]
 
     def extremes(self) -> tuple[Mask, Mask]:
         """Return a smallest and a largest admitted set."""
@@ -96,8 +108,9 @@ class Problem:
         return small, large
 
     @functools.cached_property
-    def _ranked_extremes(self) -> list[tuple[float, int, Mask]]:
-        return [self._ranked(mask) for mask in self.extremes()]
+    def _ranked_extremes(self) -> list[tuple[Exact, int, Mask]]:
+        return self._ranked(self.extremes())
 
-    def _ranked(self, mask: Mask) -> tuple[float, int, Mask]:
-        return self.value(mask), int(np.count_nonzero(mask)), mask
+    def _ranked(self, masks: Iterable[Mask]) -> list[tuple[Exact, int, Mask]]:
+        distinct = {mask.tobytes(): mask for mask in masks}.values()
+        return [(self.normal.value(mask), int(np.count_nonzero(mask)), mask) for mask in distinct]

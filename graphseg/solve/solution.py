@@ -4,15 +4,29 @@ import enum
 import functools
 import math
 from collections.abc import Hashable
-from typing import Any
 
 import attrs
 
 from graphseg._arrays import Mask, frozen
 from graphseg.graph.core import Graph
+from graphseg.solve.evidence import Evidence
+from graphseg.solve.problem import Problem
+from graphseg.solve.tolerance import TOLERANCE, falls_short
 
-# Bounds are computed in floats, so one this close to the value, relatively, has met it.
-TOLERANCE = 1e-9
+
+class InfeasibleError(ValueError):
+    """No set with a finite cost meets the constraints, or none was found.
+
+    Attributes
+    ----------
+    is_proved : bool
+        Whether there is certainly none.
+    """
+
+    def __init__(self, message: str, is_proved: bool = False) -> None:
+        """Store the message and what is known."""
+        super().__init__(message)
+        self.is_proved = is_proved
 
 
 class Guarantee(enum.Enum):
@@ -22,13 +36,15 @@ class Guarantee(enum.Enum):
     BOUNDED = "no set costs less than the lower bound"
     HEURISTIC = "nothing was proved"
 
+    @classmethod
+    def of(cls, value: float, lower_bound: float) -> "Guarantee":
+        """EXACT if the bound meets the value, BOUNDED if there is a lower one, else HEURISTIC."""
+        if lower_bound == -math.inf:
+            return cls.HEURISTIC
+        return cls.BOUNDED if falls_short(lower_bound, value, TOLERANCE) else cls.EXACT
+
     def __repr__(self) -> str:
         return f"Guarantee.{self.name}"
-
-
-def meets(lower_bound: Any, value: float, tolerance: float = TOLERANCE) -> Any:
-    """Tell whether a bound, or each of an array of them, proves a value to be least."""
-    return lower_bound >= (value - tolerance * abs(value) if math.isfinite(value) else value)
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -40,13 +56,13 @@ class Solution:
     mask : bool array
         The set, in node order.
     value : float
+        Always finite.
     lower_bound : float
         -inf if nothing was proved.
     method : str
         How the set was found.
     proof : str
         Where the bound comes from.
-    graph : Graph
     """
 
     mask: Mask = attrs.field(converter=frozen)
@@ -54,7 +70,13 @@ class Solution:
     lower_bound: float
     method: str
     proof: str
-    graph: Graph
+    problem: Problem
+    evidence: Evidence | None = None
+
+    @property
+    def graph(self) -> Graph:
+        """The graph."""
+        return self.problem.graph
 
     @functools.cached_property
     def nodes(self) -> frozenset[Hashable]:
@@ -64,9 +86,7 @@ class Solution:
     @property
     def guarantee(self) -> Guarantee:
         """EXACT if the bound meets the value, BOUNDED if there is a lower one, else HEURISTIC."""
-        if self.lower_bound == -math.inf:
-            return Guarantee.HEURISTIC
-        return Guarantee.EXACT if meets(self.lower_bound, self.value) else Guarantee.BOUNDED
+        return Guarantee.of(self.value, self.lower_bound)
 
     def __repr__(self) -> str:
         bound = f" ≥ {self.lower_bound:.4g}" if self.guarantee is Guarantee.BOUNDED else ""

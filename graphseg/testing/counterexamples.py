@@ -11,7 +11,7 @@ import numpy as np
 from graphseg._arrays import Floats, Mask, Seed
 from graphseg.costs.algebra import Atom, Cost, Inequality
 from graphseg.graph.core import Graph
-from graphseg.solve.enumeration import all_values, subset
+from graphseg.solve.enumeration import Subsets, subset
 from graphseg.solve.problem import Problem
 from graphseg.testing.oracle import Exact, exact_value
 
@@ -93,7 +93,7 @@ def find_counterexample(
         problems = [Problem.pose(cost, graph) for cost in costs]
         n_graphs, n_sets = n_graphs + 1, n_sets + 2**graph.n_nodes - 2
         # Floats pick the suspects, and rationals decide.
-        values = [all_values(problem)[1:-1] for problem in problems]
+        values = [next(Subsets.blocks(problem)).enclosure.low[1:-1] for problem in problems]
         is_suspect = _exceeds(*values[:2]) & (np.isfinite(values[0]) | (degenerate is None))
         if given is not None:
             is_suspect &= ~_exceeds(*values[2:])

@@ -1,8 +1,9 @@
 """The search for a cost that holds a user's function, which can only be called."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Mask
@@ -11,24 +12,23 @@ from graphseg.graph.core import Graph
 from graphseg.solve.enumeration import subset
 from graphseg.solve.problem import Problem
 from graphseg.solve.search.two_way import search_set
+from graphseg.solve.settings import Settings
 
 # About this many calls of the function are made, or fewer on a large graph.
 MOST_CALLS, MOST_WORK = 20_000, 500_000_000
 
 
-def search_opaque(
-    problem: Problem, starts: list[Mask], rng: np.random.Generator, effort: float
-) -> Mask:
+def search_opaque(problem: Problem, settings: Settings, starts: Sequence[Mask]) -> Mask:
     """Start from good ordinary cuts, or on a tiny graph from every set, and then move nodes."""
     graph, n_free = problem.graph, int(problem.free.sum())
     if 2**n_free <= _budget(graph):
         return problem.best(*(subset(problem, bits) for bits in range(2**n_free)))
-    starts = list(starts)
+    starts, rng, effort = list(starts), settings.rng, settings.effort
     for proxy in (ncut(), ratio_cut()) if effort else ():
         ordinary = Problem.pose(
             proxy, undirected(graph), problem.include, problem.exclude, problem.proper
         )
-        found = search_set(ordinary, [], rng, effort / 4)
+        found = search_set(ordinary, attrs.evolve(settings, effort=effort / 4), [])
         starts += found, ~found
     starts += problem.extremes() if effort else ()
 

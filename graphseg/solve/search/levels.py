@@ -28,15 +28,20 @@ class Level(NamedTuple):
 
 def finest_level(problem: Problem) -> Level:
     """Return the graph itself. A cost with no cut gets the graph's weights to coarsen by."""
-    graph, basis = problem.graph, problem.basis
-    columns = []
-    for cut in basis.cuts or [graph.weights.astype(float)]:
+    basis, graph = problem.basis, problem.basis.network
+    columns, surpluses = [], []
+    for cut in basis.cuts or [np.ones(graph.n_edges) if graph.directed else graph.weights * 1.0]:
         # Running sums cannot hold infinity, so an edge that may not be cut is merely very heavy.
         heavy = 1e3 * np.abs(cut[np.isfinite(cut)]).sum() or 1.0
         on_arcs = graph.on_arcs(np.clip(cut, -heavy, heavy))
-        columns.append(on_arcs + on_arcs[graph.arcs.reverse] if graph.directed else on_arcs)
+        if graph.directed:
+            # What leaves a set is half of what crosses, plus half its nodes' out- less in-degrees.
+            back = on_arcs[graph.arcs.reverse]
+            surpluses.append(np.bincount(graph.arcs.head, (back - on_arcs) / 2, graph.n_nodes))
+            on_arcs = (on_arcs + back) / 2
+        columns.append(on_arcs)
     first, head = graph.arcs.first.copy(), graph.arcs.head.copy()
-    mass = np.reshape(basis.masses, (-1, graph.n_nodes)).T.copy()
+    mass = np.reshape(basis.masses + surpluses, (-1, graph.n_nodes)).T.astype(float, order="C")
     size = np.abs(mass[:, 0]) if basis.masses else np.ones(graph.n_nodes)
     size = np.maximum(size / size.mean(), 1e-6)
     return Level(first, head, np.column_stack(columns), mass, size, ~problem.free)

@@ -1,17 +1,19 @@
 """A cost as a small program, so that one compiled search serves every formula."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._jit import lean_kernel
-from graphseg.costs.normal import fold
+from graphseg.costs.basis import CUT, INSIDE
+from graphseg.costs.operators import OPERATORS, Operator
+from graphseg.costs.sums import Sum
 from graphseg.solve.problem import Problem
 from graphseg.solve.search.levels import Level
 
-OPERATORS = ("+", "*", "/", "minimum", "subject_to")
-ADD, MULTIPLY, DIVIDE, MINIMUM, SUBJECT_TO = range(len(OPERATORS))
 # Stands for infinity, so that the difference of two infinite costs is 0 and not NaN.
 UNDEFINED = 1e250
 
@@ -32,18 +34,30 @@ class Objective(NamedTuple):
 
 def compile_objective(problem: Problem, level: Level, scored: Mask) -> Objective:
     """Return the problem's cost, over the columns of its finest level."""
-    basis = problem.basis
-    of_cuts = basis.of_cuts if basis.cuts else np.zeros((len(basis.constant), 1))
-    factors = np.hstack([of_cuts, basis.of_masses - basis.of_other_masses])
+    basis, formula, n_cuts = problem.basis, problem.normal.formula, level.weight.shape[1]
+    registers = {leaf: k for k, leaf in enumerate(formula.leaves())}
+    constant = np.zeros(len(registers))
+    factors = np.zeros((len(registers), n_cuts + level.mass.shape[1]))
+    for k, leaf in enumerate(registers):
+        assert isinstance(leaf, Sum)
+        span, multiples, _ = basis.combinations[leaf]
+        constant[k] = span.low / 2 + span.high / 2
+        for kind, column, factor, _ in multiples:
+            if kind == CUT:
+                factors[k, column] = factor
+                if problem.graph.directed:
+                    factors[k, n_cuts + len(basis.masses) + column] = factor
+            else:
+                factors[k, n_cuts + column] += factor if kind == INSIDE else -factor
+                constant[k] += 0 if kind == INSIDE else factor * basis.masses[column].sum()
     totals = np.r_[np.abs(level.weight).sum(axis=0), np.abs(level.mass).sum(axis=0)]
-    registers, steps = iter(range(len(factors))), []
+    codes, steps = {symbol: code for code, symbol in enumerate(OPERATORS)}, []
 
-    def step(operator: str, left: int, right: int) -> int:
-        steps.append((OPERATORS.index(operator), left, right))
+    def step(symbol: str, *operands: int) -> int:
+        steps.append((codes[symbol], operands[0], operands[-1]))
         return len(factors) + len(steps) - 1
 
-    fold(problem.normal, lambda _: next(registers), step)
-    constant = basis.constant + basis.of_other_masses @ level.mass.sum(axis=0)
+    formula.fold(registers.__getitem__, step)
     return Objective(
         constant,
         factors,
@@ -51,6 +65,29 @@ def compile_objective(problem: Problem, level: Level, scored: Mask) -> Objective
         np.array(steps, np.int64).reshape(-1, 3),
         scored,
     )
+
+
+def _compile_table(rows: Sequence[Operator], code: int = 0) -> Callable[[int, float, float], Any]:
+    """Return a function that applies row number `code` or a later one, as one chain of tests."""
+    inline = numba.njit(inline="always", error_model="numpy")
+    if code == len(rows):
+        return inline(lambda operator, a, b: UNDEFINED)
+    row, later = rows[code], _compile_table(rows, code + 1)
+    value, is_strict = inline(row.value), row.is_strict
+    guarded, has_zero = row.domain or (-1, True)
+
+    def apply(operator: int, a: float, b: float) -> Any:
+        if operator != code:
+            return later(operator, a, b)
+        limited = 1.0 if guarded < 0 else b if guarded else a
+        if (is_strict and max(a, b) >= UNDEFINED) or limited < 0 or (limited == 0 and not has_zero):
+            return UNDEFINED
+        return value(a, b)
+
+    return inline(apply)
+
+
+_apply = _compile_table(list(OPERATORS.values()))
 
 
 @lean_kernel
@@ -64,16 +101,6 @@ def score(
             total += factors[k, j] * sums[j]
         registers[k] = total if abs(total) > noise[k] else 0.0
     for i in range(len(steps)):
-        operator, left, right = steps[i, 0], registers[steps[i, 1]], registers[steps[i, 2]]
-        if operator == MINIMUM:
-            result = min(left, right)
-        elif max(left, right) >= UNDEFINED:
-            result = UNDEFINED
-        elif operator == DIVIDE:
-            result = left / right if right > 0 else UNDEFINED
-        elif operator == SUBJECT_TO:
-            result = left if right >= 0 else UNDEFINED
-        else:
-            result = left + right if operator == ADD else left * right
-        registers[len(constant) + i] = result
+        result = _apply(steps[i, 0], registers[steps[i, 1]], registers[steps[i, 2]])
+        registers[len(constant) + i] = result if abs(result) < UNDEFINED else UNDEFINED
     return registers[-1]  # type: ignore[no-any-return]

@@ -1,0 +1,84 @@
+"""What it means to meet a constraint."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse import csgraph
+
+from graphseg._arrays import Mask
+from graphseg.costs.algebra import (
+    Atom,
+    Comparison,
+    Connected,
+    Cost,
+    Equality,
+    Number,
+    Operation,
+)
+from graphseg.costs.form import Form
+from graphseg.costs.program import run
+from graphseg.graph.core import Graph
+
+# 0.6·10 is not 6 in floats. A limit is met if it fails by at most this share of its terms.
+ALLOWANCE = 2.0**-46
+
+
+def connected() -> Connected:
+    """The constraint that edges inside S, of any weight or direction, join all its nodes.
+
+    ``~connected()`` asks the same of the complement.
+
+    Examples
+    --------
+    >>> from graphseg.costs import ncut
+    >>> ncut().subject_to(connected(), ~connected())
+    cut/volume + cut/~volume subject to connected, ~connected
+    """
+    return Connected()
+
+
+def is_connected(graph: Graph, mask: Mask) -> bool:
+    """Tell whether a set induces a connected subgraph, as the empty set does."""
+    inside = mask[graph.tails] & mask[graph.heads]
+    ends = graph.tails[inside], graph.heads[inside]
+    links = scipy.sparse.csr_array((np.ones(len(ends[0]), bool), ends), (graph.n_nodes,) * 2)
+    count: int = csgraph.connected_components(links, directed=False, return_labels=False)
+    return count - int(np.count_nonzero(~mask)) <= 1
+
+
+def slacks(comparison: Comparison) -> list[Cost]:
+    """Return costs that are defined and not negative just where a comparison is met."""
+    left, right = comparison.left, comparison.right
+    gaps = [right - left, left - right] if isinstance(comparison, Equality) else [right - left]
+    return [gap + ALLOWANCE * (_magnitude(left) + _magnitude(right)) for gap in gaps]
+
+
+def _magnitude(cost: Cost) -> Cost:
+    """Return the size that a cost would have if its terms did not cancel."""
+
+    def on_leaf(leaf: Any) -> tuple[Any, Any]:
+        if isinstance(leaf, Atom):
+            return leaf, Atom(leaf.name, _absolute_form, (leaf,))
+        if isinstance(leaf, Number):
+            return leaf, Number(abs(leaf.value))
+        return leaf, abs(leaf) if isinstance(leaf, Cost) else None
+
+    def on_step(kind: tuple[Any, str], *operands: tuple[Any, Any]) -> tuple[Any, Any]:
+        (cls, symbol), (parts, sizes) = kind, zip(*operands, strict=True)
+        whole = cls(symbol, parts)
+        if symbol in ("+", "-", "*"):
+            return whole, Operation("*" if symbol == "*" else "+", sizes)
+        if symbol == "/":
+            return whole, Operation("/", (sizes[0], parts[1]))
+        if symbol == "~":
+            return whole, ~sizes[0]
+        return whole, Operation("abs", (whole,)) if isinstance(whole, Cost) else None
+
+    magnitude: Cost = run(cost.program, on_leaf, on_step)[1]
+    return magnitude
+
+
+def _absolute_form(graph: Graph, atom: Atom) -> Form:
+    fields = atom.form(graph, *atom.arguments).terms()
+    return Form(**{name: np.abs(np.asarray(terms, float)) for name, terms in fields.items()})

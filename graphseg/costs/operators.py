@@ -1,0 +1,199 @@
+"""The table of operators. Values, bounds, monotonicity, printing and the search all read it.
+
+Whatever is undefined is +inf, and so is every result with an undefined operand, except a minimum.
+"""
+
+import decimal
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphseg.costs.rounding import Exact, Interval, outward
+
+RISES, NEITHER, FALLS = 1, 0, -1
+# Irrational results, and fractions of more than so many bits, are kept to this many digits.
+DECIMALS, MOST_BITS = decimal.Context(prec=80, Emax=20_000, Emin=-20_000), 8192
+DECIMALS.traps[decimal.Underflow] = True
+
+
+class Domain(NamedTuple):
+    """The operand that must not be negative, and whether it may be zero."""
+
+    operand: int
+    has_zero: bool
+
+    def holds(self, value: Any) -> Any:
+        """Tell whether the operand may have this value."""
+        return value >= 0 if self.has_zero else value > 0
+
+
+class Operator(NamedTuple):
+    """An operator on a and b. One with a single operand is given it twice.
+
+    Attributes
+    ----------
+    value
+        On floats and arrays within the domain. Numba compiles it too.
+    interval
+        The least and the greatest value over two intervals within the domain, before rounding.
+    monotonicity
+        Whether it rises or falls with each operand, over two intervals.
+    exact
+        On fractions, if `value` will not do.
+    precedence
+        How tightly it binds when printed between its operands; 0 if it prints as a call.
+    is_strict
+        Whether it is undefined as soon as one operand is.
+    """
+
+    value: Callable[[Any, Any], Any]
+    interval: Callable[[Interval, Interval], tuple[Any, Any]]
+    monotonicity: Callable[[Interval, Interval], tuple[int, int]]
+    domain: Domain | None = None
+    exact: Callable[[Fraction, Fraction], Fraction] | None = None
+    precedence: int = 0
+    is_strict: bool = True
+
+
+def _product(a: Interval, b: Interval) -> tuple[Any, Any]:
+    # A corner of 0·inf is NaN. The other corners already hold its limits.
+    p, q, r, s = a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high
+    return np.fmin(np.fmin(p, q), np.fmin(r, s)), np.fmax(np.fmax(p, q), np.fmax(r, s))
+
+
+def _quotient(a: Interval, b: Interval) -> tuple[Any, Any]:
+    return a.low / np.where(a.low < 0, b.low, b.high), a.high / np.where(a.high > 0, b.low, b.high)
+
+
+def _magnitude(a: Interval, _: Interval) -> tuple[Any, Any]:
+    return np.maximum(np.maximum(a.low, -a.high), 0), np.maximum(-a.low, a.high)
+
+
+def _power(a: Interval, p: Interval) -> tuple[Any, Any]:
+    low, high = a[:2] if p.low % 2 else _magnitude(a, a)
+    return low**p.low, high**p.low
+
+
+def _least(a: Interval, b: Interval) -> tuple[Any, Any]:
+    # Where one operand is undefined, the result is the other.
+    sure = np.minimum(np.where(a.doubtful, np.inf, a.high), np.where(b.doubtful, np.inf, b.high))
+    return np.minimum(a.low, b.low), np.minimum(sure, np.maximum(a.high, b.high))
+
+
+def _sign(a: Interval) -> int:
+    return RISES if a.low >= 0 else FALLS if a.high <= 0 else NEITHER
+
+
+def _in_decimals(function: Callable[..., decimal.Decimal], *operands: Fraction) -> Fraction:
+    try:
+        return Fraction(function(*(DECIMALS.divide(x.numerator, x.denominator) for x in operands)))
+    except (decimal.Overflow, decimal.Underflow):
+        raise ValueError("the cost overflows or underflows, far beyond any float") from None
+
+
+def _exact_power(a: Fraction, p: Fraction) -> Fraction:
+    return a ** int(p) if p.denominator == 1 and p <= 64 else _in_decimals(DECIMALS.power, a, p)
+
+
+OPERATORS = {
+    "+": Operator(
+        lambda a, b: a + b,
+        lambda a, b: (a.low + b.low, a.high + b.high),
+        lambda a, b: (RISES, RISES),
+        precedence=1,
+    ),
+    "-": Operator(
+        lambda a, b: a - b,
+        lambda a, b: (a.low - b.high, a.high - b.low),
+        lambda a, b: (RISES, FALLS),
+        precedence=1,
+    ),
+    "*": Operator(lambda a, b: a * b, _product, lambda a, b: (_sign(b), _sign(a)), precedence=2),
+    "/": Operator(
+        lambda a, b: a / b,
+        _quotient,
+        lambda a, b: (RISES, -_sign(a)),
+        Domain(1, has_zero=False),
+        precedence=2,
+    ),
+    # The exponent of both powers is a positive constant: whole here, and fractional below.
+    "**": Operator(
+        lambda a, p: a**p,
+        _power,
+        lambda a, p: (RISES if p.low % 2 else _sign(a), NEITHER),
+        exact=_exact_power,
+        precedence=4,
+    ),
+    "power": Operator(
+        lambda a, p: a**p,
+        _power,
+        lambda a, p: (RISES, NEITHER),
+        Domain(0, has_zero=True),
+        _exact_power,
+    ),
+    "sqrt": Operator(
+        lambda a, _: np.sqrt(a),
+        lambda a, _: (np.sqrt(a.low), np.sqrt(a.high)),
+        lambda a, _: (RISES, RISES),
+        Domain(0, has_zero=True),
+        lambda a, _: _in_decimals(DECIMALS.sqrt, a),
+    ),
+    "log": Operator(
+        lambda a, _: np.log(a),
+        lambda a, _: (np.log(a.low), np.log(a.high)),
+        lambda a, _: (RISES, RISES),
+        Domain(0, has_zero=False),
+        lambda a, _: _in_decimals(DECIMALS.ln, a),
+    ),
+    "abs": Operator(lambda a, _: abs(a), _magnitude, lambda a, _: (_sign(a), _sign(a))),
+    "minimum": Operator(
+        lambda a, b: np.minimum(a, b), _least, lambda a, b: (RISES, RISES), is_strict=False
+    ),
+    "maximum": Operator(
+        lambda a, b: np.maximum(a, b),
+        lambda a, b: (np.maximum(a.low, b.low), np.maximum(a.high, b.high)),
+        lambda a, b: (RISES, RISES),
+    ),
+    # a where b ≥ 0: a constraint inside a minimum, which bars no set from the whole cost.
+    "where": Operator(
+        lambda a, b: a, lambda a, b: a[:2], lambda a, b: (RISES, NEITHER), Domain(1, has_zero=True)
+    ),
+}
+
+
+def look_up(name: str) -> Operator:
+    """Return a row of the table."""
+    if name not in OPERATORS:
+        raise ValueError(f"unknown operator {name!r}; the known ones are {list(OPERATORS)}")
+    return OPERATORS[name]
+
+
+def apply_exact(name: str, *operands: Exact) -> Exact:
+    """Apply an operator to fractions."""
+    row = look_up(name)
+    defined = [operand for operand in operands if isinstance(operand, Fraction)]
+    if len(defined) < len(operands):
+        return defined[0] if defined and not row.is_strict else math.inf
+    if row.domain and not row.domain.holds(defined[row.domain.operand]):
+        return math.inf
+    result = (row.exact or row.value)(defined[0], defined[-1])
+    if result.denominator.bit_length() > MOST_BITS:
+        return _in_decimals(DECIMALS.plus, result)
+    return result
+
+
+def apply_interval(name: str, *operands: Interval) -> Interval:
+    """Enclose the results of an operator on everything that its operands enclose."""
+    row, pair = look_up(name), [operands[0], operands[-1]]
+    either = np.logical_or if row.is_strict else np.logical_and
+    nowhere = either(pair[0].low == np.inf, pair[1].low == np.inf)
+    doubtful = either(pair[0].doubtful, pair[1].doubtful)
+    if row.domain:
+        low, high, _ = pair[row.domain.operand]
+        nowhere, doubtful = nowhere | ~row.domain.holds(high), doubtful | ~row.domain.holds(low)
+        pair[row.domain.operand] = Interval(np.where(low > 0, low, 0.0), high)
+    low, high = outward(lambda: row.interval(*pair))
+    return Interval(np.where(nowhere, np.inf, low), high, doubtful)

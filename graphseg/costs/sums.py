@@ -1,0 +1,171 @@
+"""Atoms on a given graph, and their linear combinations: the leaves of a normal form."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from graphseg._arrays import Floats
+from graphseg.costs.algebra import Atom, Cost
+from graphseg.costs.form import Form, has_any
+from graphseg.costs.rounding import Exact, split_digits
+from graphseg.graph.core import Graph
+
+# No sum of terms below this can overflow.
+LARGEST_TERM = 2.0**980
+
+
+@attrs.frozen(eq=False, slots=False)
+class GraphAtom:
+    """An atom's terms on one graph, in a shape that adds up with no rounding."""
+
+    form: Form
+    graph: Graph
+
+    @classmethod
+    def place(cls, atom: Atom, graph: Graph) -> "GraphAtom":
+        """Return an atom on a graph, or say why it does not fit."""
+        form = atom.form(graph, *atom.arguments)
+        if not isinstance(form, Form):
+            raise TypeError(f"atom {atom} must give a costs.Form, not {type(form).__name__}")
+        fields = {name: _checked(atom, graph, name, terms) for name, terms in form.terms().items()}
+        return cls(Form(**fields), graph)
+
+    @functools.cached_property
+    def never_cut(self) -> Any:
+        """Which edges are infinite, or None if none is."""
+        never = np.isinf(self.form.cut)
+        return np.broadcast_to(never, self.graph.n_edges) if never.any() else None
+
+    @functools.cached_property
+    def digits(self) -> list[Form]:
+        """Forms that add up to the finite terms, and within each of which all sums are exact."""
+        terms = {name: x for name, x in self.form.terms().items() if has_any(x)}
+        if self.never_cut is not None:
+            terms["cut"] = np.where(self.never_cut, 0.0, self.form.cut)
+        count = 1 + 2 * self.graph.n_nodes + 6 * self.graph.n_edges
+        digits = split_digits(list(terms.values()), count) if terms else [[]]
+        return [Form(**dict(zip(terms, digit, strict=True))) for digit in digits]
+
+    def tally(self, add_up: Callable[[Form], Any]) -> Floats:
+        """Return the digits of the value on one set or many, given how to add up a form there."""
+        digits = np.array([add_up(digit) for digit in self.digits], float)
+        if self.never_cut is not None:
+            digits[0] = np.where(add_up(Form(cut=self.never_cut * 1.0)) > 0, np.inf, digits[0])
+        return digits
+
+    @functools.cached_property
+    def is_symmetric(self) -> bool:
+        """Whether it is, term by term, the same on a set and on its complement."""
+        form = self.form
+        is_even = np.all(form.nodes == form.other_nodes) and np.all(form.edges == form.other_edges)
+        return bool(is_even) and not (self.graph.directed and has_any(form.cut))
+
+    @functools.cached_property
+    def total(self) -> Fraction | None:
+        """Its value on a set plus that on the complement, if this is the same for all sets."""
+        form, graph = self.form, self.graph
+        gap = form.cut * (1 if graph.directed else 2) - (form.edges + form.other_edges)
+        if has_any(form.other_edges) or np.any(np.where(graph.tails == graph.heads, 0, gap)):
+            return None
+        sides = np.zeros(graph.n_nodes, bool), np.ones(graph.n_nodes, bool)
+        return sum((Fraction(d.value(graph, x)) for d in self.digits for x in sides), Fraction())
+
+
+class Side(NamedTuple):
+    """An atom, on the set or on its complement."""
+
+    atom: GraphAtom
+    complemented: bool = False
+
+    def __invert__(self) -> "Side":
+        return self if self.atom.is_symmetric else Side(self.atom, not self.complemented)
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Sum(Cost):
+    """A constant plus multiples of atoms, with exact coefficients."""
+
+    constant: Fraction = Fraction()
+    terms: Mapping[Side, Fraction] = attrs.Factory(dict)
+
+    @functools.cached_property
+    def identity(self) -> Any:
+        """The constant and the terms."""
+        return self.constant, frozenset(self.terms.items())
+
+    def plus(self, other: "Sum") -> "Sum":
+        """Add another sum. What is the same for all sets, such as size + ~size, is a constant."""
+        if len(other.terms) > len(self.terms):
+            return other.plus(self)
+        constant, terms = self.constant + other.constant, dict(self.terms)
+        for side, factor in other.terms.items():
+            factor = terms[side] = terms.get(side, 0) + factor
+            if side.atom.never_cut is not None:
+                continue  # it bars its infinite edges even when multiplied by 0
+            if not factor:
+                del terms[side]
+            elif ~side != side and terms.get(~side) == factor and side.atom.total is not None:
+                constant += factor * side.atom.total
+                del terms[side], terms[~side]
+        return Sum(constant, terms)
+
+    def times(self, factor: Fraction | int) -> "Sum":
+        """Multiply by a number."""
+        terms = {
+            side: own * factor
+            for side, own in self.terms.items()
+            if factor or side.atom.never_cut is not None
+        }
+        return Sum(self.constant * factor, terms)
+
+    def value(self, of: Callable[[Side], Exact]) -> Exact:
+        """Return the value on a set, given each atom's."""
+        values = [of(side) for side in self.terms]
+        if not all(isinstance(value, Fraction) for value in values):
+            return math.inf
+        total: Exact = sum(map(operator.mul, self.terms.values(), values), self.constant)
+        return total
+
+    def __invert__(self) -> "Sum":
+        return Sum(self.constant, {~side: factor for side, factor in self.terms.items()})
+
+    def __repr__(self) -> str:
+        return f"Sum({len(self.terms)} atoms)" if self.terms else str(self.constant)
+
+
+ONE = Sum(Fraction(1))
+
+
+def from_digits(digits: Iterable[float]) -> Exact:
+    """Return the number that `GraphAtom.tally` stands for."""
+    first, *rest = digits
+    return math.inf if first == math.inf else sum(map(Fraction, rest), Fraction(first))
+
+
+def _checked(atom: Atom, graph: Graph, name: str, given: Any) -> Any:
+    """Return one field of an atom's form in floats."""
+    terms = np.asarray(given, np.float64)
+    if terms.ndim == 0 and abs(float(terms)) < LARGEST_TERM:
+        return float(terms)
+    is_on_nodes = name.endswith("nodes")
+    length = graph.n_nodes if is_on_nodes else graph.n_edges
+    if terms.ndim and (terms.shape != (length,) or name == "constant"):
+        raise ValueError(f"{atom} has {name} of shape {terms.shape}, which does not fit the graph")
+    bad = ~((abs(terms) < LARGEST_TERM) | ((terms == np.inf) & (name == "cut")))
+    if bad.any():
+        at = int(bad.argmax())
+        where = "in its constant"
+        if name != "constant":
+            where = (
+                f"at node {graph.nodes[at]!r}" if is_on_nodes else f"at edge {graph.edge_name(at)}"
+            )
+        if np.isfinite(terms.flat[at]):
+            raise ValueError(f"{atom} is so large {where} that a sum could overflow")
+        raise ValueError(f"{atom} is infinite or NaN {where}; only a cut may be infinite")
+    return terms if terms.ndim else float(terms)

@@ -1,0 +1,1 @@
+"""Lower bounds for the costs that no flow solves outright."""

@@ -1,0 +1,150 @@
+"""The sets that respect some pins, as points (mass, cut), and the least cost above their floors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from graphseg._arrays import Floats, Mask
+from graphseg.costs.basis import CUT
+from graphseg.costs.normal import Normal
+from graphseg.costs.rounding import EPSILON, Interval
+from graphseg.solve.bounds.boxes import TAG, X_HIGH, X_LOW, Y_HIGH, Y_LOW, Lowest, least_over, split
+from graphseg.solve.bounds.floors import Hull
+from graphseg.solve.bounds.ranges import Column, Pins
+
+FIRST_PIECES, MOST_OPEN = 48, 256
+
+
+class Axes(NamedTuple):
+    """One cut and one mass, with their columns in the basis. The mass may be none of the cost's."""
+
+    cut: Column
+    mass: Column
+    cut_column: int
+    mass_column: int | None
+
+
+class Floor(NamedTuple):
+    """cut(S) ≥ the hull + curvature · mass(S) · mass(~S) / (the total mass)."""
+
+    hull: Hull | None
+    curvature: float = 0.0
+
+
+@attrs.frozen(eq=False)
+class Plane:
+    """A box's tag is 0 or 1, and its x the free mass in the set or in the complement, up to half.
+
+    Its y is the cut. The cost's other cuts and masses may be anywhere in their `ranges`. If
+    `mirrored`, each set also stands for its complement.
+    """
+
+    normal: Normal
+    axes: Axes
+    pins: Pins
+    ranges: list[list[Interval]]
+    mirrored: bool
+    pinned: Floats = attrs.field(init=False)
+    free: Floats = attrs.field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        terms, pins = self.axes.mass.terms, self.pins
+        pinned = np.array([terms[pins.include].sum(), terms[pins.exclude].sum()])
+        object.__setattr__(self, "pinned", pinned)
+        object.__setattr__(self, "free", terms[pins.free])
+
+    def least(self, floors: Sequence[Floor], value: float) -> Lowest:
+        """Bound the cost above all of some floors, finely enough to prove `value` if it is true."""
+        cut = self.ranges[CUT][self.axes.cut_column]
+        lightest = self.free.min(initial=np.inf, where=self.free > 0)
+        half = self.free.sum() / 2 * (1 + self.axes.mass.error)
+        boxes = []
+        for tag, (_, needs_a_node) in enumerate(self.pins.sides()):
+            if not (needs_a_node and self.free.all()):
+                boxes.append(np.array([[tag, 0, 0, cut.low, cut.high]]).T)
+            if lightest <= half:
+                whole = np.array([[tag, lightest, half, cut.low, cut.high]]).T
+                boxes.append(split(whole, X_LOW, FIRST_PIECES))
+
+        def tighten(boxes: Floats) -> None:
+            self._round_inward(boxes, X_LOW, self.axes.mass.step)
+            for floor in floors:
+                np.maximum(boxes[Y_LOW], self.height(floor, boxes), out=boxes[Y_LOW])
+            self._round_inward(boxes, Y_LOW, self.axes.cut.step)
+
+        return least_over(
+            np.hstack([np.empty((5, 0)), *boxes]), self.lows, value, MOST_OPEN, tighten
+        )
+
+    def height(self, floor: Floor, boxes: Floats) -> Floats:
+        """Return the least cut that a floor allows in each box."""
+        height = np.zeros(boxes.shape[1])
+        if floor.hull:
+            low, high, _ = self.axes.mass.widened(boxes[X_LOW], boxes[X_HIGH])
+            height = np.where(
+                boxes[TAG], *(side.least(low, high) for side in floor.hull.sides[::-1])
+            )
+        if floor.curvature:
+            own, other = self._masses(boxes)
+            total = (self.pinned.sum() + self.free.sum()) * (1 + self.axes.mass.error)
+            shrink = 1 - 8 * self.axes.mass.error - 16 * EPSILON
+            # The parabola is concave, so it is least at one end.
+            ends = np.minimum(own.low * (other.high / total), own.high * (other.low / total))
+            height = (height + floor.curvature * ends) * shrink
+        return height
+
+    def lows(self, boxes: Floats) -> Floats:
+        """Return a bound on the cost in each box. It is +inf where the cost is undefined."""
+        cuts, inside, outside = (list(kind) for kind in self.ranges)
+        cut = cuts[self.axes.cut_column]
+        cuts[self.axes.cut_column] = Interval(boxes[Y_LOW], boxes[Y_HIGH], cut.doubtful)
+        if (column := self.axes.mass_column) is not None:
+            own, other = (np.array(side[:2]) for side in self._masses(boxes))
+            inside[column] = Interval(*np.where(boxes[TAG], other, own))
+            outside[column] = Interval(*np.where(boxes[TAG], own, other))
+        basis, formula = self.normal.basis, self.normal.formula
+        lows = basis.enclose(formula, (cuts, inside, outside)).low + np.zeros(boxes.shape[1])
+        if self.mirrored:
+            lows = np.minimum(lows, basis.enclose(formula, (cuts, outside, inside)).low)
+        return np.asarray(lows)
+
+    def level_at(self, hull: Hull, box: Floats) -> float:
+        """Return the level of the hull's segment that lies under a box."""
+        levels = hull.levels[self.pins.free]
+        order = np.argsort(-levels if box[TAG] else levels)
+        position = np.searchsorted(self.free[order].cumsum(), box[X_LOW : X_HIGH + 1].mean())
+        return float(levels[order[min(position, len(order) - 1)]])
+
+    def best_corner(self, floors: Sequence[Floor], value: float) -> Mask | None:
+        """Return the corner of the last hull that is likeliest to cost less than `value`."""
+        hull = floors[-1].hull
+        assert hull is not None
+        levels, position = np.unique(hull.levels[self.pins.free], return_inverse=True)
+        gained = np.r_[0, np.bincount(position, self.free).cumsum()]
+        boxes = np.zeros((5, len(gained)))
+        boxes[X_LOW : X_HIGH + 1] = gained
+        boxes[Y_LOW:] = np.max([self.height(floor, boxes) for floor in floors], axis=0)
+        lows = self.lows(boxes)
+        for end, (_, needs_a_node) in zip((0, -1), self.pins.sides(), strict=True):
+            lows[end] = np.inf if needs_a_node else lows[end]
+        if not lows.min() < value - 1e-12 * abs(value if value < np.inf else 0):
+            return None
+        corner = int(lows.argmin())
+        has_joined: Mask = (hull.levels <= levels[corner - 1]) & (corner > 0)
+        return self.pins.include | (self.pins.free & has_joined)
+
+    def _masses(self, boxes: Floats) -> tuple[Interval, Interval]:
+        """Return the mass on each box's own side, and on the other."""
+        mass, tags = self.axes.mass, boxes[TAG].astype(int)
+        own, other = self.pinned[tags], self.pinned[1 - tags] + self.free.sum()
+        # At most half of `other` is taken away, so its rounding error at most doubles.
+        twice = mass.widened(other - boxes[X_HIGH], other - boxes[X_LOW])
+        return mass.widened(own + boxes[X_LOW], own + boxes[X_HIGH]), mass.widened(*twice[:2])
+
+    @staticmethod
+    def _round_inward(boxes: Floats, row: int, step: float) -> None:
+        if step:
+            boxes[row] = step * np.ceil(boxes[row] / step)
+            boxes[row + 1] = step * np.floor(boxes[row + 1] / step)
