@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, reject
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
 
@@ -48,8 +48,12 @@ def constraints(draw, graph, both=False):
 
 def checked(cost, graph, options, enumerate_up_to=0):
     """Solve, and check everything that the solution claims."""
-    solution = gs.minimize(cost, graph, enumerate_up_to=enumerate_up_to, **options)
     optimum, _ = testing.brute_force(cost, graph, **options)
+    if optimum == math.inf:
+        with pytest.raises(gs.InfeasibleError):
+            gs.minimize(cost, graph, enumerate_up_to=enumerate_up_to, **options)
+        reject()
+    solution = gs.minimize(cost, graph, enumerate_up_to=enumerate_up_to, **options)
     assert solution.nodes >= set(options["include"])
     assert solution.nodes.isdisjoint(options["exclude"])
     assert 0 < len(solution.nodes) <= graph.n_nodes - options["proper"]
@@ -115,11 +119,13 @@ def test_enumeration_finds_a_smallest_minimiser(cost, graph, data):
 def test_improve_never_makes_a_set_worse(cost, graph, data):
     start = data.draw(testing.subsets(graph))
     before = gs.evaluate(cost, graph, start)
+    assume(before < math.inf)
     assert gs.improve(cost, graph, start).value <= before
 
 
 @given(NAMED | st.sampled_from([cut(), size() / within()]), testing.graphs(), st.integers(-60, 60))
 def test_scaling_the_weights_changes_no_set(cost, graph, exponent):
+    assume(testing.brute_force(cost, graph)[0] < math.inf)
     scaled = graph.with_weights(graph.weights * 2.0**exponent)
     first, second = (gs.minimize(cost, g, enumerate_up_to=0) for g in (graph, scaled))
     assert (first.nodes, first.guarantee) == (second.nodes, second.guarantee)

@@ -64,8 +64,8 @@ def least_ratio(problem: Problem, ratio: Ratio, start: Mask) -> tuple[Mask, Exac
         return start, math.inf if widest[1] >= 0 else -math.inf
     while True:
         # With whole numbers, the ratio itself can be tested with no rounding.
-        for margin in (0, *MARGINS) if Fraction(least).denominator < 2**32 else MARGINS:
-            target = Fraction(least) - margin * abs(Fraction(least))
+        for margin in (Fraction(), *MARGINS) if Fraction(least).denominator < 2**32 else MARGINS:
+            target = Fraction(least) * (1 - margin if least > 0 else 1 + margin)
             scale = target.denominator if margin == 0 else 1
             is_better, bound = offer(top.times(scale).plus(bottom.times(-target * scale)))
             if bound >= 0:

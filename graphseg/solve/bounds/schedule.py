@@ -1,5 +1,7 @@
 """How the work of a proof is shared out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from graphseg._arrays import Mask
@@ -22,7 +24,9 @@ def plain_relaxations(problem: Problem, value: float) -> list[Relaxation]:
         return []
     weights = np.minimum(made_finite(basis.cuts[cut]), 1024 * _heaviest_cut(problem, cut, value))
     network = basis.network.with_weights(weights)
-    masses: list[int | None] = [k for k, terms in enumerate(basis.masses) if terms.min() >= 0][:3]
+    masses: Sequence[int | None] = [k for k, terms in enumerate(basis.masses) if terms.min() >= 0][
+        :3
+    ]
     return [Relaxation(cut, mass, network) for mass in masses or [None]]
 
 
