@@ -162,6 +162,7 @@ def test_edge_tables():
         ({"source": ["a", None], "target": ["b", "c"]}, "row 1.*two nodes"),
         ({"source": ["a", "b"], "target": ["b", "c"], "weight": [1, None]}, "row 1.*NaN"),
         ({"source": ["a"], "target": ["b"], "km": [3]}, "'km'.*weight="),
+        ({"source": ["a"], "target": ["b"], "value": [None]}, "row 0.*empty"),
         ({"x": ["a"], "y": ["b"], "z": ["c"]}, "ends="),
         ({"a": [0, 2], "b": [2, 0]}, "same labels"),
     ):

@@ -37,17 +37,18 @@ def tidied(
         return [tails, heads, *columns]
     if not directed:
         tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
-    keys = _keys(n_nodes, tails, heads)
-    order = np.argsort(keys, kind="stable")
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    order = _stable_order(heads)
+    order = order[_stable_order(tails[order])]
+    keys = _keys(n_nodes, tails, heads)[order]
+    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
     is_distinct = len(starts) == len(order)
     # The weights are often an attribute too, and stay one array.
     merged = {
         key: sealed(column[order] if is_distinct else _sums(column[order], starts))
         for key, column in {id(column): column for column in columns}.items()
     }
-    firsts = order if is_distinct else order[starts]
-    return [sealed(tails[firsts]), sealed(heads[firsts]), *(merged[id(x)] for x in columns)]
+    ends = (sealed(end.astype(np.int32)) for end in np.divmod(keys[starts], n_nodes))
+    return [*ends, *(merged[id(column)] for column in columns)]
 
 
 def link_edges(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tuple[Arcs, Array]:
@@ -76,8 +77,17 @@ def _keys(n_nodes: int, tails: Array, heads: Array) -> Array:
     return tails.astype(np.int64) * n_nodes + heads.astype(np.int64, copy=False)
 
 
+def _stable_order(ends: Array) -> Array:
+    """Return a stable argsort. NumPy sorts numbers with their indices packed in far sooner."""
+    packed = ends.astype(np.int64) << 32 | np.arange(len(ends))
+    packed.sort()
+    return packed.astype(np.uint32)
+
+
 def _sums(column: Array, starts: Array) -> Array:
     """Add runs of values, in floats if integers would wrap."""
-    rough = np.add.reduceat(column, starts, dtype=np.float64)
-    is_exact = column.dtype.kind == "i" and np.abs(rough).max() < 2**63
-    return np.add.reduceat(column, starts) if is_exact else rough
+    if column.dtype.kind == "i" and max(int(column.max()), -int(column.min())) * len(column) >> 63:
+        rough = np.add.reduceat(column, starts, dtype=np.float64)
+        if np.abs(rough).max() >= 2**63:
+            return rough
+    return np.add.reduceat(column, starts)

@@ -53,7 +53,8 @@ def edge_table(
     def subject(row: int) -> str:
         return f"row {frame.index[row]}: the weight"
 
-    columns, is_arc = {}, directed
+    table = EdgeTable(pd.Index(nodes, tupleize_cols=False).tolist(), bool(directed))
+    columns, is_arc = {}, None
     for i, name in enumerate(names):
         values = frame.iloc[:, i]
         if i in pair:
@@ -65,9 +66,13 @@ def edge_table(
         else:
             cells = values.astype(object).where(values.notna(), None).tolist()
             columns[name] = column(cells, np.nan, subject)
+        if values.isna().any() and not columns[name].fault:
+            cause = f"{subject(values.isna().argmax())} is NaN or empty"
+            columns[name] = columns[name]._replace(
+                fault=NeedsArgumentError(cause, ("weight", None))
+            )
         if plain(name) == "type" and directed is None:
-            is_arc = (values.astype(str).str.lower() == "directed").to_numpy(bool)
-    table = EdgeTable(pd.Index(nodes, tupleize_cols=False).tolist(), bool(directed))
+            is_arc = table.arcs_by_type([str(word) for word in values], subject)
     table.add(codes[::2], codes[1::2], columns, subject, is_arc)
     table.check_unclaimed(weight)
     return table

@@ -1,6 +1,6 @@
 """Rows of edges on their way to a `Graph`, from any object or file."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -15,6 +15,7 @@ from graphseg.graph.names import DEFAULTS, is_bookkeeping, missing_value, plain,
 from graphseg.graph.weights import as_exact_floats
 
 _FIRST_MERGE = 1 << 20
+_TYPES = {"directed": True, "undirected": False, "mutual": False}
 
 
 class Batch(NamedTuple):
@@ -47,7 +48,7 @@ class EdgeTable:
 
     Attributes
     ----------
-    nodes : int or iterable
+    nodes : sequence
     directed : bool
         What the source says of the graph. One row that is an arc makes it true.
     is_listing : bool
@@ -56,7 +57,7 @@ class EdgeTable:
         The class to build, and its other fields.
     """
 
-    nodes: int | Iterable[Hashable] = 0
+    nodes: Sequence[Any] = ()
     directed: bool = False
     is_listing: bool = True
     kind: type[Graph] = Graph
@@ -65,6 +66,7 @@ class EdgeTable:
     _has_numbers: dict[str, bool] = attrs.Factory(dict)
     _not_numeric: set[str] = attrs.Factory(set)
     _batches: dict[bool, list[Batch]] = attrs.Factory(lambda: {False: [], True: []})
+    _odd_type: ValueError | None = None
     _room: int = attrs.Factory(lambda: _FIRST_MERGE)
 
     def add(
@@ -111,6 +113,29 @@ class EdgeTable:
         self._batches[is_arc] = [self._joined(self._batches[is_arc])]
         return self._batches[is_arc][0]
 
+    def arcs_by_type(self, words: list[str], subject: Subject) -> Mask:
+        """Mark the rows that Gephi's Type column calls directed. Other tables have other types."""
+        kinds = {word: _TYPES.get(word.lower()) for word in set(words)}
+        if None in kinds.values() and not self._odd_type:
+            at = next(i for i, word in enumerate(words) if kinds[word] is None)
+            place = subject(at).partition(":")[0]
+            cause = f"{place}: the type {words[at][:40]!r} is neither Directed nor Undirected"
+            self._odd_type = NeedsArgumentError(cause, ("directed", True), ("directed", False))
+        is_arc = np.array([bool(kinds[word]) for word in words], bool)
+        if self._odd_type and (self.directed or is_arc.any()):
+            raise self._odd_type
+        return is_arc
+
+    def unite(self, key: Callable[[Any], Any]) -> None:
+        """Make one node of those whose names have the same key, under the first of the names."""
+        first: dict[Any, tuple[int, Any]] = {}
+        index = np.array(
+            [first.setdefault(key(x), (len(first), x))[0] for x in self.nodes], np.int32
+        )
+        self.nodes = [name for _, name in first.values()]
+        for batches in self._batches.values():
+            batches[:] = [x._replace(tails=index[x.tails], heads=index[x.heads]) for x in batches]
+
     def make_arcs(self) -> None:
         """Turn every row so far into an arc."""
         self._batches = {False: [], True: self._batches[True] + self._batches[False]}
@@ -128,7 +153,7 @@ class EdgeTable:
         names = [
             name
             for name, has_numbers in self._has_numbers.items()
-            if has_numbers or weight not in DEFAULTS or plain(name) == "weight"
+            if has_numbers or weight not in DEFAULTS or plain(name) in ("weight", "capacity")
         ]
         name = weight_name(names, weight)
         if name in self.faults:
@@ -143,6 +168,8 @@ class EdgeTable:
         if weight not in (*DEFAULTS, None) and not weight_name(self._has_numbers, weight):
             raise ValueError(f"no column {weight!r}; those with numbers are {numeric}")
         chosen = self.weight_name(weight)
+        if not chosen and (name := weight_name(self.faults, weight)):  # such as $5, or all empty
+            raise self.faults[name]
         unclaimed = [name for name in numeric if name != chosen and not is_bookkeeping(name)]
         if unclaimed and weight in DEFAULTS and not (chosen and is_named):
             cause = f"{place}column {unclaimed[0]!r} holds numbers that may be weights"

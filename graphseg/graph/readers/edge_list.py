@@ -3,6 +3,7 @@
 import ast
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -37,7 +38,7 @@ def parse_edge_list(
     pieces = split_rows(itertools.chain([opening], texts), delimiter, comments)
     top = next(pieces, None)
     if not top or not top.content():
-        raise ValueError("the file has no edges, or none in its first MiB")
+        raise ValueError("the file has no edges" + " in its first MiB" * bool(next(texts, "")))
     wanted = [*(ends or ()), *([weight] if weight and weight not in DEFAULTS else [])]
     layout = find_layout(top, header, wanted)
     pair = end_columns(layout.names, weight, ends) if layout.is_named or ends else (0, 1)
@@ -65,8 +66,9 @@ def parse_edge_list(
             columns[others[i]] = amounts(rows.column(i), marks[i], delimiter) if is_once else twice
         if has_records:
             columns = edge_columns(spread(_records(rows.column(2))), subject)
-        is_typed = types and not directed and not layout.banner
-        is_arc = _holding(rows, {types[0]: "directed"}) if is_typed else None
+        is_arc = None
+        if types and directed is None and not layout.banner:
+            is_arc = table.arcs_by_type(rows.column(types[0]).words(), subject)
         table.add(tails, heads, columns, subject, is_arc)
         n_rows += len(rows)
     if not n_rows:
@@ -79,6 +81,9 @@ def parse_edge_list(
         table.check_unclaimed(weight, f"line {layout.first_line}: ", layout.is_named)
     if layout.banner == "bip":
         table.split_sides([f"L{x}" for x in left.names()], [f"R{x}" for x in right.names()])
+    elif not all(map(str.isascii, table.nodes)):
+        # To Unicode, an accented letter is the same text as that letter and its accent.
+        table.unite(lambda name: unicodedata.normalize("NFC", name))
     return table
 
 
@@ -99,7 +104,7 @@ def _edge_rows(piece: Rows, layout: Layout, pair: tuple[int, int]) -> tuple[Rows
     for at in np.flatnonzero(nodes.starts == nodes.stops)[:1] // 2:
         cause = f"an edge needs two nodes, but the row is {quoted(rows.row(at))}"
         hint = "; a title needs a # before it, or a header below it"
-        raise fault(rows.lines[at], cause + (hint if rows.lines[at] == layout.first_line else ""))
+        raise fault(rows.lines[at], cause + hint * int(at == 0 and rows.widths[at] == 1))
     return rows, nodes
 
 

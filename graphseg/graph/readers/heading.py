@@ -17,7 +17,7 @@ from graphseg.graph.readers.text import fault, quoted
 _MAX_TITLES = 10
 _MAX_COLUMNS = 1000
 _SAMPLE = 1000
-_KONECT = re.compile(r"(a?sym|bip)\s+(\w*(weighted|signed)|positive|dynamic)")
+_KONECT = re.compile(r"(?i)(a?sym|bip)\s+(\w*(weighted|signed)|positive|dynamic)")
 _SNAP = re.compile(r"(?i)(un)?directed(\s+(graph|network)\b|\W*$)")
 # In this order: a comma is often part of a cell in a file with tabs, but seldom the reverse.
 _DELIMITERS = "\t;,|"
@@ -26,6 +26,8 @@ _is_spaced = re.compile(r"[^\s,;|]+(\t* \s*[^\s,;|]+\s+|\t+[^\s,;|]+\t* \s*)[0-9
 
 def find_delimiter(text: str, comments: str) -> str:
     """Choose the delimiter that reveals a header, or else the first that splits most lines."""
+    if _KONECT.match(text.lstrip("% \n")):
+        return " "
     lines = (match[0][:10_000] for match in re.finditer(r"\S.*", text))
     sample = list(itertools.islice((line for line in lines if line[0] not in comments), 200))
     for line, delimiter in itertools.product(sample[:_MAX_TITLES], _DELIMITERS):
@@ -62,9 +64,10 @@ def find_layout(top: Rows, header: bool | None, wanted: Sequence[str]) -> Layout
     for cells in map(comments.row, range(min(len(comments), _SAMPLE))):
         text = " ".join(cells)[1:].strip()
         if konect := _KONECT.match(text):
-            if konect[2] == "dynamic":
+            if konect[2].lower() == "dynamic":
                 raise ValueError("a dynamic KONECT file lists changes to a graph, not its edges")
-            banner, names = konect[1], names or ["source", "target", "weight", "time"][:width]
+            banner = konect[1].lower()
+            names = names or ["source", "target", "weight", "time"][:width]
         elif snap := _SNAP.match(text):
             banner = banner or ("sym" if snap[1] else "asym")
         # SNAP and `numpy.savetxt` write the header as a comment.
@@ -134,7 +137,8 @@ def _stands_out(first: list[str], below: list[list[str]]) -> bool:
     if _resemble(first[:2], nodes, any) or any(is_amount(x) or x[:1] == "{" for x in first[2:3]):
         return False
     # An edge on its own is suspect, unless the rest of the file is such edges too.
-    return len(set(nodes)) < len(nodes) or any(map(is_amount, below[0]))
+    is_pair = first[0][:-1] == first[1][:-1]  # such as gene_a and gene_b
+    return is_pair or len(set(nodes)) < len(nodes) or any(map(is_amount, below[0]))
 
 
 def _ambiguous(rows: Rows, at: int) -> ValueError:

@@ -67,7 +67,7 @@ def parse_matrix_market(texts: Iterable[str], directed: bool | None) -> EdgeTabl
     if "weight" not in listed.columns:
         raise entries.faults["weight"]
     tails, heads, values = listed.tails, listed.heads, listed.columns["weight"]
-    table = EdgeTable(size, is_listing=False, faults=entries.faults)
+    table = EdgeTable(range(size), is_listing=False, faults=entries.faults)
     if is_symmetric:
         for at in np.flatnonzero(listed.columns["above"] % listed.counts)[:1]:
             u, v = tails[at] + 1, heads[at] + 1
