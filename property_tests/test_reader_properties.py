@@ -3,6 +3,8 @@
 import collections
 import csv
 import io
+import math
+from decimal import Decimal
 
 import pytest
 from hypothesis import assume, given
@@ -179,3 +181,20 @@ def test_the_size_of_a_piece_changes_nothing(read, suffix, edges, piece):
         pieced = read(suffix, WRITERS[suffix](edges))
     assert list(pieced.nodes) == list(whole.nodes)
     assert (pieced.to_scipy() != whole.to_scipy()).nnz == 0
+
+
+def halfway(value):
+    """Eighteen digits of the number midway to the next float, which is the hardest to round."""
+    return f"{(Decimal(value) + Decimal(math.nextafter(value, math.inf))) / 2:.30f}"[:19]
+
+
+@given(
+    st.lists(
+        st.from_regex(r"[0-9]{0,19}\.[0-9]{1,24}", fullmatch=True)
+        | st.floats(0.001, 1e16).map(halfway),
+        min_size=1,
+    )
+)
+def test_decimals_round_as_python_rounds_them(read, words):
+    graph = read(".csv", "from,to,weight\n" + "".join(f"a,{i},{x}\n" for i, x in enumerate(words)))
+    assert graph.weights.tolist() == list(map(float, words))

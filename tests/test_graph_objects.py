@@ -98,7 +98,7 @@ def test_integer_attributes_do_not_wrap():
 
 
 def test_a_matrix_is_symmetric_to_its_own_precision():
-    likeness = np.array([[0, 0.3], [np.nextafter(np.float32(0.3), 1), 0]], np.float32)
+    likeness = np.array([[0, 0.3], [0.30000004, 0]], np.float32)
     assert not gs.as_graph(likeness).directed
     assert gs.as_graph(likeness.astype(float)).directed
 

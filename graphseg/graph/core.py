@@ -92,7 +92,7 @@ class Graph:
         _check_edges(
             self.n_nodes, self.tails, self.heads, [self.weights, *self.edge_attributes.values()]
         )
-        if not edges.is_tidy(self.n_nodes, self.tails, self.heads, self.directed):
+        if not edges.is_tidy(self.tails, self.heads, self.directed):
             raise ValueError("edges must be sorted and distinct; Graph.from_edges takes any order")
         if not isinstance(self.nodes, range) and len(self._position) < self.n_nodes:
             twice = next(node for i, node in enumerate(self.nodes) if self._position[node] != i)
@@ -151,7 +151,7 @@ class Graph:
         _check_edges(len(names), u, v, [values, counts, *columns.values()])
         check_weights(values, lambda edge: repr((names[u[edge]], names[v[edge]])))
         u, v, values, counts, *merged = edges.tidied(
-            len(names), u, v, directed, [values, counts, *columns.values()]
+            u, v, directed, [values, counts, *columns.values()]
         )
         if len(u) < len(np.asarray(tails)) or given is not None:
             fields["multiplicities"] = counts

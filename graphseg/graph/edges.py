@@ -23,32 +23,29 @@ def check_ends(n_nodes: int, tails: Array, heads: Array) -> None:
             raise ValueError(f"the ends of edges must be integer positions from 0 to {n_nodes - 1}")
 
 
-def is_tidy(n_nodes: int, tails: Array, heads: Array, directed: bool) -> bool:
+def is_tidy(tails: Array, heads: Array, directed: bool) -> bool:
     """Tell whether edges are sorted and distinct and, if undirected, have the lower end first."""
-    keys = _keys(n_nodes, tails, heads)
-    return bool((keys[1:] > keys[:-1]).all() and (directed or (tails <= heads).all()))
+    rising = (tails[1:] > tails[:-1]) | ((tails[1:] == tails[:-1]) & (heads[1:] > heads[:-1]))
+    return bool(rising.all() and (directed or (tails <= heads).all()))
 
 
-def tidied(
-    n_nodes: int, tails: Array, heads: Array, directed: bool, columns: list[Array]
-) -> list[Array]:
+def tidied(tails: Array, heads: Array, directed: bool, columns: list[Array]) -> list[Array]:
     """Return the tails, the heads and each column, sorted and with parallel edges added."""
-    if is_tidy(n_nodes, tails, heads, directed):
+    if is_tidy(tails, heads, directed):
         return [tails, heads, *columns]
+    tails, heads = tails.astype(np.int32, copy=False), heads.astype(np.int32, copy=False)
     if not directed:
         tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
     order = _stable_order(heads)
     order = order[_stable_order(tails[order])]
-    keys = _keys(n_nodes, tails, heads)[order]
-    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
-    is_distinct = len(starts) == len(order)
+    tails, heads = tails[order], heads[order]
+    is_first = np.r_[True, (tails[1:] != tails[:-1]) | (heads[1:] != heads[:-1])]
+    repeats = np.flatnonzero(~is_first)
+    order, rows, into = order[is_first], order[repeats], repeats - np.arange(1, len(repeats) + 1)
     # The weights are often an attribute too, and stay one array.
-    merged = {
-        key: sealed(column[order] if is_distinct else _sums(column[order], starts))
-        for key, column in {id(column): column for column in columns}.items()
-    }
-    ends = (sealed(end.astype(np.int32)) for end in np.divmod(keys[starts], n_nodes))
-    return [*ends, *(merged[id(column)] for column in columns)]
+    distinct = {id(column): column for column in columns}
+    sums = {key: sealed(_added(x[order], into, x[rows])) for key, x in distinct.items()}
+    return [sealed(tails[is_first]), sealed(heads[is_first]), *(sums[id(x)] for x in columns)]
 
 
 def link_edges(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tuple[Arcs, Array]:
@@ -79,15 +76,17 @@ def _keys(n_nodes: int, tails: Array, heads: Array) -> Array:
 
 def _stable_order(ends: Array) -> Array:
     """Return a stable argsort. NumPy sorts numbers with their indices packed in far sooner."""
-    packed = ends.astype(np.int64) << 32 | np.arange(len(ends))
+    packed = np.arange(len(ends), dtype="<i8")
+    packed.view("<i4")[1::2] = ends
     packed.sort()
-    return packed.astype(np.uint32)
+    packed &= 2**32 - 1
+    return packed
 
 
-def _sums(column: Array, starts: Array) -> Array:
-    """Add runs of values, in floats if integers would wrap."""
-    if column.dtype.kind == "i" and max(int(column.max()), -int(column.min())) * len(column) >> 63:
-        rough = np.add.reduceat(column, starts, dtype=np.float64)
-        if np.abs(rough).max() >= 2**63:
-            return rough
-    return np.add.reduceat(column, starts)
+def _added(sums: Array, into: Array, values: Array) -> Array:
+    """Add values into sums, in floats if integers would wrap."""
+    if sums.dtype.kind == "i" and len(values):
+        rough = np.abs(sums[into].astype(float)).max() + np.abs(values.astype(float)).sum()
+        sums = sums.astype(float) if rough >= 2**63 else sums
+    np.add.at(sums, into, values)
+    return sums

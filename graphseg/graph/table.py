@@ -10,7 +10,7 @@ from graphseg._arrays import Array, Mask
 from graphseg._errors import NeedsArgumentError
 from graphseg.graph import edges
 from graphseg.graph.attributes import Column, Subject
-from graphseg.graph.core import MAX_EDGES, MAX_NODES, Graph
+from graphseg.graph.core import MAX_EDGES, Graph
 from graphseg.graph.names import DEFAULTS, is_bookkeeping, missing_value, plain, weight_name
 from graphseg.graph.weights import as_exact_floats
 
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
     def merged(self) -> "Batch":
         """Return the rows sorted, and with repeated ones added. Opposite rows stay apart."""
         values = [self.counts, *self.columns.values()]
-        tails, heads, counts, *sums = edges.tidied(MAX_NODES, self.tails, self.heads, True, values)
+        tails, heads, counts, *sums = edges.tidied(self.tails, self.heads, True, values)
         return Batch(tails, heads, counts, dict(zip(self.columns, sums, strict=True)))
 
 
@@ -80,8 +80,8 @@ class EdgeTable:
     ) -> None:
         """Add rows. By default they are arcs if the table is directed."""
         if self._room < 0:
-            self._batches = {kind: [self.rows(kind).merged()] for kind in self._batches}
-            n_edges = sum(len(batch.tails) for (batch,) in self._batches.values())
+            self._batches |= {k: [self.rows(k).merged()] for k, x in self._batches.items() if x}
+            n_edges = sum(len(each[0].tails) for each in self._batches.values() if each)
             if n_edges > MAX_EDGES:
                 raise ValueError(f"a graph may have at most {MAX_EDGES:,} edges")
             self._room = max(_FIRST_MERGE, min(15 * n_edges, MAX_EDGES - n_edges))
@@ -176,19 +176,20 @@ class EdgeTable:
             raise NeedsArgumentError(cause, ("weight", ...), ("weight", None))
 
     def graph(self, weight: str | None, directed: bool | None = None) -> Graph:
-        """Build the graph. The arguments are those of `read_graph`."""
+        """Build the graph, which empties the table. The arguments are those of `read_graph`."""
         if directed and not self.directed:
             raise ValueError("this graph says that it is undirected, so it cannot be read as arcs")
         directed = self.directed and directed is not False
-        self.weight_name(weight)
-        parts = [*self._batches[True], *self._batches[False]]
+        name = self.weight_name(weight)
+        arcs, links = self._batches.pop(True), self._batches.pop(False)
         if directed:  # among arcs, an undirected edge is an arc each way
-            parts += [x.take(x.tails != x.heads).reversed() for x in self._batches[False]]
-        rows = self._joined(parts)
-        parts, self._batches = [], {self.directed: [rows] * bool(len(rows.tails))}
+            arcs += [each.take(each.tails != each.heads).reversed() for each in links]
+        rows = self._joined(arcs + links)
+        del arcs, links
+        if name in self.faults:
+            raise self.faults[name]
         if self.is_listing and not directed:
             rows = _each_edge_once(rows)
-        name = self.weight_name(weight)
         return self.kind.from_edges(
             self.nodes,
             rows.tails,
@@ -224,7 +225,7 @@ class EdgeTable:
 def _each_edge_once(rows: Batch) -> Batch:
     """If every edge is listed both ways, count once each attribute that is the same both ways."""
     is_up, is_down = rows.tails < rows.heads, rows.tails > rows.heads
-    if not is_up.any() or rows.counts[is_up].sum() != rows.counts[is_down].sum():
+    if not is_up.any() or rows.counts.sum(where=is_up) != rows.counts.sum(where=is_down):
         return rows
     up, down = rows.take(is_up).merged(), rows.take(is_down).reversed().merged()
     if not all(map(np.array_equal, up[:3], down[:3])):

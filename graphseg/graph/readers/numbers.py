@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel
+from graphseg._jit import lean_kernel, step
 from graphseg.graph.attributes import Column
 from graphseg.graph.readers.rows import Cells
 from graphseg.graph.readers.text import fault, quoted
@@ -22,32 +22,37 @@ _WRITTEN = {
     mark: _FORM.format(rf"[1-9][0-9]{{0,2}}(?:[{other} '\xa0\u202f][0-9]{{3}})++|", f"[{mark}]")
     for mark, other in (".,", ",.")
 }
+_POWERS = np.array([float(10**k) for k in range(23)])  # those that floats hold exactly
 is_amount = re.compile("|".join(_WRITTEN.values())).fullmatch
 
 
-def numbers(cells: Cells, what: str, joined: str | None = None) -> Array:
-    """Parse cells with decimal points, or the text `joined` in their place."""
-    values = np.empty(len(cells.starts), np.int64)
-    if _parse_digits(cells.text, cells.starts, cells.stops, values):
-        return values
-    joined = cells.joined() if joined is None else joined
+def numbers(cells: Cells, what: str) -> Array:
+    """Parse cells with decimal points."""
+    values = np.empty(len(cells.starts))
+    has_points = _parse_decimals(cells.text, cells.starts, cells.stops, _POWERS, values)
+    others = np.flatnonzero(np.isnan(values))
+    joined, lines = cells[others].joined(), cells.lines[others]
     words, letters = joined.split("\0")[:-1], joined.encode().translate(None, b"0123456789+-\0")
-    floats = None
     if not letters.translate(None, b".eEinftyINFTY"):
         with contextlib.suppress(ValueError):
-            floats = np.fromiter(map(float, words), np.float64, len(words))
-    if floats is None:
+            values[others] = np.fromiter(map(float, words), np.float64, len(words))
+    if np.isnan(values[others]).any():
         at = next(i for i, word in enumerate(words) if not is_number(word))
-        raise fault(cells.lines[at], f"the {what} {quoted(words[at])} is not a number")
+        raise fault(lines[at], f"the {what} {quoted(words[at])} is not a number")
+    is_whole = not (has_points or letters)
     # From 2**53 on, floats skip integers.
-    for at in np.flatnonzero(np.abs(floats) >= 2**53).tolist():
-        word, value = words[at], float(floats[at])
+    for at in np.flatnonzero(np.abs(values[others]) >= 2**53).tolist():
+        word, value = words[at], float(values[others[at]])
         is_kept = "inf" in word.lower() or not np.isinf(value)
         if is_kept and is_integer(word):
-            is_kept = int(word) == value if letters else abs(int(word)) < 2**63
+            is_kept = abs(int(word)) < 2**63 if is_whole else int(word) == value
         if not is_kept:
-            raise fault(cells.lines[at], f"the {what} {quoted(word)} is too large to hold exactly")
-    return floats if letters else np.fromiter(map(int, words), np.int64, len(words))
+            raise fault(lines[at], f"the {what} {quoted(word)} is too large to hold exactly")
+    if is_whole:
+        values[others] = 0
+        values = values.astype(np.int64)
+        values[others] = list(map(int, words))
+    return values
 
 
 def positions(cells: Cells, n_nodes: int) -> Array:
@@ -63,7 +68,7 @@ def amounts(cells: Cells, marks: list[str], delimiter: str) -> Column:
     is_filled = cells.stops > cells.starts
     filled = cells if is_filled.all() else cells[is_filled]
     try:
-        values = numbers(filled, "weight", _with_points(filled, marks, delimiter))
+        values = numbers(_with_points(filled, marks, delimiter), "weight")
     except ValueError as error:
         return Column(None, error, any(map(is_amount, set(filled.words()))))
     if is_filled.all():
@@ -75,14 +80,14 @@ def amounts(cells: Cells, marks: list[str], delimiter: str) -> Column:
     return Column(gappy if is_exact and len(values) else None, cause, len(values) > 0)
 
 
-def _with_points(cells: Cells, marks: list[str], delimiter: str) -> str:
+def _with_points(cells: Cells, marks: list[str], delimiter: str) -> Cells:
     joined, usual = cells.joined(), "," if delimiter == ";" else "."
     if not any(sign in joined for sign in ", '\xa0\u202f"):
         if "." not in joined:
-            return joined
+            return cells
         if usual == "." and "." in marks:
             marks[:] = "."
-            return joined
+            return cells
     # How many cells from the top are numbers by each mark.
     reach = {
         mark: re.sub(f"(?s)((?:(?:{_WRITTEN[mark]})\0)*+).*", r"\1", joined).count("\0")
@@ -104,19 +109,43 @@ def _with_points(cells: Cells, marks: list[str], delimiter: str) -> str:
         marks[:] = usual
     for sign in ".,"[marks[0] == "."] + " '\xa0\u202f":
         joined = joined.replace(sign, "")
-    return joined.replace(",", ".")
+    text = np.frombuffer(bytearray(joined.replace(",", "."), "ascii"), np.uint8)
+    stops = np.flatnonzero(text == 0)
+    return Cells(text, np.r_[0, stops + 1][:-1], stops, cells.lines)
 
 
 @lean_kernel
-def _parse_digits(text: Array, starts: Array, stops: Array, values: Array) -> bool:
-    """Parse cells of 1 to 18 digits, and tell whether all are such."""
+def _parse_decimals(text: Array, starts: Array, stops: Array, powers: Array, values: Array) -> bool:
+    """Parse plain cells, such as 12 and 0.25, and leave NaN for others. Tell if any has a point."""
+    has_points = False
     for cell in range(len(starts)):
-        value = 0
-        for at in range(starts[cell], stops[cell]):
-            if not 48 <= text[at] <= 57:
-                return False
-            value = 10 * value + (text[at] - 48)
-        if not 0 < stops[cell] - starts[cell] <= 18:
-            return False
-        values[cell] = value
-    return True
+        digits, at, stop, point = 0, starts[cell], stops[cell], -1
+        while at < stop and digits < 10**17:
+            if ord("0") <= text[at] <= ord("9"):
+                digits = 10 * digits + (text[at] - ord("0"))
+            elif text[at] == ord(".") and point < 0 and at + 1 < stop:
+                point, has_points = at, True
+            else:
+                break
+            at += 1
+        if at < stop or at == starts[cell] or (point < 0 and digits >= 2**53):
+            values[cell] = np.nan
+        elif point < 0:
+            values[cell] = digits
+        else:
+            places = stop - point - 1
+            values[cell] = _quotient(digits, powers[places]) if places < len(powers) else np.nan
+    return has_points
+
+
+@step
+def _quotient(whole: int, divisor: float) -> float:
+    """Divide with correct rounding, or give NaN where that is too close to call."""
+    high = float(whole)
+    rough = high / divisor
+    # Dekker's product: halves of 26 bits multiply exactly, which gives the division's remainder.
+    a, b = rough * (2**27 + 1), divisor * (2**27 + 1)
+    a, b, product = a - (a - rough), b - (b - divisor), rough * divisor
+    error = a * b - product + a * (divisor - b) + (rough - a) * b + (rough - a) * (divisor - b)
+    fix = (high - product - error + (whole - int(high))) / divisor
+    return rough + fix if rough + fix * (1 - 1e-9) == rough + fix * (1 + 1e-9) else np.nan

@@ -95,7 +95,7 @@ def split_rows(texts: Iterable[str], delimiter: str, comments: str) -> Iterator[
         if b"\xc2\xa0" in whole:  # no-break spaces around a cell are spaces
             whole = padding.sub(lambda match: match[1] or " ", whole.decode()).encode()
         data = np.frombuffer(whole + end, np.uint8)
-        cells, bounds = np.empty(len(data), np.uint8), np.zeros(len(data) + 3, np.int64)
+        cells, bounds = np.empty(len(data), np.uint8), np.empty(len(data) + 3, np.int64)
         rows = np.empty((4, whole.count(b"\n") + 1), np.int64)
         n_rows, used, line = _split(data, ord(delimiter), is_marker, line, cells, bounds, rows)
         rest = data[used:].tobytes() + rest
@@ -131,7 +131,7 @@ def _split(
 
     `data` ends with a line feed. Cell 0 is left empty. A row with a faulty quote is not done.
     """
-    at = size = n_rows = 0
+    at = size = n_rows = bounds[0] = bounds[1] = 0
     cell, is_spaced = 1, delimiter == _SPACE
     tab = _SPACE if delimiter == _TAB else _TAB
     while at < len(data):
