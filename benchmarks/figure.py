@@ -8,12 +8,13 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))  # for training.datasets
 
-from figure_ground import ablation, quality, speed
+from figure_ground import ablation, comparison, quality, speed
 from parts import run
 
 PARTS = {
     "default": quality.default,
     "paper": quality.paper,
+    "costs": comparison.costs,
     "grabcut": quality.peer,
     "speed": speed.photos,
     "large": speed.large,

@@ -16,8 +16,7 @@ from graphseg.image.figure.affinities import neighbourhoods
 from graphseg.image.figure.figure_graph import crop, estimate_saliency, saliency_graph
 from graphseg.image.figure.fitting import N_FOLDS
 from graphseg.image.figure.hints import as_hints
-from graphseg.image.figure.proposals import proposals
-from graphseg.image.figure.ranking import diverse, scores
+from graphseg.image.figure.proposals import diverse, proposals, scores
 from graphseg.image.figure.saliency import first_stage_features
 from graphseg.image.models import Network, shipped_model
 from graphseg.image.picture import as_picture

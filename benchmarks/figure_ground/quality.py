@@ -7,9 +7,7 @@ import numpy as np
 
 import graphseg as gs
 from graphseg import metrics
-from graphseg.image.figure.superpixel_cut import PAPER_PIXELS, nested_figures
 from graphseg.image.picture import as_picture
-from graphseg.image.resampling import resize_nearest
 from training import datasets
 
 GRABCUT_PIXELS = 120_000  # it takes ten seconds and more on the largest horses
@@ -25,7 +23,7 @@ def paper(data, chosen):
         chosen,
         lambda image: {
             "superpixel_cut": masks(gs.superpixel_cut(image)),
-            "closure": closure(image),
+            "closure": masks(gs.superpixel_cut(image, cost=gs.costs.closure())),
         },
     )
 
@@ -43,15 +41,6 @@ def masks(hypotheses):
     return [hypothesis.mask for hypothesis in hypotheses]
 
 
-def closure(image):
-    """Levinshtein et al.'s cost, on the same graph as the superpixel cut."""
-    graph = gs.superpixel_graph(as_picture(image).shrunk(PAPER_PIXELS), weights="gaps")
-    figures = nested_figures(graph, graph.node_attributes["area"])[:10]
-    return [
-        resize_nearest(graph.to_mask(nodes), image.shape[:2]) for nodes, _ in figures or [((), 0)]
-    ]
-
-
 def grabcut(image):
     """Five iterations from a rectangle inset by 5%."""
     cv2.setNumThreads(1)
@@ -64,6 +53,16 @@ def grabcut(image):
     return np.isin(states, (cv2.GC_FGD, cv2.GC_PR_FGD))
 
 
+def first_and_best(found, truth):
+    """Return the accuracy and IoU of the first mask, and of the one that is best by IoU."""
+    scores = [(100 * metrics.accuracy(mask, truth), metrics.iou(mask, truth)) for mask in found]
+    return *scores[0], *max(scores, key=lambda score: score[1])
+
+
+def mean_scores(scores):
+    return "{:.1f} | {:.3f} | {:.1f} | {:.3f}".format(*np.mean(scores, axis=0))
+
+
 def report(data, chosen, methods):
     print("| data | method | first: accuracy | IoU | best of 10: accuracy | IoU |")
     print("|---|---|---|---|---|---|")
@@ -72,9 +71,9 @@ def report(data, chosen, methods):
         for pair in pairs:
             image, truth = datasets.read_pair(*pair)
             for name, found in methods(image).items():
-                scores = [(100 * metrics.accuracy(m, truth), metrics.iou(m, truth)) for m in found]
-                # One hypothesis, the best by IoU, gives both figures.
-                rows[name].append((*scores[0], *max(scores, key=lambda score: score[1])))
+                rows[name].append(first_and_best(found, truth))
         for name, scores in rows.items():
-            figures = "{:.1f} | {:.3f} | {:.1f} | {:.3f}".format(*np.mean(scores, axis=0))
-            print(f"| {dataset.__name__} ({len(pairs)}) | {name} | {figures} |", flush=True)
+            print(
+                f"| {dataset.__name__} ({len(pairs)}) | {name} | {mean_scores(scores)} |",
+                flush=True,
+            )

@@ -1,6 +1,6 @@
 """Segmentation by aggregating superpixels.
 
-`sas` is the 2012 method: a Transfer Cut of the `bipartite` graph of pixels and `layers`.
+`sas` is the 2012 method: a Transfer Cut of the bipartite graph of pixels and `layers`.
 `segment` is the default: `features` sums the pixels' `cues` and such a cut's coordinates into
 `statistics` of regions, and `agglomeration` merges them, by an edge classifier, into a `tree`.
 """

@@ -5,8 +5,8 @@ from scipy import sparse
 
 from graphseg._arrays import Array
 from graphseg.image import regions
-from graphseg.image.aggregation.bipartite import link_block, stack_layers
 from graphseg.image.aggregation.cues import Cues, pixel_cues
+from graphseg.image.aggregation.layers import link_block, stack_layers
 from graphseg.image.aggregation.statistics import RegionStatistics, distances
 from graphseg.image.graphs import SuperpixelGraph, region_graph
 from graphseg.image.picture import Picture

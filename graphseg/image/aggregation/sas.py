@@ -11,8 +11,7 @@ from graphseg._arrays import Array, Seed
 from graphseg._counts import check_count
 from graphseg.graph.bipartite import BipartiteGraph
 from graphseg.image import regions
-from graphseg.image.aggregation.bipartite import link_block, stack_layers
-from graphseg.image.aggregation.layers import Layer, chosen_layers
+from graphseg.image.aggregation.layers import Layer, chosen_layers, link_block, stack_layers
 from graphseg.image.graphs import region_graph
 from graphseg.image.picture import ChannelAxis, Image, as_picture
 from graphseg.image.superpixels.merging import least_edges

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from graphseg._arrays import sealed
 from graphseg._counts import check_count
-from graphseg.image.figure.figure_graph import crop, estimate_saliency, saliency_graph
-from graphseg.image.figure.hints import as_hints
-from graphseg.image.figure.hypothesis import Hypothesis, is_blank
-from graphseg.image.figure.proposals import proposals
-from graphseg.image.figure.ranking import diverse, scores
+from graphseg.costs import Cost
+from graphseg.image.figure.figure_graph import at_full_size, crop, estimate_saliency, saliency_graph
+from graphseg.image.figure.hints import Hints, as_hints
+from graphseg.image.figure.hypothesis import Figure, Hypothesis, is_blank, minimisers
+from graphseg.image.figure.proposals import diverse, proposals, scores
 from graphseg.image.figure.refinement import refiner
+from graphseg.image.figure.saliency import Saliency
 from graphseg.image.models import Model, shipped_model
 from graphseg.image.picture import ChannelAxis, Image, as_picture
 
@@ -19,6 +21,7 @@ from graphseg.image.picture import ChannelAxis, Image, as_picture
 def figure_ground(
     image: Image,
     *,
+    cost: Cost | None = None,
     n_hypotheses: int = 10,
     foreground: ArrayLike | None = None,
     background: ArrayLike | None = None,
@@ -30,10 +33,18 @@ def figure_ground(
 ) -> list[Hypothesis]:
     """Find the main object or objects of a photo.
 
+    It cuts the photo's `figure_graph`, and moves the outline of each set onto the nearest edge.
+
     Parameters
     ----------
     image : array_like
         A grey or colour photo of any size.
+    cost : Cost, optional
+        By default, the chains of ``(w * cut() + mass("ground")) / mass("figure")`` for three
+        weights w, and five that grow from seeds, are pooled and ranked by saliency. A ratio of your
+        own gives its chain, cheapest first. Any other cost gives its minimiser, and the side that
+        holds less of the frame is the figure, unless scribbles, `box` or `mask` fix a side. Masses
+        may be arrays of the image's shape. Constraints hold for the regions, before outlines move.
     n_hypotheses : int
         The most hypotheses to return.
     foreground, background : array_like of bool, optional
@@ -61,7 +72,6 @@ def figure_ground(
 
     Examples
     --------
-    >>> import numpy as np
     >>> rows, columns = np.indices((80, 120))
     >>> disc = np.hypot(rows - 40, columns - 70) < 20
     >>> best = figure_ground(np.where(disc, 0.8, 0.3))[0]
@@ -73,21 +83,34 @@ def figure_ground(
     picture.require_photo("figure_ground")
     hints = as_hints(picture, foreground, background, box)
     photo, vectors = crop(picture, features, hints)
-    if is_blank(photo.values) and is_blank(vectors):
+    if cost is None and is_blank(photo.values) and is_blank(vectors):
         return [Hypothesis(hints.least(), 0.0)]
 
     saliency = estimate_saliency(photo, vectors, hints, model or shipped_model())
-    graph = saliency_graph(saliency)
-    pool = proposals(graph, saliency)
-    merits = scores(saliency, pool)
     pixels = refiner(photo.lab(), vectors, hints.pins(photo.shape))
     hypotheses, seen = [], set()
-    for index in diverse(pool, merits, saliency.regions.areas):
-        figure = pixels.refine(graph.to_mask(pool[index]))
+    for nodes, score, solution in _ranked_figures(cost, saliency, hints):
+        coarse = saliency.regions.graph.to_mask(nodes)
+        figure = pixels.refine(coarse)
+        if cost is not None and not figure.any():  # however thin, it is what was asked for
+            figure = coarse
         if figure.tobytes() in seen or not figure.any():
             continue
         seen.add(figure.tobytes())
-        hypotheses.append(Hypothesis(sealed(hints.enforce(figure)), merits[index]))
+        hypotheses.append(Hypothesis(sealed(hints.enforce(figure)), score, solution))
         if len(hypotheses) == n_hypotheses:
             break
     return hypotheses or [Hypothesis(hints.least(), 0.0)]
+
+
+def _ranked_figures(cost: Cost | None, saliency: Saliency, hints: Hints) -> list[Figure]:
+    """Cut the regions' graph, and list the sets best first, without those much like a better."""
+    graph = saliency_graph(saliency)
+    if cost is None:
+        pool = proposals(graph, saliency)
+        figures = list(map(Figure, pool, scores(saliency, pool)))
+    else:
+        figures = minimisers(cost, at_full_size(graph, hints), *saliency.pins)
+    pool = np.reshape([figure.nodes for figure in figures], (-1, graph.n_nodes))
+    merits = np.array([figure.score for figure in figures])
+    return [figures[index] for index in diverse(pool, merits, saliency.regions.areas)]

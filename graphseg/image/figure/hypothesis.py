@@ -1,9 +1,17 @@
-"""What the figure-ground methods return, and the checks that they share."""
+"""What the figure-ground methods return, and how a cost on a graph leads to it."""
+
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Mask, frozen
+from graphseg.costs import Cost
+from graphseg.graph.core import NodeSet
+from graphseg.image.graphs import SuperpixelGraph
+from graphseg.solve.chain import chain, has_chain
+from graphseg.solve.minimize import minimize
+from graphseg.solve.solution import Solution
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -16,6 +24,9 @@ class Hypothesis:
         True on the figure, at the image's size.
     score : float
         In 0..1; higher is better.
+    solution : Solution or None
+        The set of regions that it came from, with its cost and what was proved. The figure may be
+        that set's complement. None for `figure_ground`'s default, which pools several costs.
 
     Examples
     --------
@@ -25,6 +36,7 @@ class Hypothesis:
 
     mask: Mask = attrs.field(converter=frozen)
     score: float = attrs.field(converter=float)
+    solution: Solution | None = None
 
     def __repr__(self) -> str:
         size = "×".join(map(str, self.mask.shape))
@@ -34,3 +46,41 @@ class Hypothesis:
 def is_blank(values: Array) -> bool:
     """Tell whether all pixels are alike, but for the rounding errors of resampling."""
     return bool(np.abs(values - values[0, 0]).max(initial=0) < 1e-5)
+
+
+class Figure(NamedTuple):
+    """A set of nodes, its score in 0..1, and the solution of which it is one side, if any."""
+
+    nodes: Mask
+    score: float
+    solution: Solution | None = None
+
+
+def minimisers(
+    cost: Cost, graph: SuperpixelGraph, include: NodeSet = (), exclude: NodeSet = ()
+) -> list[Figure]:
+    """Return a ratio's chain, cheapest first, or the one minimiser of any other cost."""
+    if not isinstance(cost, Cost):
+        raise TypeError(f"cost must be made from graphseg.costs, such as ncut(), not {cost!r}")
+    include, exclude = graph.mask(include), graph.mask(exclude)
+    if not has_choice(include, exclude):
+        return []
+    # The least set that meets a constraint need not be on the chain.
+    if not cost.constraints and has_chain(cost, graph):
+        sets = sorted(chain(cost, graph, include=include, exclude=exclude), key=lambda s: s.value)
+        # A chain ends in the whole graph, or in all of it that has edges, which is no figure.
+        return [Figure(s.mask, _score(s), s) for s in sets if graph.degrees[~s.mask].any()]
+    solution = minimize(cost, graph, include=include, exclude=exclude)
+    border, side = graph.node_attributes["border"], solution.mask
+    if not (include | exclude).any() and border[side].sum() > border[~side].sum():
+        side = ~side
+    return [Figure(side, _score(solution), solution)]
+
+
+def has_choice(include: Mask, exclude: Mask) -> bool:
+    """Tell whether some set that is neither empty nor everything obeys the pins."""
+    return len(include) > 1 and not include.all() and not exclude.all()
+
+
+def _score(solution: Solution) -> float:
+    return 1 / (1 + max(solution.value, 0))

@@ -1,49 +1,52 @@
-"""Sets of regions that could be the figure: parametric chains, and their connected parts."""
+"""Sets of regions that could be the figure: the chains of several ratios, and their ranking."""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy import special
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.flow.parametric import parametric_cut
+from graphseg.costs import Cost, cut, mass
 from graphseg.image.figure.features import RegionFeatures
+from graphseg.image.figure.hypothesis import has_choice
 from graphseg.image.figure.saliency import Saliency
 from graphseg.image.graphs import SuperpixelGraph
 from graphseg.image.regions import components
+from graphseg.solve.chain import chain
+
+FIGURE_COSTS = [(weight * cut() + mass("ground")) / mass("figure") for weight in (0.1, 1, 5)]
 
 _SMALLEST = 0.002  # of the image's area
 _GROWTH = 1.08  # from one member of a chain to the next that is kept
 _N_SEEDS = 5
+_DOUBT = 0.5  # taken off the logits, so that faint saliency over a wide area counts for little
+_OUTLINE_SHARE = 0.23
+_MOST_OVERLAP = 0.85
 
 
 def proposals(graph: SuperpixelGraph, saliency: Saliency) -> Mask:
-    """Return distinct sets of regions, one a row.
-
-    Each chain holds the minimisers of cut(S) + ground(S) - λ·figure(S), where figure and ground
-    are the areas that the regions' logits expect. Infinite logits pin a region.
-    """
-    regions, logits, paths = saliency.regions, saliency.logits, saliency.paths
-    sizes = graph.values("figure") + graph.values("ground")
-    chance = special.expit(logits)
-    pins = np.where(np.isinf(logits), -logits, 0)
-    marked = logits == np.inf
-    chains = [(stiffness, chance) for stiffness in (0.1, 1, 5)]
-    # A seed's chain grows one object, which need not be the likeliest.
-    chains += [
-        (1, (0.9 * chance + 0.1) * np.exp(-paths[seed] / 0.25))
-        for seed in _seeds(regions, chance, paths)
-    ]
-    pool = [marked if marked.any() else logits > 0]
-    for stiffness, wanted in chains:
-        offset = sizes * (1 - wanted) / stiffness + pins
-        levels = parametric_cut(graph, offset, sizes * wanted / stiffness, threads=1).levels
-        for nodes in _thinned_chain(levels, regions.areas):
+    """Return distinct sets of nodes of a `saliency_graph`, one a row."""
+    include, exclude = saliency.pins
+    pool = [include if include.any() else saliency.logits > 0]
+    costs = [*FIGURE_COSTS, *_seeded_costs(graph, saliency)] if has_choice(include, exclude) else []
+    for cost in costs:
+        sets = (found.mask for found in chain(cost, graph, include=include, exclude=exclude))
+        for nodes in _thinned(sets, saliency.regions.areas):
             parts = _parts(graph, nodes)
-            if marked.any():  # the user has said which objects are meant
-                pool.append(np.isin(parts, parts[marked]))
+            if include.any():  # the user has said which objects are meant
+                pool.append(np.isin(parts, parts[include]))
             else:
-                pool += [nodes, parts == np.bincount(parts, regions.areas * nodes).argmax()]
+                pool += [nodes, parts == np.bincount(parts, graph.areas * nodes).argmax()]
     distinct = np.array(list({nodes.tobytes(): nodes for nodes in pool}.values()))
     return np.asarray(distinct[distinct.any(axis=1)])
+
+
+def _seeded_costs(graph: SuperpixelGraph, saliency: Saliency) -> Iterator[Cost]:
+    """Yield ratios that each grow one object from a seed. It need not be the likeliest."""
+    chance, sizes = special.expit(saliency.logits), graph.values("figure") + graph.values("ground")
+    for seed in _seeds(saliency.regions, chance, saliency.paths):
+        wanted = (0.9 * chance + 0.1) * np.exp(-saliency.paths[seed] / 0.25)
+        yield (cut() + mass(sizes * (1 - wanted))) / mass(sizes * wanted)
 
 
 def _seeds(regions: RegionFeatures, chance: Floats, paths: Array) -> list[int]:
@@ -56,19 +59,54 @@ def _seeds(regions: RegionFeatures, chance: Floats, paths: Array) -> list[int]:
     return seeds
 
 
-def _thinned_chain(levels: Floats, areas: Floats) -> list[Mask]:
-    """Return the members of a chain, without those that hardly differ from the last."""
-    steps, step_of = np.unique(levels, return_inverse=True)
-    sizes = np.cumsum(np.bincount(step_of, areas))
-    kept, least = [], _SMALLEST
-    for step, size in zip(steps, sizes, strict=True):
-        if least <= size and step < np.inf and step != steps[-1]:
-            kept.append(levels <= step)
-            least = size * _GROWTH + _SMALLEST
-    return kept
+def _thinned(sets: Iterable[Mask], areas: Floats) -> Iterator[Mask]:
+    """Pass over the members of a chain that hardly differ from the last."""
+    least = _SMALLEST
+    for nodes in sets:
+        if (area := float(areas @ nodes)) >= least:
+            yield nodes
+            least = area * _GROWTH + _SMALLEST
 
 
 def _parts(graph: SuperpixelGraph, nodes: Mask) -> Array:
     """Label the connected parts of a set; each node outside it is a part of its own."""
     inside = nodes[graph.tails] & nodes[graph.heads]
     return components(graph.n_nodes, graph.tails[inside], graph.heads[inside])
+
+
+def overlaps(sets: Array, others: Array, areas: Floats) -> Floats:
+    """Return the IoU of each row of `sets` with each row of `others`, which may be fractions.
+
+    Examples
+    --------
+    >>> overlaps(np.array([[1, 1, 0]]), np.array([[0, 1, 1]]), np.array([1.0, 1.0, 2.0])).tolist()
+    [[0.25]]
+    """
+    shared = (sets * areas) @ others.T
+    return np.asarray(shared / ((sets @ areas)[:, None] + others @ areas - shared))
+
+
+def scores(saliency: Saliency, pool: Mask) -> Floats:
+    """Score each proposal in 0..1, by its IoU with the saliency and its outline's support."""
+    regions = saliency.regions
+    agreement = overlaps(pool, special.expit(saliency.logits - _DOUBT)[None], regions.areas)[:, 0]
+    crossing = (pool[:, regions.graph.tails] != pool[:, regions.graph.heads]) * regions.lengths
+    support = crossing @ saliency.outline / (crossing.sum(axis=1) + 1e-3)
+    return np.asarray((1 - _OUTLINE_SHARE) * agreement + _OUTLINE_SHARE * support)
+
+
+def diverse(pool: Mask, merits: Floats, areas: Floats) -> list[int]:
+    """List proposals best first, without those that are much like a better one.
+
+    Examples
+    --------
+    >>> pool = np.array([[1, 1, 0], [1, 0, 0], [0, 0, 1]], dtype=bool)
+    >>> diverse(pool, np.array([0.8, 0.9, 0.1]), np.array([0.5, 0.01, 0.49]))
+    [1, 2]
+    """
+    alike = overlaps(pool, pool, areas) > _MOST_OVERLAP
+    kept: list[int] = []
+    for index in np.argsort(-merits, kind="stable").tolist():
+        if not alike[index, kept].any():
+            kept.append(index)
+    return kept

@@ -10,15 +10,16 @@ import attrs
 import numpy as np
 from scipy import special
 
-from graphseg._arrays import Array, Floats
+from graphseg._arrays import Array, Floats, Mask
 from graphseg.image.figure.affinities import Neighbourhoods, decay
 from graphseg.image.figure.colours import log_ratio
-from graphseg.image.figure.features import RegionFeatures
-from graphseg.image.figure.rays import enclosure, rings
+from graphseg.image.figure.features import INSET, RegionFeatures
 from graphseg.image.models import Model
 
 _SURFACE = 1  # the kind of neighbourhood that comes nearest to one surface
 _SUREST = 7.0  # about the largest logit that a network gives by itself
+_N_RAYS = 12
+_STOPS = 0.9 * np.linspace(0, 1, 48) ** 1.3
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -40,6 +41,11 @@ class Saliency:
     outline: Floats
     paths: Array
     logits: Floats
+
+    @property
+    def pins(self) -> tuple[Mask, Mask]:
+        """The regions that must be figure, and those that must be ground."""
+        return self.logits == np.inf, self.logits == -np.inf
 
 
 def two_stage_logits(
@@ -143,13 +149,13 @@ def second_stage_features(regions: RegionFeatures, around: Neighbourhoods, logit
         *(in_figure / (in_figure + in_ground)),
         *(in_evidence / (in_figure + in_ground)),
         *np.log(in_figure / figure.sum() + 1e-3),
-        rings(regions, chance, columns < 0),
+        _rings(regions, chance, columns < 0),
     ]
     return np.column_stack(columns_of).astype(np.float32)
 
 
 def _enclosure_features(regions: RegionFeatures, around: Neighbourhoods) -> list[Array]:
-    walls = enclosure(regions, around.paths)
+    walls = _enclosure(regions, around.paths)
     relative = walls[:, [0, 2, 4, -1]] / (walls[:, [0, 2, 4, -1]].max(axis=0) + 1e-3)
     rim = regions.at_regions(
         regions.lengths * around.paths[regions.graph.tails, regions.graph.heads]
@@ -157,3 +163,38 @@ def _enclosure_features(regions: RegionFeatures, around: Neighbourhoods) -> list
     own = np.column_stack([relative, rim / (regions.at_regions(regions.lengths) + 1e-6)])
     surface = around.members[_SURFACE] * regions.areas
     return [walls, np.sqrt(own), np.sqrt(surface @ own / surface.sum(axis=1, keepdims=True))]
+
+
+def _enclosure(regions: RegionFeatures, paths: Array) -> Floats:
+    """Find the strongest boundary on each ray from each region; the rays run on along the frame.
+
+    Unlike a path, a ray seldom finds the one gap. The columns are the least of these, five more
+    quantiles, the most, then down, up and the mean.
+    """
+    angles = np.arange(_N_RAYS) * 2 * np.pi / _N_RAYS
+    met = _regions_at(regions, np.outer(np.sin(angles), _STOPS), np.outer(np.cos(angles), _STOPS))
+    walls = np.sqrt(paths[met[..., 1:], met[..., :-1]].max(axis=-1))
+    quantiles = np.sort(walls, axis=1)[:, [0, 1, 2, 3, 5, 8, 11]]
+    return np.column_stack([quantiles, walls[:, [3, 9]], walls.mean(axis=1)])
+
+
+def _rings(regions: RegionFeatures, chance: Floats, is_left: Array) -> Floats:
+    """Read the chance of figure on three rings around each region, which tells a leg from a shadow.
+
+    Regions left of the figure's middle read theirs mirrored.
+    """
+    angles, radii = np.arange(8) * np.pi / 4, [0.05, 0.12, 0.25]
+    down, across = np.outer(radii, np.sin(angles)), np.outer(radii, np.cos(angles))
+    met = _regions_at(regions, down, np.where(is_left[:, None, None], -across, across))
+    return np.asarray(chance[met].reshape(len(chance), -1))
+
+
+def _regions_at(regions: RegionFeatures, down: Array, across: Array) -> Array:
+    """Return the region at each offset from each centre, in shares of the height and width."""
+    rows, columns = (
+        ((centre[:, None, None] + 0.5 + offset) * size).astype(int).clip(INSET, size - 1 - INSET)
+        for centre, offset, size in zip(
+            regions.centres.T, (down, across), regions.graph.labels.shape, strict=True
+        )
+    )
+    return np.asarray(regions.graph.labels[rows, columns] - 1)

@@ -3,23 +3,26 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from graphseg._arrays import Array, Mask, sealed
+from graphseg._arrays import sealed
 from graphseg._counts import check_count
-from graphseg.flow.parametric import parametric_cut
-from graphseg.image.figure.hypothesis import Hypothesis, is_blank
+from graphseg.costs import Cost, cut, mass, volume
+from graphseg.image.figure.hypothesis import Hypothesis, is_blank, minimisers
+from graphseg.image.graphs import with_labels
 from graphseg.image.models import Model
 from graphseg.image.picture import ChannelAxis, Image, as_picture
 from graphseg.image.resampling import resize_nearest
-from graphseg.image.superpixels import SuperpixelGraph, superpixel_graph
+from graphseg.image.superpixels import superpixel_graph
 from graphseg.image.superpixels.slic import N_SEGMENTS
 
 #: Larger photos are shrunk to this, about the size of those that Pb was fitted on.
 PAPER_PIXELS = 160_000
+PAPER_COST = (cut() + mass("border")) / volume()
 
 
 def superpixel_cut(
     image: Image,
     *,
+    cost: Cost = PAPER_COST,
     n_hypotheses: int = 10,
     n_segments: int = N_SEGMENTS,
     model: Model | None = None,
@@ -29,13 +32,22 @@ def superpixel_cut(
     """Separate figure from ground by the method of Yang and Rosenhahn (2016).
 
     Each edge between SLIC superpixels weighs the part of their boundary that no contour
-    supports. The hypotheses are the nested minimisers of cut(S) + border(S) - μ·volume(S), as μ
-    grows. `figure_ground` gives a far better first hypothesis.
+    supports. The hypotheses are the chain of ``(cut() + mass("border")) / volume()``: the nested
+    minimisers of cut + border - μ·volume, as μ grows. `figure_ground` gives a far better first one.
+
+    This is the paper's method, and `costs.superpixel_cut()` is the cost from which the paper sets
+    out, cut / (within + ~within). The method does not minimise that cost, whose minimiser is a
+    global minimum cut, and on a photo usually one superpixel.
 
     Parameters
     ----------
     image : array_like
         A grey or colour photo.
+    cost : Cost
+        A ratio of a cut and sums over nodes gives its chain. Any other cost, or one with
+        constraints, gives its minimiser, with the side that holds less of the frame as figure.
+        Masses may be arrays of the image's shape. A photo of over 160,000 pixels is shrunk to
+        that, and cuts and borders count there.
     n_hypotheses : int
         The most hypotheses to return.
     n_segments : int
@@ -50,43 +62,32 @@ def superpixel_cut(
     Returns
     -------
     list of Hypothesis
-        Best first, scored by volume / (volume + cut + border). If there is no figure, the one
-        hypothesis has an empty mask.
+        Best first, scored by 1 / (1 + cost), or 1 if the cost is negative. If there is no figure,
+        the one hypothesis has an empty mask.
 
     Examples
     --------
     >>> square = np.pad(np.ones((60, 60)), 30)
     >>> superpixel_cut(square)[0]
     Hypothesis(score=1.00, 25% of 120×120)
+    >>> from graphseg import costs
+    >>> superpixel_cut(square, cost=costs.ncut())[0].solution.guarantee
+    Guarantee.EXACT
     """
     check_count(n_hypotheses, "n_hypotheses")
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
     picture.require_photo("superpixel_cut")
     photo = picture.shrunk(PAPER_PIXELS)
     no_figure = [Hypothesis(np.zeros(picture.shape, dtype=bool), 0.0)]
-    if is_blank(photo.values):
+    if cost == PAPER_COST and is_blank(photo.values):
         return no_figure
     graph = superpixel_graph(photo, n_segments, weights="gaps", model=model, spacing=(1, 1))
-    hypotheses = []
-    for nodes, score in nested_figures(graph, graph.degrees)[:n_hypotheses]:
-        figure = resize_nearest(graph.to_mask(nodes), picture.shape)
-        if picture.mask is not None:
-            figure &= picture.mask
-        hypotheses.append(Hypothesis(sealed(figure), score))
-    return hypotheses or no_figure
-
-
-def nested_figures(graph: SuperpixelGraph, sizes: Array) -> list[tuple[Mask, float]]:
-    """Return the minimisers of cut + border - μ·size, smallest first, each with its score.
-
-    With degrees for `sizes` this is the superpixel cut, and with areas superpixel closure.
-    The last minimiser, which takes all that has a size, is no figure and is left out.
-    """
-    border = graph.node_attributes["border"]
-    chain = parametric_cut(graph, border, sizes)
-    figures = []
-    for level in chain.breakpoints[:-1]:
-        nodes = chain.levels <= level
-        gap = graph.weights[nodes[graph.tails] != nodes[graph.heads]].sum() + border[nodes].sum()
-        figures.append((nodes, float(sizes[nodes].sum() / (sizes[nodes].sum() + gap))))
-    return figures
+    if cost == PAPER_COST and not graph.weights.any():  # no set has a volume
+        return no_figure
+    if photo is not picture:
+        labels = resize_nearest(graph.labels, picture.shape)
+        graph = with_labels(graph, labels if picture.mask is None else labels * picture.mask)
+    return [
+        Hypothesis(sealed(graph.to_mask(nodes)), score, solution)
+        for nodes, score, solution in minimisers(cost, graph)[:n_hypotheses]
+    ] or no_figure
