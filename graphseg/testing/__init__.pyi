@@ -5,3 +5,4 @@ from .oracle import exact_value as exact_value
 from .strategies import costs as costs
 from .strategies import graphs as graphs
 from .strategies import subsets as subsets
+from .strategies import wide_weights as wide_weights

@@ -1,12 +1,14 @@
 """Hypothesis strategies for graphs, sets of nodes and costs."""
 
-import operator
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from graphseg._arrays import Mask
-from graphseg.costs import Cost, cut, minimum, size, volume, within
+from graphseg.costs import Cost
 from graphseg.graph.core import Graph
+from graphseg.testing.formulas import WIDE, Grammar
 
 try:
     from hypothesis import strategies as st
@@ -14,6 +16,21 @@ except ImportError as error:
     raise ImportError("graphseg's strategies need Hypothesis: pip install hypothesis") from error
 
 SMALL_INTEGERS = st.integers(0, 9)
+
+
+def wide_weights(*, infinite: bool = True) -> st.SearchStrategy[float]:
+    """Draw a weight from 1e-12 to 1e12, or zero, or if `infinite` +inf.
+
+    Round values are common, so that sums tie and cancel.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> find(wide_weights(), math.isinf)
+    inf
+    """
+    rounded = st.sampled_from([*WIDE, *[0.0, math.inf if infinite else 1.0] * 6])
+    return rounded | st.integers(-12_000, 12_000).map(lambda power: 10 ** (power / 1000))
 
 
 @st.composite
@@ -25,8 +42,19 @@ def graphs(
     weights: st.SearchStrategy[float] = SMALL_INTEGERS,
     directed: bool = False,
     loops: bool = True,
+    node_attributes: Sequence[str] = (),
+    edge_attributes: Sequence[str] = (),
 ) -> Graph:
     """Draw a graph on the nodes 0..n-1. It may be disconnected, and have isolated nodes.
+
+    Parameters
+    ----------
+    min_nodes, max_nodes : int
+    weights : strategy
+        Whole numbers from 0 to 9 by default; see `wide_weights`.
+    directed, loops : bool
+    node_attributes, edge_attributes : sequence of str
+        Attributes to draw. Their values are finite `weights`, in half of them with either sign.
 
     Examples
     --------
@@ -43,7 +71,21 @@ def graphs(
         drawn += [(draw(st.integers(0, v - 1)), v, draw(weights)) for v in range(1, n_nodes)]
     edges = [edge for edge in drawn if loops or edge[0] != edge[1]]
     tails, heads, values = ([edge[k] for edge in edges] for k in range(3))
-    return Graph.from_edges(n_nodes, tails, heads, values, directed=directed)
+
+    def column(length: int) -> list[float]:
+        signs = st.sampled_from([1, -1] if draw(st.booleans()) else [1])
+        sizes = (draw(weights) for _ in range(length))
+        return [draw(signs) * (x if x < math.inf else 1) for x in sizes]
+
+    return Graph.from_edges(
+        n_nodes,
+        tails,
+        heads,
+        values,
+        directed=directed,
+        node_attributes={name: column(n_nodes) for name in node_attributes},
+        edge_attributes={name: column(len(edges)) for name in edge_attributes},
+    )
 
 
 def subsets(graph: Graph, *, proper: bool = True) -> st.SearchStrategy[Mask]:
@@ -59,8 +101,31 @@ def subsets(graph: Graph, *, proper: bool = True) -> st.SearchStrategy[Mask]:
     return nodes.map(lambda chosen: np.isin(np.arange(graph.n_nodes), list(chosen)))
 
 
-def costs(max_atoms: int = 4) -> st.SearchStrategy[Cost]:
-    """Draw a formula in the atoms `cut`, `volume`, `within` and `size`, with every operator.
+@st.composite
+def costs(
+    draw: st.DrawFn,
+    max_atoms: int = 4,
+    *,
+    node_attributes: Sequence[str] = (),
+    edge_attributes: Sequence[str] = (),
+    volumes: bool = True,
+    functions: bool = False,
+) -> Cost:
+    """Draw a cost with any atom, operator and constraint, for any graph on the nodes 0..n-1.
+
+    Its masses and its own atoms have terms of either sign from 1e-12 to 1e12, zero and, in a cut,
+    infinite. Its limits are often the value on some set, so that they bind or are just met.
+
+    Parameters
+    ----------
+    max_atoms : int
+        The most atoms to draw for the objective.
+    node_attributes, edge_attributes : sequence of str
+        Further names that atoms may use, as given to `graphs`.
+    volumes : bool
+        Whether to use `volume` and `within`, which refuse a graph with an infinite edge.
+    functions : bool
+        Whether to use `from_function`, which is never certified.
 
     Examples
     --------
@@ -68,14 +133,8 @@ def costs(max_atoms: int = 4) -> st.SearchStrategy[Cost]:
     >>> "/" in str(find(costs(), lambda cost: "/" in str(cost)))
     True
     """
-    atoms = st.sampled_from([cut(), size(), volume(), within(), ~size(), ~volume(), ~within()])
-    operators = st.sampled_from(
-        [operator.truediv, operator.add, operator.mul, operator.sub, minimum]
-    )
 
-    def extend(parts: st.SearchStrategy[Cost]) -> st.SearchStrategy[Cost]:
-        numbers = st.sampled_from([2, 0.5, 3, -1])
-        joined = st.builds(lambda join, a, b: join(a, b), operators, parts, parts | parts | numbers)
-        return joined | joined | parts.map(operator.invert)
+    def pick(options: Sequence[object]) -> object:
+        return options[draw(st.integers(0, len(options) - 1))]
 
-    return st.recursive(atoms, extend, max_leaves=max_atoms)
+    return Grammar(pick, node_attributes, edge_attributes, volumes, functions).cost(max_atoms)
