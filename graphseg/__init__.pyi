@@ -37,6 +37,7 @@ from .solve.minimize import explain as explain
 from .solve.minimize import improve as improve
 from .solve.minimize import minimize as minimize
 from .solve.partition import Partition as Partition
+from .solve.partition import evaluate_partition as evaluate_partition
 from .solve.partition import partition as partition
 from .solve.solution import Guarantee as Guarantee
 from .solve.solution import InfeasibleError as InfeasibleError
