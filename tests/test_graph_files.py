@@ -252,3 +252,8 @@ def test_repeated_rows_take_no_memory(read, monkeypatch):
         assert tracemalloc.get_traced_memory()[1] < 4_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_an_endless_line_is_refused(read):
+    with pytest.raises(ValueError, match=r"line 2: a line may hold at most 16 MiB"):
+        read("a.graph.gz", gzip.compress(b"2 1\n" + b"2 " * 10_000_000, 1))

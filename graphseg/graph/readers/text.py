@@ -13,7 +13,7 @@ from graphseg._errors import NeedsArgumentError
 from graphseg.graph.core import MAX_EDGES, MAX_NODES
 
 MAX_BYTES = 1 << 30
-MAX_LINE = 1 << 25
+MAX_LINE = 1 << 24
 PIECE = 1 << 20
 
 
