@@ -4,18 +4,24 @@
 
 import contextlib
 import functools
+import gc
 import multiprocessing
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -30,16 +36,73 @@ def lean_kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Mark a part of a `lean_kernel`. Having no entry from Python, it compiles much sooner."""
-    return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
+    options = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+    return register_jitable(**options)(function)
 
 
 def _compile(function: Function, **extra: bool) -> Function:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(**options, **extra)(function)  # type: ignore[call-overload]
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    compiled = _Kernel(function, {}, {**_OPTIONS, "nopython": True, "nogil": True, **extra})
     # Numba raises if neither the package nor the user's cache folder can be written.
     with contextlib.suppress(RuntimeError):
-        compiled._cache = _OptionalCache(function)
+        compiled._cache = _OptionalCache(function)  # type: ignore[attr-defined]
     return cast(Function, compiled)
+
+
+class _Kernel(CPUDispatcher):
+    """A compiled function that Ctrl-C always leaves with a `KeyboardInterrupt`."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemError as error:
+            # Numba runs Python code to return an array, and carries on if that is interrupted.
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            raise
+
+    def compile(self, sig: Any) -> Any:
+        with _no_lost_interrupt(), _no_garbage_collection():
+            return super().compile(sig)
+
+
+@contextlib.contextmanager
+def _no_lost_interrupt() -> Iterator[None]:
+    """Raise Ctrl-C again if it fell in one of LLVM's callbacks, which drop exceptions."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    try:
+        signal.signal(signal.SIGINT, interrupt)
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if interrupted:
+            raise KeyboardInterrupt from None
+
+
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Spare the compiler's many objects the collector's passes, a tenth of its time."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _OptionalCache(FunctionCache):

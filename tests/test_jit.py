@@ -1,8 +1,12 @@
+import contextlib
 import errno
+import gc
 import os
 import runpy
+import signal
 import sys
 
+import numpy as np
 import pytest
 
 from graphseg import _jit
@@ -68,3 +72,37 @@ def test_a_terminal_is_told_once_of_compiling(load, monkeypatch, capsys, termina
         scale = load(2)
         scale(1), scale(1.0)
         assert capsys.readouterr().err.count("compiling") == expected
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX timers")
+def test_an_interrupt_is_raised_as_one_from_a_kernel_that_returns_arrays():
+    namespace = {"np": np}
+    exec("def pair(n): return np.ones(n), np.ones(n)", namespace)
+    pair = _jit.kernel(namespace["pair"])
+    pair(1)
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for _ in range(30):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.001)
+                for _ in range(10**6):
+                    pair(10_000)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+
+
+def test_an_interrupt_that_the_compiler_drops_is_raised_after_it(load, monkeypatch):
+    def drop_interrupt():
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(_jit, "_announce_compiling", drop_interrupt)
+    handler, scale = signal.signal(signal.SIGINT, signal.default_int_handler), load(2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            scale(1)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert scale(1) == 2
+    assert gc.isenabled()
