@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphseg as gs
+from graphseg.flow.global_cut import nontrivial_cut
 
 SMALL_INTEGERS = st.integers(0, 4)
 TENTHS = st.integers(0, 9).map(lambda k: k / 10)
@@ -203,6 +204,27 @@ def test_light_nodes_are_not_hidden_by_a_heavy_one(seed):
     offsets, slopes = rng.permutation([1e9, 1e-9, 1e-9, 1e-9, 1e-9]) * rng.uniform(1, 9, (2, 5))
     expected = exact_levels(exact_costs(graph, offsets), slopes)
     assert gs.parametric_cut(graph, offsets, slopes).levels == pytest.approx(expected, rel=1e-12)
+
+
+@given(problems(SMALL_INTEGERS, TENTHS, WIDE, pins=False), st.booleans(), st.booleans())
+def test_nontrivial_cut_is_the_best_of_the_sets_allowed(problem, proper, positive):
+    graph, terms, _ = problem
+    terms = np.abs(terms) / 8 if positive else np.array(terms, float)
+    costs = exact_costs(graph, terms)
+    allowed = {s: cost for s, cost in costs.items() if any(s) and not (proper and all(s))}
+    found = allowed[tuple(nontrivial_cut(graph, terms, proper))]
+    assert found - min(allowed.values()) <= 1e-14 * (graph.strength + np.abs(terms).sum())
+
+
+@given(st.integers(0, 10**6))
+def test_global_cuts_of_clustered_graphs_agree_with_networkx(seed):
+    rng = np.random.default_rng(seed)
+    graph = nx.ring_of_cliques(int(rng.integers(2, 6)), 7)
+    for u, v in graph.edges:
+        graph[u][v]["weight"] = rng.random() * (1 if u // 7 == v // 7 else 2)
+    mask = nontrivial_cut(gs.as_graph(graph), np.zeros(len(graph)))
+    found = nx.cut_size(graph, gs.as_graph(graph).names(mask), weight="weight")
+    assert found == pytest.approx(nx.stoer_wagner(graph)[0], rel=1e-12)
 
 
 @given(large_graphs())

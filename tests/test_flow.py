@@ -11,7 +11,10 @@ import numpy as np
 import pytest
 
 import graphseg as gs
+from graphseg.flow import parametric
 from graphseg.flow.certificate import check_certificate
+from graphseg.flow.network import new_network
+from graphseg.flow.push_relabel import maximise_flow
 
 
 def grid(side, shuffled=False):
@@ -97,6 +100,33 @@ def test_a_large_dense_cut_is_proved_by_its_certificate():
     assert 0 < cut.mask.sum() < graph.n_nodes
 
 
+def test_strips_on_threads_give_the_same_flow(monkeypatch):
+    monkeypatch.setattr("graphseg.flow.push_relabel.STRIP", 500)
+    graph, _ = grid(100)
+    excess = np.random.default_rng(0).integers(-9, 10, graph.n_nodes)
+    one, three = (new_network(graph.arcs, graph.capacities.copy(), excess.copy()) for _ in "ab")
+    maximise_flow(one, threads=1)
+    maximise_flow(three, threads=3)
+    assert (one.residual == three.residual).all()
+    assert one.excess[one.excess > 0].sum() == -gs.unary_cut(graph, -excess).value
+
+
+@pytest.mark.parametrize("weight", [1, 0.1, 1 / 3])
+def test_a_long_path_with_one_level_is_not_split_node_by_node(monkeypatch, weight):
+    splits, conquer = [], parametric.conquer
+
+    def split_once(network, problem, start, stop, _, scratch):
+        while start < stop:
+            splits.append(start)
+            start = conquer(network, problem, start, stop, True, scratch)
+
+    monkeypatch.setattr(parametric, "conquer", split_once)
+    graph = gs.Graph.from_edges(5000, range(4999), range(1, 5000), np.full(4999, weight))
+    chain = gs.parametric_cut(graph, {0: -np.inf, 4999: np.inf}, 1, threads=1)
+    assert chain.breakpoints.tolist() == [0]
+    assert len(splits) < 10
+
+
 def test_wrong_results_fail_their_certificates():
     graph = nx.karate_club_graph()
     cut, chain = gs.min_cut(graph, 0, 33), gs.parametric_cut(graph, np.arange(34) * 9, 1)
@@ -147,7 +177,7 @@ def test_an_interrupt_stops_the_workers():
             print("working", flush=True)
             while not stop[0]:
                 time.sleep(0.01)
-        run_tasks(work, None, n_arcs=10**9)
+        run_tasks(work, [None], n_arcs=10**9)
     """
     with run(program) as process:
         assert process.stdout.readline() == "working\n"

@@ -13,7 +13,7 @@ from graphseg.flow.certificate import CertificateError, check_certificate, find_
 from graphseg.flow.exact import Rounded, adopt_flow, rounded, smallest_source_side, with_terms
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.network import SINK_SIDE, SOURCE_SIDE
-from graphseg.flow.sums import finite_sum
+from graphseg.flow.sums import masked_sum
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues
@@ -187,7 +187,7 @@ def _negated(terms: Array) -> Array:
 
 
 def _cost(graph: Graph, unary: Array, mask: Mask) -> float:
-    value = finite_sum(graph.weights[graph.leaving(mask)], unary[mask])
+    value = masked_sum((graph.weights, graph.leaving(mask)), (unary, mask))
     return float(value) if graph.weights.dtype.kind == "f" else value
 
 
@@ -202,11 +202,11 @@ def _is_supply_greater(arcs: Arcs, capacities: Array, unary: Floats) -> bool:
         n_terms += term != 0
     surplus, skip = 0.0, 0
     for u in range(len(unary)):
-        sign = np.sign(unary[u])
+        sign = 1 if unary[u] > 0 else -1 if unary[u] < 0 else 0
         skip -= sign != 0
         if skip < 0:
             # Steps vary, so that the sample cannot fall in with the rows of a grid.
-            skip = (u * 40503 >> 4) % (1 + n_terms // 8192)
+            skip = (u * 40503 & 0xFFFF) * (n_terms >> 12) >> 16
             room = 0.0
             for a in range(arcs.first[u], arcs.first[u + 1]):
                 if unary[arcs.head[a]] * sign <= 0:

@@ -16,7 +16,7 @@ import numpy as np
 from graphseg._arrays import Array, Floats
 from graphseg._jit import lean_kernel, step
 from graphseg.flow.network import SOURCE_SIDE, Network, Scratch, read_cut
-from graphseg.flow.push_relabel import push_relabel, push_to_neighbours
+from graphseg.flow.push_relabel import push, push_relabel, push_to_neighbours
 from graphseg.flow.sums import add
 
 # How far "just above" is, relative to the terms of the mean: more than their rounding error.
@@ -41,7 +41,9 @@ class Problem(NamedTuple):
     offset: Floats
     offset_error: Floats
     order: Array  # the nodes, block by block
-    end: Array  # for the position at which a block starts, the position after it
+    end: Array  # for the position at which a block starts, the position after it; else 0
+    earlier_order: Array  # `order`, as it was before a run's last split
+    block: Array  # by node: the position at which its block starts, if that is large
     level: Floats  # by node: a lower bound on the level, until it is the level
     ceiling: Floats  # by node: an upper bound
 
@@ -52,13 +54,13 @@ def conquer(
 ) -> int:
     """Find all levels in a run of blocks, or stop after one split. Return where to go on."""
     while start < stop and not scratch.stop[0]:
-        nodes = problem.order[start : problem.end[start]]
-        if _split(network, problem, nodes, scratch):
-            regroup(network, problem, start, start + len(nodes), scratch)
+        end = problem.end[start] or stop  # at the very start, there are no blocks yet
+        if problem.end[start] and not _split(network, problem, problem.order[start:end], scratch):
+            start = end
+        else:
+            _regroup(network, problem, start, end)
             if once:
                 break
-        else:
-            start += len(nodes)
     return start
 
 
@@ -120,21 +122,27 @@ def _set_excess(network: Network, problem: Problem, nodes: Array, trial: float) 
 
     Return the number of arcs that are not frozen.
     """
-    first, _, reverse, residual, excess, _, _, _ = network
-    n_arcs = 0
+    residual, n_arcs = network.residual, 0
     for u in nodes:
-        outflow = 0.0
-        for a in range(first[u], first[u + 1]):
-            back = reverse[a]
+        # The nudge may be far below the rounding of these terms. If it were lost where they cancel,
+        # a long path with one level would shed a single node at each split.
+        inflow = error = 0.0
+        for a in range(network.first[u], network.first[u + 1]):
+            back = network.reverse[a]
             is_live = residual[a] + residual[back] > 0
             if problem.symmetric or is_live:
-                outflow += _net_flow(residual, problem.capacity, problem.symmetric, a, back)
+                flow = _net_flow(residual, problem.capacity, problem.symmetric, back, a)
+                inflow, error = add(inflow, error, flow)
             n_arcs += is_live
         reward = trial * problem.slope[u]
         if problem.grain:
             reward = np.ceil(reward / problem.grain) * problem.grain
         term = (reward - problem.offset[u]) - problem.offset_error[u]
-        excess[u] = max(-problem.bound, min(term, problem.bound)) - outflow
+        if abs(term) > problem.bound:
+            network.excess[u] = inflow + (problem.bound if term > 0 else -problem.bound)
+        else:
+            rest, error = add(inflow, error - problem.offset_error[u], -problem.offset[u])
+            network.excess[u] = (rest + reward) + error
     return n_arcs
 
 
@@ -144,19 +152,15 @@ def _pass_to_parents(network: Network, nodes: Array) -> None:
 
     As a small block is in breadth-first order, this gives a tree its maximum flow.
     """
-    first, head, reverse, residual, excess, _, _, is_earlier = network
-    for u in nodes:
-        is_earlier[u] = True
-    for u in nodes[::-1]:
-        is_earlier[u] = False
-        for a in range(first[u], first[u + 1]):
-            v, back = head[a], reverse[a]
-            if (residual[a] + residual[back] > 0) & (is_earlier[v] > 0):
-                amount = max(-residual[back], min(excess[u], residual[a]))
-                residual[a] -= amount
-                residual[back] += amount
-                excess[u] -= amount
-                excess[v] += amount
+    residual, height = network.residual, network.height
+    for i in range(len(nodes)):
+        height[nodes[i]] = i
+    for i in range(len(nodes)):
+        u = nodes[len(nodes) - 1 - i]
+        for a in range(network.first[u], network.first[u + 1]):
+            back = network.reverse[a]
+            if (residual[a] + residual[back] > 0) & (height[network.head[a]] < height[u]):
+                push(network, u, a, max(-residual[back], min(network.excess[u], residual[a])))
 
 
 @step
@@ -177,65 +181,77 @@ def _is_balanced(network: Network, problem: Problem, nodes: Array, mean: float) 
     return True
 
 
-@lean_kernel
-def regroup(network: Network, problem: Problem, start: int, stop: int, scratch: Scratch) -> None:
+@step
+def _regroup(network: Network, problem: Problem, start: int, stop: int) -> None:
     """Freeze the arcs between the two sides of a run, and make each connected part a block."""
-    first, head, reverse, residual, _, _, block_of, side = network
-    order, roots, cursor, size = problem.order, scratch.queue, scratch.found, start
+    order, end, side = problem.order, problem.end, network.side
     for i in range(start, stop):
-        u = roots[i - start] = order[i]
-        if side[u] != SOURCE_SIDE:
-            side[u] = 0
-    for root in roots[: stop - start]:
-        if side[root] >= PLACED:
-            continue
-        label, block = side[root], size
-        order[size], side[root] = root, label + PLACED
-        i, size = size, size + 1
-        while i < size:
-            u = order[i]
-            i += 1
-            for a in range(first[u], first[u + 1]):
-                v, is_live = head[a], residual[a] + residual[reverse[a]] > 0
-                if is_live & (side[v] == label):
-                    order[size], side[v] = v, label + PLACED
-                    size += 1
-                elif is_live & (side[v] & SOURCE_SIDE != label):
-                    if label == SOURCE_SIDE:
-                        freeze(network, problem, u, v, a)
-                    else:
-                        freeze(network, problem, v, u, reverse[a])
-        problem.end[block] = size
-        # Note where each node's block starts, and where in it the next node would go.
-        if size - block > LARGE_BLOCK:
-            cursor[block - start] = block
-            for u in order[block:size]:
-                side[u], block_of[u] = LARGE, block - start
-    # Deal the nodes of large blocks out again, in the order that they had: that of memory.
+        u = problem.earlier_order[i] = order[i]
+        side[u] = side[u] == SOURCE_SIDE
+    block = start
+    for root in problem.earlier_order[start:stop]:
+        if side[root] < PLACED:
+            size = end[block] = _gather(network, problem, root, block)
+            if size - block > LARGE_BLOCK:
+                end[block] = block
+                for u in order[block:size]:
+                    side[u], problem.block[u] = LARGE, block
+            block = size
+    # Large blocks grow again from nothing, with their nodes in the earlier order: that of memory.
     if stop - start > LARGE_BLOCK:
-        for u in roots[: stop - start]:
+        for u in problem.earlier_order[start:stop]:
             if side[u] == LARGE:
-                order[cursor[block_of[u]]] = u
-                cursor[block_of[u]] += 1
+                order[end[problem.block[u]]] = u
+                end[problem.block[u]] += 1
 
 
 @step
-def freeze(network: Network, problem: Problem, lower: int, higher: int, a: int) -> None:
+def _gather(network: Network, problem: Problem, root: int, start: int) -> int:
+    """Place a node's connected part of its side, breadth first. Return the position after it."""
+    order, side, residual = problem.order, network.side, network.residual
+    label = side[root]
+    order[start], side[root] = root, label + PLACED
+    i, size = start, start + 1
+    while i < size:
+        u = order[i]
+        i += 1
+        for a in range(network.first[u], network.first[u + 1]):
+            v, back = network.head[a], network.reverse[a]
+            is_live = residual[a] + residual[back] > 0
+            if is_live & (side[v] == label):
+                order[size], side[v] = v, label + PLACED
+                size += 1
+            elif is_live & (side[v] & SOURCE_SIDE != label):
+                _freeze(network, problem, a if label == SOURCE_SIDE else back)
+    return size
+
+
+@step
+def _freeze(network: Network, problem: Problem, a: int) -> None:
     """Arc a is cut from when its tail joins until its head does: charge one, refund the other."""
     offset, error, capacity = problem.offset, problem.offset_error, problem.capacity[a]
-    offset[lower], error[lower] = add(offset[lower], error[lower], capacity)
-    offset[higher], error[higher] = add(offset[higher], error[higher], -capacity)
+    tail, head = network.head[network.reverse[a]], network.head[a]
+    offset[tail], error[tail] = add(offset[tail], error[tail], capacity)
+    offset[head], error[head] = add(offset[head], error[head], -capacity)
     network.residual[a] = network.residual[network.reverse[a]] = 0.0
 
 
 @lean_kernel
-def freeze_pins(network: Network, problem: Problem, pinned: Array) -> None:
-    """Freeze the arcs of nodes whose level is infinite from the start."""
-    level = problem.level
-    for u in pinned:
-        for a in range(network.first[u], network.first[u + 1]):
-            v, back = network.head[a], network.reverse[a]
-            if level[u] == np.inf and level[v] < np.inf:
-                freeze(network, problem, v, u, back)
-            elif level[u] == -np.inf and level[v] < np.inf and problem.ceiling[v] > -np.inf:
-                freeze(network, problem, u, v, a)
+def set_pins_aside(network: Network, problem: Problem) -> int:
+    """Bound each level, and put the free nodes in `order`. Return how many they are.
+
+    A node with an infinite offset has that level from the start, and its arcs are frozen.
+    """
+    level, n_free = problem.level, 0
+    for u in range(len(level)):
+        if abs(problem.offset[u]) == np.inf:
+            level[u] = problem.ceiling[u] = problem.offset[u]
+        else:
+            level[u], problem.ceiling[u], problem.order[n_free] = -np.inf, np.inf, u
+            n_free += 1
+    for u in range(len(level)):
+        if level[u] == problem.ceiling[u]:
+            for a in range(network.first[u], network.first[u + 1]):
+                if level[network.head[a]] < problem.ceiling[network.head[a]]:
+                    _freeze(network, problem, a if level[u] < 0 else network.reverse[a])
+    return n_free

@@ -19,7 +19,7 @@ from graphseg.flow.network import (
     UNDECIDED,
     Network,
     new_network,
-    read_cut,
+    read_sides,
 )
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.graph.arcs import Arcs, induced
@@ -93,7 +93,8 @@ def smallest_source_side(problem: Rounded, side: int = SOURCE_SIDE) -> Mask:
 def _to_units(values: Array, shift: int, bound: float) -> tuple[Array, bool]:
     """Clip to ±bound, scale by 2**shift and round toward zero. Say whether no digit was lost."""
     if values.dtype.kind == "i" and 0 <= shift < BITS:
-        return np.clip(values, -math.ceil(2 * bound), math.ceil(2 * bound)) << shift, True
+        most = math.ceil(2 * bound)
+        return np.maximum(np.minimum(values, most), -most) << shift, True
     units = np.empty(len(values), np.int64)
     floats = sealed(values.astype(np.float64, copy=False).view())
     return units, _truncate(floats, 2.0**shift, float(bound), units)
@@ -105,18 +106,17 @@ def _settle(
     """Solve a rounded network, and then, with more digits, the part that it leaves in doubt."""
     maximise_flow(network)
     margin = 0 if whole else len(network.residual) + len(network.excess)
-    everyone = np.arange(len(network.excess), dtype=np.uint32)
-    read_cut(network, everyone, margin, True, np.empty_like(everyone))
+    read_sides(network, margin)
     mask: Mask = network.side == side
     doubtful = network.side == UNDECIDED
-    if whole or not doubtful.any():
+    if whole or not np.count_nonzero(doubtful):
         return mask
 
     # The doubtful nodes, their arcs, and as pins the decided nodes that those arcs lead to.
     touching = np.repeat(doubtful, np.diff(network.first))
     wider = doubtful.copy()
     wider[network.head[touching]] = True
-    nodes = everyone[wider]
+    nodes = np.flatnonzero(wider).astype(np.uint32)
     arcs, old = induced(Arcs(*network[:3]), nodes, touching)
     doubtful = doubtful[nodes]
     capacities, unary = capacities[old], np.where(doubtful, unary[nodes], 0)

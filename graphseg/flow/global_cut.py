@@ -6,18 +6,30 @@ be the source, and each becomes a sink for those after it. The flow is kept thro
 ends once it has sent as much as the best cut so far. Most turns look no further than a few arcs.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from graphseg._arrays import Array, Floats, Mask, sealed
+from graphseg._arrays import Array, Floats, Mask
 from graphseg._jit import lean_kernel, step
 from graphseg.flow.cuts import unary_cut
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.network import Network, new_network
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.flow.sums import finite_sum
-from graphseg.flow.workers import run_tasks
+from graphseg.flow.workers import run_task
 from graphseg.graph.arcs import Arcs
 from graphseg.graph.core import Graph
+
+
+class _Tree(NamedTuple):
+    """A breadth-first search tree, by position. A sink is a leaf once for each arc into it."""
+
+    node: Array
+    parent: Array
+    arc: Array  # from the parent
+    amount: Floats  # what flows, or could flow, into the subtree
+    seen: Mask  # by node
 
 
 def nontrivial_cut(graph: Graph, unary: Floats, proper: bool = True) -> Mask:
@@ -60,13 +72,14 @@ def _least_nonempty(arcs: Arcs, capacities: Array, pinned: Floats, unary: Floats
     singles = np.bincount(arcs.head[arcs.reverse], capacities, len(mask)) + pinned
     best = np.zeros(len(mask), np.uint32)
     best[0] = free[singles[free].argmin()]
-    # In random order the sinks soon lie near every node.
-    order = sealed(np.random.default_rng(0).permutation(free).astype(np.uint32))
-    size = np.ones(1, np.int64)
-    queue = np.empty_like(best)
-    run_tasks(
-        lambda _, stop: _take_turns(network, order, singles[best[0]], best, size, queue, stop),
-        None,
+    # In random order the sinks soon lie near every node. Hubs, which are slow to search, go first.
+    order = np.random.default_rng(0).permutation(free).astype(np.uint32)
+    order = order[np.argsort(-np.frexp(np.diff(arcs.first)[order])[1], kind="stable")]
+    size, most = np.ones(1, np.int64), len(mask) + len(arcs.head)
+    node, parent, arc = np.empty((3, most), np.uint32)
+    tree = _Tree(node, parent, arc, np.empty(most), np.zeros(len(mask), bool))
+    run_task(
+        lambda stop: _take_turns(network, tree, order, singles[best[0]], best, size, stop),
         len(arcs.head),
     )
     mask[best[: size[0]]] = True
@@ -75,66 +88,86 @@ def _least_nonempty(arcs: Arcs, capacities: Array, pinned: Floats, unary: Floats
 
 @lean_kernel
 def _take_turns(
-    network: Network,
-    order: Array,
-    least: float,
-    best: Array,
-    size: Array,
-    queue: Array,
-    stop: Array,
+    network: Network, tree: _Tree, order: Array, least: float, best: Array, size: Array, stop: Array
 ) -> None:
     """Leave in `best[:size[0]]` the cheapest set, if any costs less than `least`."""
     for source in order:
         sent, is_open = 0.0, True
         while is_open and sent < least and not stop[0]:
-            sent, n_reached, is_open = _send(network, source, sent, least, queue)
+            sent, n_reached, is_open = _send(network, tree, source, sent, least)
             if not is_open:
                 least, size[0] = sent, n_reached
                 for i in range(n_reached):
-                    best[i] = queue[i]
+                    best[i] = tree.node[i]
         network.excess[source] = -np.inf
 
 
 @step
 def _send(
-    network: Network, source: int, sent: float, limit: float, queue: Array
+    network: Network, tree: _Tree, source: int, sent: float, limit: float
 ) -> tuple[float, int, bool]:
-    """Search breadth first, and send flow to each deficit met, until `sent` reaches the limit.
+    """Search breadth first, and send flow to the deficits met, until `sent` reaches the limit.
 
-    Return `sent`, the number of nodes in the queue, and whether any deficit was met.
+    Flow goes out each time that the tree has grown by half, so it costs about what the search does.
+    Return `sent`, the size of the tree, and whether any deficit was met.
     """
-    first, head, _, residual, excess, _, arrival, seen = network
-    queue[0], seen[source], i, size = source, True, 0, 1
-    is_open = excess[source] < 0
-    sent = _augment(network, source, source, sent, limit)
+    tree.node[0], tree.seen[source], i, size = source, True, 0, 1
+    served, is_open = 0, False
     while i < size and sent < limit:
-        u = queue[i]
-        i += 1
-        for a in range(first[u], first[u + 1]):
-            v = head[a]
-            if residual[a] > 0 and not seen[v]:
-                arrival[v] = a
-                if excess[v] < 0:
-                    sent, is_open = _augment(network, source, v, sent, limit), True
-                if excess[v] >= 0:
-                    queue[size], seen[v] = v, True
-                    size += 1
-    for i in range(size):
-        seen[queue[i]] = False
+        while i < size <= 1.5 * max(served, 1):
+            size = _branch(network, tree, i, size)
+            i += 1
+        if _note_deficits(network, tree, served, size):
+            sent, is_open = _deliver(network, tree, size, sent, limit), True
+        served = size
+    for u in tree.node[:size]:
+        tree.seen[u] = False
     return sent, size, is_open
 
 
 @step
-def _augment(network: Network, source: int, target: int, sent: float, limit: float) -> float:
-    """Send all that the search tree can carry to a deficit, up to the limit. Return `sent`."""
-    _, head, reverse, residual, excess, _, arrival, _ = network
-    amount, v = max(min(limit - sent, -excess[target]), 0.0), target
-    while v != source and amount > 0:
-        amount, v = min(amount, residual[arrival[v]]), head[reverse[arrival[v]]]
-    excess[target] += amount
-    v = target
-    while v != source and amount > 0:
-        residual[arrival[v]] -= amount
-        residual[reverse[arrival[v]]] += amount
-        v = head[reverse[arrival[v]]]
-    return limit if amount == limit - sent else sent + amount
+def _branch(network: Network, tree: _Tree, i: int, size: int) -> int:
+    """Add the nodes that the one at position i has room to reach. Return the tree's size."""
+    u = tree.node[i]
+    if network.excess[u] > -np.inf:
+        for a in range(network.first[u], network.first[u + 1]):
+            v = network.head[a]
+            if network.residual[a] > 0 and not tree.seen[v]:
+                tree.node[size], tree.parent[size], tree.arc[size] = v, i, a
+                tree.seen[v] = network.excess[v] > -np.inf
+                size += 1
+    return size
+
+
+@step
+def _note_deficits(network: Network, tree: _Tree, start: int, size: int) -> bool:
+    """Set `amount` to the deficit from this position on, and say whether there is any."""
+    is_any = False
+    for i in range(start, size):
+        tree.amount[i] = max(-network.excess[tree.node[i]], 0.0)
+        is_any |= tree.amount[i] > 0
+    return is_any
+
+
+@step
+def _deliver(network: Network, tree: _Tree, size: int, sent: float, limit: float) -> float:
+    """Send all that the tree can carry of each `amount`, up to the limit. Return `sent`."""
+    amount, residual, excess = tree.amount, network.residual, network.excess
+    for i in range(size - 1, 0, -1):
+        if amount[i] > 0:
+            amount[i] = min(amount[i], residual[tree.arc[i]])
+            amount[tree.parent[i]] += amount[i]
+    total = amount[0] = min(amount[0], limit - sent)
+    for i in range(size):
+        if amount[i] > 0:
+            if i:
+                amount[i] = min(amount[i], amount[tree.parent[i]])
+                amount[tree.parent[i]] -= amount[i]
+                residual[tree.arc[i]] -= amount[i]
+                residual[network.reverse[tree.arc[i]]] += amount[i]
+            kept = min(amount[i], max(-excess[tree.node[i]], 0.0))
+            excess[tree.node[i]] += kept
+            amount[i] -= kept
+    for i in range(size):
+        amount[i] = 0.0
+    return limit if total == limit - sent else sent + total

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphseg._arrays import Array, sealed
-from graphseg.flow.network import SINK_SIDE, SOURCE_SIDE, new_network, read_cut
+from graphseg.flow.network import SINK_SIDE, SOURCE_SIDE, new_network, read_sides
 from graphseg.graph.core import Graph
 
 
@@ -31,12 +31,11 @@ def without_infinite_arcs(graph: Graph, unary: Array) -> tuple[Array, Array, flo
     A pin spreads along infinite arcs. Those left then get a capacity that no cut would pay.
     """
     capacities = graph.capacities
-    if np.isfinite(graph.strength):
+    if graph.strength < np.inf:
         return capacities, unary, graph.strength
     infinite, pinned = np.isinf(capacities), np.isinf(unary)
     network = new_network(graph.arcs, infinite.astype(float), np.where(pinned, -unary, 0.0))
-    nodes = np.arange(graph.n_nodes, dtype=np.uint32)
-    read_cut(network, nodes, 0.0, True, np.empty_like(nodes))
+    read_sides(network)
     inside, outside = network.side == SOURCE_SIDE, network.side == SINK_SIDE
     broken = np.isinf(graph.weights) & graph.leaving(inside)
     if broken.any():

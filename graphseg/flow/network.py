@@ -31,56 +31,69 @@ class Network(NamedTuple):
 class Scratch(NamedTuple):
     """The working memory of one thread, and the flag that asks it to stop."""
 
-    found: Array
-    queue: Array
-    demand: Array
-    population: Array
-    path: Array
+    found: Array  # the nodes that global relabelling woke, and the deficits filled since
+    queue: Array  # the nodes that wait for their turn, in any search
+    demand: Array  # by position in `found`: the excess that its branch still looks for
+    population: Array  # by height: how many nodes have it
+    path: Array  # the arcs of a partial augmentation
     stop: Array
 
 
 def new_network(arcs: Arcs, residual: Array, excess: Array) -> Network:
     """Wrap residuals and excesses, both int64 or both float64, which the kernels will change."""
-    height, current = np.zeros((2, len(excess)), np.uint32)
-    return Network(*arcs, residual, excess, height, current, np.zeros(len(excess), np.uint8))
+    n_nodes = len(excess)
+    height, current = np.zeros(n_nodes, np.uint32), np.empty(n_nodes, np.uint32)
+    return Network(*arcs, residual, excess, height, current, np.zeros(n_nodes, np.uint8))
 
 
 def new_scratch(n_nodes: int, stop: Array) -> Scratch:
     """Return enough memory to solve a block of this many nodes."""
-    found, queue, population = np.empty((3, n_nodes + 3), np.uint32)
-    return Scratch(found, queue, np.empty(n_nodes), population, np.empty(8, np.uint32), stop)
+    return Scratch(
+        found=np.empty(n_nodes + 1, np.uint32),
+        queue=np.empty(n_nodes + 1, np.uint32),
+        demand=np.empty(n_nodes),
+        population=np.empty(n_nodes + 2, np.uint32),
+        path=np.empty(8, np.uint32),
+        stop=stop,
+    )
+
+
+def read_sides(network: Network, margin: float = 0) -> None:
+    """Put every node on the side that `read_cut` finds for it."""
+    nodes = np.arange(len(network.excess), dtype=np.uint32)
+    read_cut(network, nodes, network.excess.dtype.type(margin), True, np.empty_like(nodes))
 
 
 @lean_kernel
-def read_cut(network: Network, nodes: Array, margin: float, both: bool, stack: Array) -> int:
+def read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: Array) -> int:
     """Set the `side` of these nodes, and return how many are on the source side.
 
     That side is all that an excess can reach. If `both`, the sink side is all that can reach a
     deficit. Amounts up to `margin` count as nothing.
     """
-    first, head, reverse, residual, excess, _, _, side = network
+    first, head, reverse = network.first, network.head, network.reverse
+    residual, side = network.residual, network.side
     n_source = 0
     for u in nodes:
-        side[u] = SOURCE_SIDE * (excess[u] > margin) + SINK_SIDE * (excess[u] < -margin)
-        n_source += side[u] == SOURCE_SIDE
+        excess = network.excess[u]
+        side[u] = SOURCE_SIDE * (excess > margin) + SINK_SIDE * (excess < -margin)
+        n_source += excess > margin
     # Undecided nodes look for a decided neighbour, so that the rest cost no search at all.
     for start in nodes:
         if side[start] != UNSEEN:
             continue
+        label = UNDECIDED
         for a in range(first[start], first[start + 1]):
             other = side[head[a]]
-            if (other == SOURCE_SIDE) & (residual[reverse[a]] > margin):
-                side[start] = SOURCE_SIDE
+            if ((other == SOURCE_SIDE) & (residual[reverse[a]] > margin)) | (
+                both & (other == SINK_SIDE) & (residual[a] > margin)
+            ):
+                label = other
                 break
-            if both and other == SINK_SIDE and residual[a] > margin:
-                side[start] = SINK_SIDE
-                break
-        label = side[start]
-        stack[0], size = start, int(label != UNSEEN)
-        while size:
-            size -= 1
-            u = stack[size]
-            n_source += label == SOURCE_SIDE
+        side[start], queue[0], i, size = label, start, 0, 1
+        while i < size and label != UNDECIDED:
+            u = queue[i]
+            i += 1
             for a in range(first[u], first[u + 1]):
                 v = head[a]
                 # Later nodes will look for themselves; only those already passed need telling.
@@ -88,8 +101,7 @@ def read_cut(network: Network, nodes: Array, margin: float, both: bool, stack: A
                     side[v] == UNDECIDED
                     and residual[a if label == SOURCE_SIDE else reverse[a]] > margin
                 ):
-                    side[v], stack[size] = label, v
+                    side[v], queue[size] = label, v
                     size += 1
-        if label == UNSEEN:
-            side[start] = UNDECIDED
+        n_source += size * (label == SOURCE_SIDE)
     return n_source

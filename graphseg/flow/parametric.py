@@ -1,26 +1,26 @@
 """All minimum cuts of a family whose node terms fall linearly with a parameter."""
 
-import contextlib
 import functools
 import math
+from typing import NamedTuple
 
 import attrs
-import numba
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask, frozen, sealed
+from graphseg._jit import lean_kernel
 from graphseg.flow.certificate import check_certificate, find_certificate
-from graphseg.flow.divide import Problem, conquer, freeze_pins, regroup
+from graphseg.flow.divide import Problem, conquer, set_pins_aside
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.network import new_network, new_scratch
-from graphseg.flow.workers import run_tasks
+from graphseg.flow.workers import default_threads, run_tasks
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues
 from graphseg.graph.weights import as_exact_floats
 
 # Threads take runs of blocks that hold about one part in this many of the nodes.
-SHARES = 64
+SHARES, LEAST_SHARE = 64, 1000
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -111,44 +111,67 @@ def parametric_cut(
     graph = as_graph(graph, weight)
     offsets = frozen(as_exact_floats(graph.values(offset, "offset"), "offset"))
     slopes = frozen(as_exact_floats(graph.values(slope, "slope"), "slope"))
-    if not (valid := (slopes >= 0) & (slopes < np.inf)).all():
-        node = int(valid.argmin())
+    extremes = _Extremes(*_extremes(offsets, slopes))
+    if not 0 <= extremes.least_slope <= extremes.most_slope < math.inf:
+        node = int(((slopes < 0) | (slopes == np.inf)).argmax())
         raise ValueError(
             "a slope cannot be negative or infinite, "
             f"but node {graph.nodes[node]!r} has {slopes[node]}"
         )
     capacities, pinned, strength = without_infinite_arcs(graph, offsets)
     arcs, capacities, nodes = localised(graph.arcs, sealed(as_exact_floats(capacities, "weights")))
-    problem = _new_problem(graph, capacities, pinned[nodes], sealed(slopes[nodes]), strength)
+    problem = _new_problem(
+        graph, capacities, pinned[nodes], sealed(slopes[nodes]), strength, extremes
+    )
     _solve(arcs, problem, threads)
     levels = np.empty(graph.n_nodes)
     levels[nodes] = problem.level
     return ParametricCut(sealed(levels), graph, offsets, slopes)
 
 
+class _Extremes(NamedTuple):
+    largest_offset: float  # of the finite ones, in magnitude
+    least_slope: float
+    least_positive_slope: float
+    most_slope: float
+
+
+@lean_kernel
+def _extremes(offset: Floats, slope: Floats) -> tuple[float, float, float, float]:
+    """Return the fields of `_Extremes`, as if there were one more node, with a slope of 1."""
+    largest, least, least_positive, most = 0.0, 1.0, 1.0, 1.0
+    for u in range(len(offset)):
+        largest = max(largest, abs(offset[u]) if abs(offset[u]) < np.inf else 0.0)
+        least, most = min(least, slope[u]), max(most, slope[u])
+        least_positive = min(least_positive, slope[u] if slope[u] > 0 else 1.0)
+    return largest, least, least_positive, most
+
+
 def _new_problem(
-    graph: Graph, capacities: Floats, offset: Floats, slope: Floats, strength: float
+    graph: Graph,
+    capacities: Floats,
+    offset: Floats,
+    slope: Floats,
+    strength: float,
+    extremes: _Extremes,
 ) -> Problem:
-    free = np.isfinite(offset)
-    finite = np.where(free, offset, 0.0)
-    largest = strength + max(finite.max(initial=0), -finite.min(initial=0))
-    if (
-        not largest * graph.n_nodes < 1e290 * min(1, slope.min(initial=1, where=slope > 0))
-        or slope.max(initial=0) > 1e290
-    ):
+    n_nodes, largest = len(offset), strength + extremes.largest_offset
+    if not largest * n_nodes < 1e290 * extremes.least_positive_slope or extremes.most_slope > 1e290:
         raise ValueError("the offsets and weights are too large for the slopes: λ would overflow")
     return Problem(
         capacity=capacities,
         symmetric=not graph.directed,
-        grain=0.0 if slope.all() else _grain(largest, capacities, finite),
+        grain=0.0 if extremes.least_slope else _grain(largest, capacities, offset),
         bound=2.0 * strength or 1.0,
         slope=slope,
-        offset=finite,
-        offset_error=np.zeros(graph.n_nodes),
-        order=np.flatnonzero(free).astype(np.uint32),
-        end=np.zeros(graph.n_nodes, np.uint32),
-        level=np.where(free, -np.inf, offset),
-        ceiling=np.where(free, np.inf, offset),
+        offset=offset.copy(),
+        offset_error=np.zeros(n_nodes),
+        order=np.empty(n_nodes, np.uint32),
+        end=np.zeros(n_nodes, np.uint32),
+        earlier_order=np.empty(n_nodes, np.uint32),
+        block=np.empty(n_nodes, np.uint32),
+        level=np.empty(n_nodes),
+        ceiling=np.empty(n_nodes),
     )
 
 
@@ -157,19 +180,17 @@ def _grain(largest: float, *terms: Floats) -> float:
 
     A node with no slope can be indifferent over a whole interval of λ. Only exact sums keep it out.
     """
-    spacing = math.ldexp(1, math.frexp(largest)[1] - 20)
-    return (
-        spacing * 2.0**-30 if not any(np.fmod(values, spacing).any() for values in terms) else 0.0
-    )
+    spacing = max(math.ldexp(1, math.frexp(largest)[1] - 20), math.ulp(0))
+    is_whole = all(np.array_equal(np.rint(each / spacing) * spacing, each) for each in terms)
+    return spacing * 2.0**-30 if is_whole else 0.0
 
 
 def _solve(arcs: Arcs, problem: Problem, threads: int | None) -> None:
     """Fill in the problem's levels."""
-    n_free, threads = len(problem.order), threads or _default_threads()
-    network = new_network(arcs, problem.capacity.copy(), np.zeros(len(problem.level)))
-    freeze_pins(network, problem, np.flatnonzero(problem.level == problem.ceiling))
-    regroup(network, problem, 0, n_free, new_scratch(n_free, np.zeros(1, np.uint8)))
-    share = n_free if threads == 1 else max(1000, n_free // SHARES)
+    network = new_network(arcs, problem.capacity.copy(), np.empty(len(problem.level)))
+    n_free = set_pins_aside(network, problem)
+    threads = 1 if n_free <= LEAST_SHARE else threads or default_threads()
+    share = n_free if threads == 1 else max(LEAST_SHARE, n_free // SHARES)
 
     def work(run: tuple[int, int], flag: Array) -> list[tuple[int, int]]:
         start, stop = run
@@ -177,7 +198,7 @@ def _solve(arcs: Arcs, problem: Problem, threads: int | None) -> None:
         start = conquer(network, problem, start, stop, once, new_scratch(stop - start, flag))
         return _runs(problem.end, start, stop, share) if once else []
 
-    run_tasks(work, (0, n_free), len(arcs.head), threads)
+    run_tasks(work, [(0, n_free)], len(arcs.head), threads)
 
 
 def _runs(end: Array, start: int, stop: int, share: int) -> list[tuple[int, int]]:
@@ -189,11 +210,3 @@ def _runs(end: Array, start: int, stop: int, share: int) -> list[tuple[int, int]
         runs.append((int(starts[i]), int(starts[j])))
         i = j
     return sorted(runs, key=lambda run: run[0] - run[1])
-
-
-def _default_threads() -> int:
-    # Asking Numba would start its own thread pool, so ask only if that is running already.
-    with contextlib.suppress(ValueError):
-        numba.threading_layer()  # type: ignore[attr-defined]
-        return int(numba.get_num_threads())
-    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]

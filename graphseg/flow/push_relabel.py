@@ -17,42 +17,47 @@ There is no tolerance. A saturating push subtracts a residual from itself, which
 floats as it does in integers. Inner tests join with `&`, as `and` would cost a second branch.
 """
 
+from typing import Any
+
 import numpy as np
 
 from graphseg._arrays import Array
 from graphseg._jit import lean_kernel, prefetch, step
 from graphseg.flow.network import Network, Scratch, new_scratch
-from graphseg.flow.workers import run_tasks
+from graphseg.flow.workers import default_threads, run_task, run_tasks
 
 ASLEEP, OUTSIDE = 2**31 - 1, 2**31
 STRIP = 100_000
 PATH_LENGTH = 3
-# Relabel globally after this many local relabels for each node that is awake.
-RELABELS_PER_NODE = 0.8
+# Relabel globally after this much work for each node that is awake. A push counts 1.
+WORK_PER_NODE, RELABEL_WORK = 10, 12
 # After this many rounds every search is complete, which restores the textbook time bound.
 SHALLOW_ROUNDS = 40
 # Up to this many nodes, nothing is gained by prefetching.
 FITS_IN_CACHE = 2000
 
 
-def maximise_flow(network: Network) -> None:
-    """Make the flow of a whole network a maximum one."""
-    nodes = np.arange(len(network.excess), dtype=np.uint32)
+def maximise_flow(network: Network, threads: int | None = None) -> None:
+    """Make the flow of a whole network a maximum one. It is the same for any number of threads."""
+    nodes, n_arcs = np.arange(len(network.excess), dtype=np.uint32), len(network.head)
     # Where most nodes have a term, most flow is local, and strips that fit the cache find it.
-    is_dense = len(nodes) > 2 * STRIP and 2 * np.count_nonzero(network.excess) > len(nodes)
-    strips = [nodes[start : start + STRIP] for start in range(0, len(nodes), STRIP) if is_dense]
+    if len(nodes) > 2 * STRIP and 2 * np.count_nonzero(network.excess) > len(nodes):
+        starts = iter(range(0, len(nodes), STRIP))
 
-    def work(_: None, stop: Array) -> None:
-        scratch = new_scratch(len(nodes), stop)
-        network.height.fill(OUTSIDE)
-        for block in (*strips, nodes):
-            _maximise_block(network, block, scratch)
+        def solve_strips(_: int, stop: Array) -> None:
+            own = network._replace(height=np.full(len(nodes), OUTSIDE, np.uint32))
+            for start in starts:
+                _maximise_block(own, nodes[start : start + STRIP], new_scratch(STRIP, stop))
 
-    run_tasks(work, None, len(network.head))
+        threads = threads or default_threads()
+        run_tasks(solve_strips, range(threads), n_arcs, threads)
+    run_task(lambda stop: _maximise_block(network, nodes, new_scratch(len(nodes), stop)), n_arcs)
 
 
 @lean_kernel
 def _maximise_block(network: Network, nodes: Array, scratch: Scratch) -> None:
+    for u in nodes:
+        network.height[u] = ASLEEP
     push_to_neighbours(network, nodes)
     push_relabel(network, nodes, scratch)
     for u in nodes:
@@ -69,7 +74,8 @@ def push_relabel(network: Network, nodes: Array, scratch: Scratch) -> None:
         n_found += network.excess[u] >= 0
     rounds = 0
     while n_found < len(nodes) and not scratch.stop[0]:
-        n_found, n_active = _relabel_globally(network, scratch, n_found, rounds < SHALLOW_ROUNDS)
+        n_found = _find_first_level(network, scratch, n_found, rounds < SHALLOW_ROUNDS)
+        n_found, n_active = _relabel_globally(network, scratch, n_found)
         if n_active == 0:
             break
         n_found = _discharge_in_turn(network, scratch, n_found, len(nodes))
@@ -77,67 +83,75 @@ def push_relabel(network: Network, nodes: Array, scratch: Scratch) -> None:
 
 
 @step
+def push(network: Network, u: int, a: int, amount: float) -> None:
+    """Move some of a node's excess along one of its arcs."""
+    network.residual[a] -= amount
+    network.residual[network.reverse[a]] += amount
+    network.excess[u] -= amount
+    network.excess[network.head[a]] += amount
+
+
+@step
 def push_to_neighbours(network: Network, nodes: Array) -> None:
     """Cancel each excess against the deficits next to it, which needs no heights."""
-    first, head, reverse, residual, excess, _, _, _ = network
+    first, excess = network.first, network.excess
     for u in nodes:
         if excess[u] > 0:
             for a in range(first[u], first[u + 1]):
-                v = head[a]
-                if min(residual[a], -excess[v]) > 0:
-                    amount = min(excess[u], residual[a], -excess[v])
-                    residual[a] -= amount
-                    residual[reverse[a]] += amount
-                    excess[u] -= amount
-                    excess[v] += amount
+                room = min(network.residual[a], -excess[network.head[a]])
+                if room > 0 and network.height[network.head[a]] != OUTSIDE:
+                    push(network, u, a, min(excess[u], room))
                     if excess[u] == 0:
                         break
 
 
 @step
-def _relabel_globally(
-    network: Network, scratch: Scratch, n_found: int, shallow: bool
-) -> tuple[int, int]:
-    """Wake the nodes that can reach a deficit, by breadth-first search, with distance as height.
+def _find_first_level(network: Network, scratch: Scratch, n_found: int, shallow: bool) -> int:
+    """Put all of `found` to sleep but those next to a deficit, and return how many these are.
 
-    `found` comes in with every node that is awake and has no deficit, and leaves with those found,
-    nearest first. A shallow search ends a branch once it holds half as much excess as the branch's
-    last arcs can deliver: the inside of a region full of excess then sleeps through the solve.
-    Return the number found, and how many of those have an excess.
+    `found` comes in with every node that is awake and has no deficit.
     """
-    first, head, reverse, residual, excess, height, current, _ = network
-    found, _, demand, _, _, _ = scratch
-    size = 0
-    for i in range(n_found):
-        u = found[i]
-        room = residual.dtype.type(0)
+    height, found, size = network.height, scratch.found, 0
+    for u in found[:n_found]:
+        room = network.residual.dtype.type(0)
         if height[u] == 1:
-            for a in range(first[u], first[u + 1]):
-                room += residual[a] * (height[head[a]] == 0)
+            for a in range(network.first[u], network.first[u + 1]):
+                room += network.residual[a] * (height[network.head[a]] == 0)
         height[u] = 1 if room > 0 else ASLEEP
         if room > 0:
-            found[size], demand[size] = u, room / 2 if shallow else np.inf
+            found[size], scratch.demand[size] = u, room / 2 if shallow else np.inf
             size += 1
+    return size
+
+
+@step
+def _relabel_globally(network: Network, scratch: Scratch, size: int) -> tuple[int, int]:
+    """Wake the nodes that can reach a deficit, by breadth-first search, with distance as height.
+
+    `found` comes in with the first level, and leaves with all levels, the nearest first. A branch
+    ends once its excess meets its `demand`, half of what its last arcs can deliver: the inside of
+    a region full of excess then sleeps through the solve. Return the number found, and how many
+    of those have an excess.
+    """
+    first, head, height, found = network.first, network.head, network.height, scratch.found
     i = n_active = 0
     while i < size:
         if i + 12 < size and size > FITS_IN_CACHE:
-            _prefetch_ahead(
-                first, head, reverse, residual, excess, current, found[i + 12], found[i + 6]
-            )
+            _prefetch_ahead(network, found[i + 12], found[i + 6])
             for a in range(first[found[i + 3]], first[found[i + 3] + 1]):
                 prefetch(height, head[a])
-                prefetch(residual, reverse[a])
+                prefetch(network.residual, network.reverse[a])
         v = found[i]
-        unmet = demand[i] - excess[v]
+        unmet = scratch.demand[i] - network.excess[v]
         i += 1
-        current[v] = first[v]
-        n_active += excess[v] > 0
+        network.current[v] = first[v]
+        n_active += network.excess[v] > 0
         if unmet > 0:
             for a in range(first[v], first[v + 1]):
                 u = head[a]
-                if (height[u] == ASLEEP) & (residual[reverse[a]] > 0):
+                if (height[u] == ASLEEP) & (network.residual[network.reverse[a]] > 0):
                     height[u] = height[v] + 1
-                    found[size], demand[size] = u, unmet
+                    found[size], scratch.demand[size] = u, unmet
                     size += 1
     return size, n_active
 
@@ -145,97 +159,122 @@ def _relabel_globally(
 @step
 def _discharge_in_turn(network: Network, scratch: Scratch, n_found: int, n_nodes: int) -> int:
     """Discharge active nodes from a queue until the heights are stale. Return `found`'s length."""
-    first, head, reverse, residual, excess, height, current, _ = network
-    found, queue, _, population, path, stop = scratch
-    top = np.int64(height[found[n_found - 1]])
-    for level in range(top + 1):
-        population[level] = 0
-    # The farthest go first. From here on, a node is in the queue just while it has an excess.
-    size = 0
+    queue = scratch.queue[: n_nodes + 1]  # a ring, which holds a node just while it has an excess
+    gap = min(n_nodes + 1, 2 * n_found + 16)  # no node this high can reach a deficit
+    for level in range(gap):
+        scratch.population[level] = 0
+    # One wave from the farthest nodes merges the excesses that would follow each other downhill.
+    front = back = 0
     for i in range(n_found):
-        u = found[n_found - 1 - i]
-        population[height[u]] += 1
-        queue[size] = u
-        size += excess[u] > 0
-    front, back = 0, size
-    budget = int(RELABELS_PER_NODE * n_found) + 16
-    ceiling = n_nodes + 1
-    while front != back and budget > 0 and not stop[0]:
+        u = scratch.found[n_found - 1 - i]
+        scratch.population[network.height[u]] += 1
+        if network.excess[u] > 0 and network.height[u] > 1:
+            _pass_downhill(network, u)
+        queue[back] = u
+        back += network.excess[u] > 0
+    budget = WORK_PER_NODE * (n_found + 40)
+    while front != back and budget > 0 and not scratch.stop[0]:
         if front + 6 < back and n_nodes > FITS_IN_CACHE:
-            _prefetch_ahead(
-                first, head, reverse, residual, excess, current, queue[front + 6], queue[front + 3]
-            )
+            _prefetch_ahead(network, queue[front + 6], queue[front + 3])
         start = queue[front]
         front = front + 1 if front < n_nodes else 0
-        u, length = start, 0
-        while excess[start] > 0 and height[start] < ceiling:
-            level, a, end = height[u], np.uint64(current[u]), first[u + 1]
-            while a < end and not (height[head[a]] < level) & (residual[a] > 0):
-                a += np.uint64(1)
-            if a == end:
-                # Relabel, and retreat by one arc. Nothing above an empty level reaches a deficit.
-                lowest = ASLEEP
-                for b in range(first[u], end):
-                    if (residual[b] > 0) & (height[head[b]] < lowest):
-                        lowest, current[u] = height[head[b]], b
-                population[level] -= 1
-                if population[level] == 0:
-                    ceiling = level
-                if lowest + 1 < ceiling:
-                    if lowest == top:
-                        top += 1
-                        population[top] = 0
-                    height[u] = lowest + 1
-                    population[lowest + 1] += 1
-                else:
-                    height[u] = ASLEEP
-                budget -= 1
-                length = max(length - 1, 0)
-                u = head[path[length - 1]] if length else start
-                continue
-            current[u] = path[length] = a
-            u, length = head[a], length + 1
-            if length < PATH_LENGTH and height[u] > 0 and excess[u] == 0:
-                continue
-            # Push along the path, as much on each arc as it takes.
-            u = start
-            for k in range(length):
-                b = path[k]
-                v = head[b]
-                amount = min(excess[u], residual[b])
-                residual[b] -= amount
-                residual[reverse[b]] += amount
-                excess[u] -= amount
-                was_idle = excess[v] <= 0
-                excess[v] += amount
-                if height[v] == 0 and excess[v] >= 0:
-                    height[v], current[v], found[n_found] = 1, first[v], v
-                    population[1] += 1
-                    n_found += 1
-                keeps = excess[v] > (residual[path[k + 1]] if k + 1 < length else 0)
-                if keeps and was_idle:
-                    queue[back] = v
-                    back = back + 1 if back < n_nodes else 0
-                u = v
-            u, length = start, 0
+        while network.excess[start] > 0 and network.height[start] < gap:
+            length, gap, n_relabels = _find_path(network, scratch, start, gap)
+            n_found, back = _augment(network, scratch, start, length, n_found, queue, back)
+            budget -= length + RELABEL_WORK * n_relabels
     return n_found
 
 
 @step
-def _prefetch_ahead(
-    first: Array,
-    head: Array,
-    reverse: Array,
-    residual: Array,
-    excess: Array,
-    current: Array,
-    later: int,
-    sooner: int,
-) -> None:
+def _pass_downhill(network: Network, u: int) -> None:
+    for a in range(network.first[u], network.first[u + 1]):
+        if _is_downhill(network, a, network.height[u]):
+            push(network, u, a, min(network.excess[u], network.residual[a]))
+            if network.excess[u] == 0:
+                break
+
+
+@step
+def _is_downhill(network: Network, a: int | np.uint64, level: int) -> Any:
+    return (network.height[network.head[a]] < level) & (network.residual[a] > 0)
+
+
+@step
+def _find_path(network: Network, scratch: Scratch, start: int, gap: int) -> tuple[int, int, int]:
+    """Fill `path` with a few arcs downhill: advance where an arc allows, else relabel and retreat.
+
+    Return the path's length, which is 0 if `start` fell asleep, the gap, and the relabels made.
+    """
+    u, length, n_relabels = start, 0, 0
+    while network.height[start] < gap:
+        a = _downhill_arc(network, u)
+        if a < network.first[u + 1]:
+            network.current[u] = scratch.path[length] = a
+            u, length = network.head[a], length + 1
+            if length == PATH_LENGTH or network.excess[u] != 0:
+                return length, gap, n_relabels
+        else:
+            gap = _relabel(network, scratch.population, u, gap)
+            n_relabels += 1
+            length = max(length - 1, 0)
+            u = network.head[scratch.path[length - 1]] if length else start
+    return 0, gap, n_relabels
+
+
+@step
+def _downhill_arc(network: Network, u: int) -> int:
+    """Return a node's first arc that has room and leads downhill, or else the end of its arcs."""
+    level, a, end = network.height[u], np.uint64(network.current[u]), network.first[u + 1]
+    while a < end and not _is_downhill(network, a, level):
+        a += np.uint64(1)
+    return a  # type: ignore[return-value]
+
+
+@step
+def _relabel(network: Network, population: Array, u: int, gap: int) -> int:
+    """Lift a node just above its lowest neighbour with room. Return the lowest empty level."""
+    height, lowest = network.height, ASLEEP
+    for a in range(network.first[u], network.first[u + 1]):
+        lowest = min(lowest, height[network.head[a]] + ASLEEP * (network.residual[a] <= 0))
+    network.current[u] = network.first[u]
+    population[height[u]] -= 1
+    if population[height[u]] == 0:
+        gap = height[u]
+    if lowest + 1 < gap:
+        height[u] = lowest + 1
+        population[lowest + 1] += 1
+    else:
+        height[u] = ASLEEP
+    return gap
+
+
+@step
+def _augment(
+    network: Network, scratch: Scratch, u: int, length: int, n_found: int, queue: Array, back: int
+) -> tuple[int, int]:
+    """Push along `path`, all that each arc takes. Return the ends of `found` and `queue`."""
+    excess, path = network.excess, scratch.path
+    for k in range(length):
+        v = network.head[path[k]]
+        was_idle = excess[v] <= 0
+        push(network, u, path[k], min(excess[u], network.residual[path[k]]))
+        if network.height[v] == 0 and excess[v] >= 0:  # a deficit is filled
+            network.height[v], network.current[v], scratch.found[n_found] = 1, network.first[v], v
+            scratch.population[1] += 1
+            n_found += 1
+        if was_idle and excess[v] > (network.residual[path[k + 1]] if k + 1 < length else 0):
+            queue[back] = v
+            back = back + 1 if back + 1 < len(queue) else 0
+        u = v
+    return n_found, back
+
+
+@step
+def _prefetch_ahead(network: Network, later: int, sooner: int) -> None:
     """Load a later node of a queue, and the arcs of a sooner one, which was loaded before."""
-    prefetch(first, later)
-    prefetch(excess, later)
-    prefetch(current, later)
-    prefetch(head, first[sooner])
-    prefetch(reverse, first[sooner])
-    prefetch(residual, first[sooner])
+    prefetch(network.first, later)
+    prefetch(network.excess, later)
+    prefetch(network.current, later)
+    prefetch(network.head, network.first[sooner])
+    prefetch(network.reverse, network.first[sooner])
+    prefetch(network.residual, network.first[sooner])

@@ -1,9 +1,11 @@
 """Long kernels run on worker threads, so that the caller's thread can answer Ctrl-C."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+import numba
 import numpy as np
 
 from graphseg._arrays import Array
@@ -14,22 +16,31 @@ Task = TypeVar("Task")
 SMALL_PROBLEM = 20_000
 
 
-def run_tasks(
-    work: Callable[[Task, Array], Iterable[Task] | None], first: Task, n_arcs: int, threads: int = 1
-) -> None:
-    """Do a task, and each task that a task returns.
+def run_task(work: Callable[[Array], object], n_arcs: int) -> None:
+    """Call `work` with a one-element flag that is raised when the caller has been interrupted."""
 
-    `work` also gets a one-element flag that is raised when the caller has been interrupted.
-    """
+    def alone(_: None, stop: Array) -> None:
+        work(stop)
+
+    run_tasks(alone, [None], n_arcs)
+
+
+def run_tasks(
+    work: Callable[[Task, Array], Iterable[Task] | None],
+    tasks: Iterable[Task],
+    n_arcs: int,
+    threads: int = 1,
+) -> None:
+    """Do each task, and each task that a task returns. `work` also gets the flag of `run_task`."""
     stop = np.zeros(1, np.uint8)
     if n_arcs < SMALL_PROBLEM:
-        tasks = [first]
-        while tasks:
-            tasks.extend(work(tasks.pop(), stop) or ())
+        waiting = list(tasks)
+        while waiting:
+            waiting.extend(work(waiting.pop(), stop) or ())
         return
     pool = ThreadPoolExecutor(threads)
     try:
-        pending = {pool.submit(work, first, stop)}
+        pending = {pool.submit(work, task, stop) for task in tasks}
         while pending:
             # On Windows only a wait with a timeout lets a signal through.
             done, pending = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED)
@@ -38,3 +49,12 @@ def run_tasks(
     finally:
         stop[0] = 1
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def default_threads() -> int:
+    """Return as many threads as Numba would use."""
+    # Asking Numba would start its own thread pool, so ask only if that is running already.
+    with contextlib.suppress(ValueError):
+        numba.threading_layer()  # type: ignore[attr-defined]
+        return int(numba.get_num_threads())
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]

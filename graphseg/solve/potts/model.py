@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.flow.network import SOURCE_SIDE, new_network, read_cut
+from graphseg.flow.network import SOURCE_SIDE, new_network, read_sides
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.flow.sums import finite_sum
 from graphseg.graph.arcs import Arcs, localised
@@ -34,8 +34,7 @@ class Model(NamedTuple):
         """Make a flow on these arcs a maximum one, in place. Return the smallest source side."""
         network = new_network(self.arcs, residual, excess)
         maximise_flow(network)
-        nodes = np.arange(len(excess), dtype=np.uint32)
-        read_cut(network, nodes, 0, True, np.empty_like(nodes))
+        read_sides(network)
         return network.side == SOURCE_SIDE  # type: ignore[no-any-return]
 
 
