@@ -1,4 +1,9 @@
-"""Test the bound 'superpixel cut <= Ncut / 2' for two meanings of Ncut."""
+"""Test the bound 'superpixel cut <= Ncut / 2' for two meanings of Ncut.
+
+Prints: Shi and Malik's Ncut: Counterexample: 1 > 3/4
+Prints: The same, if C <= 1/2: No counterexample
+Prints: The paper's Ncut, over 4: No counterexample
+"""
 
 from graphseg import costs, testing
 

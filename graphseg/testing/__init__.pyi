@@ -1,4 +1,9 @@
-from .counterexamples import Verdict as Verdict
+from .claims import S as S
+from .claims import T as T
+from .claims import lambda2 as lambda2
+from .claims import on as on
+from .claims import optimum as optimum
+from .claims import submodular as submodular
 from .counterexamples import find_counterexample as find_counterexample
 from .oracle import brute_force as brute_force
 from .oracle import exact_value as exact_value
@@ -6,3 +11,4 @@ from .strategies import costs as costs
 from .strategies import graphs as graphs
 from .strategies import subsets as subsets
 from .strategies import wide_weights as wide_weights
+from .verdict import Verdict as Verdict

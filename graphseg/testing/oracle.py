@@ -5,42 +5,43 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
+import attrs
 import numpy as np
 
+from graphseg._arrays import Floats, Mask, sealed
 from graphseg.costs.algebra import Atom, Connected, Cost, Function, Number, as_cost
+from graphseg.costs.form import Form
+from graphseg.costs.program import Program, Step, run
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeSet
+from graphseg.testing.claims import SAME, Lambda2, Optimum, Placed, place
+from graphseg.testing.eigenvalue import SIMPLE, second_eigenvalue
 
 # A Fraction, or math.inf.
 Exact: TypeAlias = Fraction | float
-Membership: TypeAlias = tuple[bool, ...]
 
-MOST_NODES = 16
+MOST_NODES, BLOCK, DIGITS = 16, 256, 80
 # The share of its terms by which a limit may be missed, and still be met.
 ALLOWANCE = Fraction(1, 2**46)
 
-
-def _irrational(name: str, *operands: Fraction) -> Fraction:
-    context = decimal.Context(prec=80)
-    numbers = (context.divide(x.numerator, x.denominator) for x in operands)
-    return Fraction(getattr(context, name)(*numbers))
-
-
-ARITHMETIC: dict[str, Callable[[Any, Any], Exact]] = {
+# Each gives None where it is undefined.
+RATIONAL: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": lambda a, b: a / b if b > 0 else math.inf,
+    "/": lambda a, b: a / b if b.numerator > 0 else None,
     "**": operator.pow,
-    "power": lambda a, p: _irrational("power", a, p) if a >= 0 else math.inf,
-    "sqrt": lambda a, _: _irrational("sqrt", a) if a >= 0 else math.inf,
-    "log": lambda a, _: _irrational("ln", a) if a > 0 else math.inf,
     "abs": lambda a, _: abs(a),
     "maximum": max,
+}
+IRRATIONAL: dict[str, Callable[[decimal.Context, Any, Any], Any]] = {
+    "power": lambda context, a, p: context.power(a, p) if a >= 0 else None,
+    "sqrt": lambda context, a, _: context.sqrt(a) if a >= 0 else None,
+    "log": lambda context, a, _: context.ln(a) if a > 0 else None,
 }
 
 
@@ -58,7 +59,8 @@ def exact_value(
     Fraction(3, 2)
     """
     graph = as_graph(graph, weight)
-    return _compile(cost, graph)(tuple(graph.mask(nodes).tolist()))
+    (value,) = Oracle(graph).evaluate(place(as_cost(cost)), graph.mask(nodes)[None]).values
+    return math.inf if value is None else value
 
 
 def brute_force(
@@ -81,112 +83,189 @@ def brute_force(
     (Fraction(2, 1), frozenset({2}))
     """
     graph = as_graph(graph, weight)
-    pins = zip(graph.mask(include), graph.mask(exclude), strict=True)
-    choices = [
-        [x for x in (True, False) if not (outside if x else inside)] for inside, outside in pins
-    ]
-    if math.prod(map(len, choices)) > 2**MOST_NODES:
+    sets = _admitted(graph.mask(include), graph.mask(exclude), proper)
+    value, mask = Oracle(graph).least(as_cost(cost), sets)
+    return math.inf if value is None else value, graph.names(mask)
+
+
+class Column(NamedTuple):
+    """A part of a cost on each of some sets, with None where it is undefined.
+
+    Its `magnitudes`, if asked for, are the sizes that it would have if nothing in it cancelled.
+    """
+
+    values: list[Any]
+    magnitudes: list[Any]
+
+
+@attrs.frozen
+class Oracle:
+    """Evaluates on one graph, with irrational numbers to so many `digits`.
+
+    If there is a `shortlist`, it gives sets among which is a cost's minimiser.
+    """
+
+    graph: Graph
+    digits: int = DIGITS
+    shortlist: Callable[[Cost], Mask] | None = None
+    _terms: dict[Atom, tuple[Floats, list[int], int]] = attrs.field(factory=dict, init=False)
+    _constants: dict[Cost, Fraction | None] = attrs.field(factory=dict, init=False)
+
+    def evaluate(
+        self, program: Program, s: Mask, t: Mask | None = None, *, magnitudes: bool = False
+    ) -> Column:
+        """Run what `place` gives, on each row of `s` and the same row of `t`."""
+        magnitudes |= any(isinstance(x, Step) and x.operator in ("≤", "=") for x in program)
+
+        def on_leaf(leaf: Placed) -> Column:
+            if t is None and leaf.nodes.uses_t:
+                raise ValueError("only a claim for find_counterexample can speak of the set T")
+            masks = leaf.nodes.of(s, s if t is None else t)
+            if isinstance(leaf.part, Atom):
+                return self._add_up(leaf.part, masks, magnitudes)
+            return plain(self._leaf(leaf.part, masks))
+
+        def on_step(symbol: str, *columns: Column) -> Column:
+            if symbol == SAME:
+                return columns[0]
+            values = self._step(symbol, *columns)
+            if not (magnitudes and symbol in ("+", "-", "*", "/")):
+                return plain(values)
+            a, b = columns
+            join = RATIONAL["+" if symbol == "-" else symbol]
+            others = b.values if symbol == "/" else b.magnitudes
+            rows = zip(values, a.magnitudes, others, strict=True)
+            return Column(values, [None if x is None else join(p, q) for x, p, q in rows])
+
+        def plain(values: list[Any]) -> Column:
+            return Column(values, [x and abs(x) for x in values] if magnitudes else [])
+
+        return run(program, on_leaf, on_step)
+
+    def least(self, cost: Cost, sets: Mask) -> tuple[Fraction | None, Mask]:
+        """Return the least value on some sets, and the first of the smallest sets that have it."""
+        program, sets = place(cost), sets[np.argsort(sets.sum(axis=1), kind="stable")]
+        blocks = (sets[start : start + BLOCK] for start in range(0, len(sets), BLOCK))
+        values = (x for block in blocks for x in self.evaluate(program, block).values)
+        defined = ((x, mask) for x, mask in zip(values, sets, strict=True) if x is not None)
+        return min(defined, key=operator.itemgetter(0), default=(None, sets[0]))
+
+    def constant(self, leaf: Optimum | Lambda2) -> Fraction | None:
+        """Return a number that belongs to the graph as a whole."""
+        if leaf not in self._constants:
+            if isinstance(leaf, Lambda2):
+                value = second_eigenvalue(self.graph, leaf.normalized)
+                if self.digits < DIGITS and value.denominator > SIMPLE:
+                    value *= 1 + Fraction(1, 10 ** (self.digits // 2))  # as if rounded
+                self._constants[leaf] = value
+            else:
+                nobody = np.zeros(self.graph.n_nodes, bool)
+                sets = self.shortlist(leaf.cost) if self.shortlist else _admitted(nobody, nobody)
+                self._constants[leaf] = self.least(leaf.cost, sets)[0]
+        return self._constants[leaf]
+
+    def _leaf(self, leaf: Any, masks: Mask) -> list[Any]:
+        match leaf:
+            case Number(value):
+                return [Fraction(value)] * len(masks)
+            case Optimum() | Lambda2():
+                return [self.constant(leaf)] * len(masks)
+            case Function(function):
+                values = (float(function(self.graph, sealed(mask.copy()))) for mask in masks)
+                return [Fraction(x) if math.isfinite(x) else None for x in values]
+            case Connected():
+                return list(are_connected(self.graph, masks))
+        raise TypeError(f"expected a cost, not {type(leaf).__name__}")
+
+    def _add_up(self, atom: Atom, masks: Mask, magnitudes: bool) -> Column:
+        if atom not in self._terms:
+            terms = all_terms(atom.form(self.graph, *atom.arguments), self.graph)
+            ratios = [x.as_integer_ratio() for x in terms[np.isfinite(terms) & (terms != 0)]]
+            unit = max((denominator for _, denominator in ratios), default=1)
+            self._terms[atom] = terms, [p * (unit // q) for p, q in ratios], unit
+        terms, wholes, unit = self._terms[atom]
+        paid, is_finite = paid_terms(self.graph, masks), np.isfinite(terms)
+        rows = paid[:, is_finite & (terms != 0)].tolist()
+        is_undefined = np.count_nonzero(paid[:, ~is_finite], axis=1).tolist()
+
+        def sums(numbers: list[int]) -> list[Any]:
+            return [
+                None if undefined else Fraction(sum(itertools.compress(numbers, row)), unit)
+                for row, undefined in zip(rows, is_undefined, strict=True)
+            ]
+
+        values = sums(wholes)
+        may_cancel = magnitudes and min(wholes, default=0) < 0
+        return Column(values, sums([abs(x) for x in wholes]) if may_cancel else values)
+
+    def _step(self, symbol: str, *columns: Column) -> list[Any]:
+        if symbol == "subject to":
+            rows = zip(*(column.values for column in columns), strict=True)
+            return [value if all(met) else None for value, *met in rows]
+        a, b = columns[0], columns[-1]
+        if symbol in ("≤", "="):
+            return list(map(functools.partial(_is_met, symbol), *a, *b))
+        pairs = zip(a.values, b.values, strict=True)
+        if symbol == "minimum":
+            return [y if x is None else x if y is None else min(x, y) for x, y in pairs]
+        if symbol not in RATIONAL | IRRATIONAL:
+            raise ValueError(f"the oracle does not know the operator {symbol!r}")
+        apply = RATIONAL.get(symbol) or functools.partial(_irrational, symbol, self.digits)
+        return [None if x is None or y is None else apply(x, y) for x, y in pairs]
+
+
+def all_terms(form: Form, graph: Graph) -> Floats:
+    """Return the terms of a form, in the order of `paid_terms`."""
+    fields = form.constant, form.nodes, form.other_nodes, form.cut, form.edges, form.other_edges
+    lengths = 1, *[graph.n_nodes] * 2, *[graph.n_edges] * 3
+    return np.concatenate([np.full(n, x, float) for x, n in zip(fields, lengths, strict=True)])
+
+
+def paid_terms(graph: Graph, masks: Mask) -> Mask:
+    """Tell, with a row for each set, which terms it pays."""
+    tails, heads = masks[:, graph.tails], masks[:, graph.heads]
+    leaves = tails & ~heads if graph.directed else tails != heads
+    always = np.ones((len(masks), 1), bool)
+    return np.hstack([always, masks, ~masks, leaves, tails & heads, ~(tails | heads)])
+
+
+def are_connected(graph: Graph, masks: Mask) -> Iterator[bool]:
+    """Tell for each set whether the edges inside it join all its nodes."""
+    neighbours: list[set[int]] = [set() for _ in graph.nodes]
+    for u, v in zip(graph.tails.tolist(), graph.heads.tolist(), strict=True):
+        neighbours[u].add(v)
+        neighbours[v].add(u)
+    for row in masks.tolist():
+        unreached = set(itertools.compress(itertools.count(), row))
+        reached = [unreached.pop()] if unreached else []
+        for u in reached:
+            reached += neighbours[u] & unreached
+            unreached -= neighbours[u]
+        yield not unreached
+
+
+def _admitted(include: Mask, exclude: Mask, proper: bool = True) -> Mask:
+    """Return the sets as rows, those that hold the earlier nodes first."""
+    free = ~(include | exclude)
+    if (n_free := int(free.sum())) > MOST_NODES:
         raise ValueError(f"brute force takes at most {MOST_NODES} free nodes")
-    sets = [s for s in itertools.product(*choices) if any(s) and not (proper and all(s))]
-    if not sets:
+    sets = np.tile(include, (2**n_free, 1))
+    sets[:, free] = np.arange(2**n_free)[:, None] >> np.arange(n_free)[::-1] & 1 == 0
+    sets = sets[sets.any(axis=1) & ~(proper & sets.all(axis=1))]
+    if not len(sets) or (include & exclude).any():
         raise ValueError("no set meets the constraints")
-    value = _compile(cost, graph)
-    best = min(sets, key=lambda s: (value(s), sum(s)))
-    return value(best), graph.names(np.array(best))
+    return sets
 
 
-def _compile(cost: Cost, graph: Graph) -> Callable[[Membership], Exact]:
-    """Return the cost as a function of a set. Each part is computed on it and on its complement."""
-
-    @functools.cache
-    def terms(atom: Atom) -> Any:
-        return atom.form(graph, *atom.arguments)
-
-    def value(s: Membership) -> Exact:
-        sides = s, tuple(not x for x in s)
-
-        def on_leaf(leaf: Any) -> list[Any]:
-            return [_leaf(leaf, terms, graph, side) for side in sides]
-
-        def on_step(symbol: str, *operands: list[Any]) -> list[Any]:
-            if symbol == "~":
-                return operands[0][::-1]
-            return [_step(symbol, *side) for side in zip(*operands, strict=True)]
-
-        result: Exact = as_cost(cost).fold(on_leaf, on_step)[0].value
-        return result
-
-    return value
+def _is_met(symbol: str, a: Any, size_a: Any, b: Any, size_b: Any) -> bool:
+    if a is None or b is None:
+        return False
+    return bool((symbol == "≤" and a <= b) or abs(a - b) <= ALLOWANCE * (size_a + size_b))
 
 
-class _Part(NamedTuple):
-    """A value, and the size that it would have if nothing in it cancelled."""
-
-    value: Exact
-    size: Exact
-
-
-def _leaf(leaf: Any, terms: Callable[[Atom], Any], graph: Graph, s: Membership) -> _Part | bool:
-    match leaf:
-        case Number(constant):
-            return _plain(Fraction(constant))
-        case Function(function):
-            value = float(function(graph, np.array(s)))
-            return _plain(Fraction(value) if math.isfinite(value) else math.inf)
-        case Atom():
-            return _sum(terms(leaf), graph, s)
-        case Connected(complemented):
-            return _is_connected(graph, {u for u, x in enumerate(s) if x != complemented})
-    raise TypeError(f"expected a cost, not {type(leaf).__name__}")
-
-
-def _step(symbol: str, *parts: Any) -> _Part | bool:
-    if symbol == "subject to":
-        return _plain(parts[0].value if all(parts[1:]) else math.inf)
-    (a, size_a), (b, size_b) = parts[0], parts[-1]
-    if symbol == "minimum":
-        return _plain(min(a, b))
-    if symbol in ("≤", "="):
-        if math.inf in (a, b):
-            return False
-        return bool((a - b if symbol == "≤" else abs(a - b)) <= ALLOWANCE * (size_a + size_b))
-    if symbol not in ARITHMETIC:
-        raise ValueError(f"the oracle does not know the operator {symbol!r}")
-    if math.inf in (a, b) or (value := ARITHMETIC[symbol](a, b)) == math.inf:
-        return _plain(math.inf)
-    if symbol in ("+", "-", "*"):
-        return _Part(value, size_a * size_b if symbol == "*" else size_a + size_b)
-    return _Part(value, size_a / b) if symbol == "/" else _plain(value)
-
-
-def _plain(value: Exact) -> _Part:
-    return _Part(value, value if value >= 0 else -value)
-
-
-def _sum(form: Any, graph: Graph, s: Membership) -> _Part:
-    def term(terms: Any, index: int) -> float:
-        return float(terms[index] if np.ndim(terms) else terms)
-
-    terms = [
-        form.constant,
-        *(term(form.nodes if x else form.other_nodes, i) for i, x in enumerate(s)),
-    ]
-    for edge, (u, v) in enumerate(zip(graph.tails.tolist(), graph.heads.tolist(), strict=True)):
-        if s[u] == s[v]:
-            terms.append(term(form.edges if s[u] else form.other_edges, edge))
-        elif s[u] or not graph.directed:
-            terms.append(term(form.cut, edge))
-    if math.inf in terms:
-        return _plain(math.inf)
-    exact = [Fraction(x) for x in terms if x]
-    return _Part(sum(exact, Fraction()), sum(map(abs, exact), Fraction()))
-
-
-def _is_connected(graph: Graph, nodes: set[int]) -> bool:
-    edges = [
-        {u, v} & nodes for u, v in zip(graph.tails.tolist(), graph.heads.tolist(), strict=True)
-    ]
-    reached = set(itertools.islice(nodes, 1))
-    for _ in nodes:
-        reached = reached.union(*(edge for edge in edges if edge & reached))
-    return reached == nodes
+@functools.lru_cache(4096)
+def _irrational(symbol: str, digits: int, *operands: Fraction) -> Fraction | None:
+    context = decimal.Context(prec=digits)
+    numbers = (context.divide(x.numerator, x.denominator) for x in operands)
+    result = IRRATIONAL[symbol](context, *numbers)
+    return None if result is None else Fraction(result)

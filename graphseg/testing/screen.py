@@ -1,0 +1,148 @@
+"""Intervals on very many sets at once, which leave only a few for the oracle to settle."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphseg._arrays import Array, Floats, Mask, sealed
+from graphseg.costs.algebra import Atom, Connected, Cost, Function, Number
+from graphseg.costs.constraints import ALLOWANCE
+from graphseg.costs.operators import apply_interval
+from graphseg.costs.program import Program, run
+from graphseg.costs.rounding import EPSILON, Interval, enclose, split_digits
+from graphseg.costs.sums import GraphAtom
+from graphseg.graph.core import Graph
+from graphseg.testing.claims import SAME, Lambda2, Optimum, Placed, SetExpression, place
+from graphseg.testing.oracle import Oracle, all_terms, are_connected, paid_terms
+
+BLOCK = 2**14
+ZERO = Interval(np.float64(0), np.float64(0))
+
+
+class Part(NamedTuple):
+    """A value, and its size if nothing in it cancelled. A constraint is 0 where met, else +inf."""
+
+    value: Interval
+    magnitude: Interval
+
+
+class Screen:
+    """Encloses on one graph. A set is a number whose bit i tells whether node i is in it."""
+
+    def __init__(self, graph: Graph) -> None:
+        """Make the oracles too, which find an optimum among the sets that this leaves."""
+        self.graph, self.full = graph, 2**graph.n_nodes - 1
+        shortlist = functools.cache(self._shortlist)
+        self.oracle = Oracle(graph, shortlist=shortlist)
+        self.coarse_oracle = Oracle(graph, self.oracle.digits // 2, shortlist)
+        self._terms: Callable[[Atom], Floats] = functools.cache(
+            lambda atom: all_terms(GraphAtom.place(atom, graph).form, graph)
+        )
+
+    def masks(self, sets: Array) -> Mask:
+        """Return a row for each set."""
+        return np.asarray(sets[:, None] >> np.arange(self.graph.n_nodes) & 1 == 1)
+
+    def cases(self, n_sets: int) -> Iterator[tuple[Array, Array]]:
+        """Yield S and T in blocks, with the first `n_sets` of them any non-empty proper sets."""
+        count = (self.full - 1) ** n_sets
+        for start in range(0, count, BLOCK):
+            t, s = np.divmod(np.arange(start, min(start + BLOCK, count)), self.full - 1)
+            yield s + 1, t + 1
+
+    def enclose(self, program: Program, s: Array, t: Array) -> Part:
+        """Run what `place` gives. An interval that is the same for all sets may be one number."""
+
+        @functools.cache
+        def distinct(nodes: SetExpression) -> tuple[Mask, Array]:
+            sets, is_used = nodes.of(s, t) & self.full, np.zeros(self.full + 1, bool)
+            is_used[sets] = True
+            used, position = np.flatnonzero(is_used), np.empty(self.full + 1, np.int32)
+            position[used] = np.arange(len(used))
+            return self.masks(used), position[sets]
+
+        def on_leaf(leaf: Placed) -> Part:
+            if isinstance(leaf.part, Number):
+                return _plain(Interval(*np.full(2, leaf.part.value)))
+            if isinstance(leaf.part, Optimum | Lambda2):
+                number = self.oracle.constant(leaf.part)
+                return _plain(_points(np.float64(np.inf)) if number is None else enclose(number))
+            masks, position = distinct(leaf.nodes)
+            value, size = (
+                Interval(*(x[position] for x in span)) for span in self._leaf(leaf.part, masks)
+            )
+            return Part(value, size)
+
+        return run(program, on_leaf, _step)
+
+    def _leaf(self, leaf: Any, masks: Mask) -> tuple[Interval, Interval]:
+        match leaf:
+            case Atom():
+                terms = self._terms(leaf)
+                paid = paid_terms(self.graph, masks)[:, terms != 0]
+                return _sums(paid, terms[terms != 0]), _sums(paid, abs(terms[terms != 0]))
+            case Function(function):
+                values = np.array([float(function(self.graph, sealed(x.copy()))) for x in masks])
+                return _points(values), _points(abs(values))
+            case Connected():
+                is_met = np.fromiter(are_connected(self.graph, masks), bool)
+                return (_points(np.where(is_met, 0, np.inf)),) * 2
+        raise TypeError(f"expected a cost, not {type(leaf).__name__}")
+
+    def _shortlist(self, cost: Cost) -> Mask:
+        """Return the sets that may have the least cost, or some set if none has a value."""
+        program, ceiling, kept = place(cost), math.inf, []
+        for s, t in self.cases(1):
+            low, high, doubtful, _ = np.broadcast_arrays(*self.enclose(program, s, t).value, s)
+            ceiling = high.min(initial=ceiling, where=~doubtful)
+            kept.append(low)
+        low = np.concatenate(kept)
+        sets = 1 + np.flatnonzero((low <= ceiling) & (low < np.inf))
+        return self.masks(sets if len(sets) else np.array([1]))
+
+
+def comparison(symbol: str, a: Part, b: Part, allowed: Interval) -> Interval:
+    """Enclose the constraint that a exceeds b, or for "=" differs from it, by at most so much."""
+    excess = apply_interval("-", a.value, b.value)
+    excess = apply_interval("abs", excess) if symbol == "=" else excess
+    return apply_interval("where", ZERO, apply_interval("-", allowed, excess))
+
+
+def _step(symbol: str, *parts: Part) -> Part:
+    a, b = parts[0], parts[-1]
+    if symbol == SAME:
+        return a
+    if symbol == "subject to":
+        restrict = functools.partial(apply_interval, "where")
+        return _plain(functools.reduce(restrict, (part.value for part in parts)))
+    if symbol in ("≤", "="):
+        total = apply_interval("+", a.magnitude, b.magnitude)
+        met = comparison(symbol, a, b, apply_interval("*", total, _points(np.float64(ALLOWANCE))))
+        return Part(met, met)
+    value = apply_interval(symbol, *(part.value for part in parts))
+    if symbol not in ("+", "-", "*", "/"):
+        return _plain(value)
+    other = b.value if symbol == "/" else b.magnitude
+    return Part(value, apply_interval("+" if symbol == "-" else symbol, a.magnitude, other))
+
+
+def _plain(value: Interval) -> Part:
+    return Part(value, apply_interval("abs", value))
+
+
+def _points(values: Any) -> Interval:
+    """Enclose floats, of which any that is not finite is undefined."""
+    values = np.where(np.isfinite(values), values, np.inf)[()]
+    return Interval(values, values, values == np.inf)
+
+
+def _sums(paid: Mask, terms: Floats) -> Interval:
+    never = np.isinf(terms)
+    finite = np.where(never, 0, terms)
+    totals = np.where(paid[:, never].any(axis=1), np.inf, paid @ finite)
+    is_exact = np.array_equal(next(split_digits([finite], len(finite)))[0], finite)
+    error = 0.0 if is_exact else (len(terms) + 2) * EPSILON * (paid @ abs(finite))
+    return Interval(totals - error, totals + error, totals == np.inf)

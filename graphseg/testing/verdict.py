@@ -1,0 +1,104 @@
+"""The outcome of a search for a counterexample, and how it prints."""
+
+import decimal
+from collections.abc import Hashable
+from fractions import Fraction
+
+import attrs
+
+from graphseg.costs.algebra import Comparison, Equality
+from graphseg.graph.core import Graph
+from graphseg.testing.oracle import DIGITS, Exact
+
+
+@attrs.frozen(repr=False)
+class Verdict:
+    """The outcome of `find_counterexample`. It is true if one was found.
+
+    Attributes
+    ----------
+    claim : Inequality or Equality
+    n_graphs, n_sets : int
+        How many graphs were tried, and how many sets met `given`. For a claim about two sets the
+        count is of pairs, and for one about no set, of graphs.
+    graph : Graph or None
+    nodes, other_nodes : frozenset or None
+        S and T, if the claim speaks of them.
+    left, right : Fraction, inf or None
+        The two sides of the claim there. Of an inequality, `left` was claimed to be the lesser.
+    n_variables : int
+        The number of sets that the claim speaks of.
+    attributes : tuple of str
+        The attributes that it names.
+    """
+
+    claim: Comparison
+    n_graphs: int
+    n_sets: int
+    graph: Graph | None = None
+    nodes: frozenset[Hashable] | None = None
+    left: Exact | None = None
+    right: Exact | None = None
+    other_nodes: frozenset[Hashable] | None = None
+    n_variables: int = 1
+    attributes: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.graph is not None
+
+    def __repr__(self) -> str:
+        graph, left, right = self.graph, self.left, self.right
+        if graph is None or left is None or right is None:
+            cases = ("", f"{self.n_sets:,} sets of ", f"{self.n_sets:,} pairs of sets of ")
+            n_graphs = self.n_graphs if self.n_variables else self.n_sets
+            plural = "s" * (n_graphs != 1)
+            return f"No counterexample in {cases[self.n_variables]}{n_graphs:,} graph{plural}"
+        digits = next((k for k in range(6, DIGITS) if _rounded(left, k) != _rounded(right, k)), 6)
+        sign = "≠" if isinstance(self.claim, Equality) else ">"
+        sets = " and ".join(
+            f"{name} = {{{', '.join(repr(u) for u in graph.nodes if u in nodes)}}}"
+            for name, nodes in (("S", self.nodes), ("T", self.other_nodes))
+            if nodes
+        )
+        return (
+            f"Counterexample: {_shown(left, digits)} {sign} {_shown(right, digits)} "
+            f"{f'for {sets} of' if sets else 'on'} {_described(graph, self.attributes)}"
+        )
+
+
+def _shown(number: Exact, digits: int) -> str:
+    is_short = isinstance(number, Fraction) and number.denominator < 10**4
+    return str(number) if is_short else _rounded(number, digits)
+
+
+def _rounded(number: Exact, digits: int) -> str:
+    if not isinstance(number, Fraction):
+        return str(number)
+    return f"{decimal.Context(prec=digits).divide(number.numerator, number.denominator):g}"
+
+
+def _described(graph: Graph, attributes: tuple[str, ...]) -> str:
+    columns = {"weight": graph.weights} | {
+        name: graph.edge_attributes[name] for name in attributes if name in graph.edge_attributes
+    }
+
+    def edge(k: int) -> str:
+        ends = graph.nodes[graph.tails[k]], graph.nodes[graph.heads[k]]
+        values = ", ".join(
+            f"{name} {_number(column[k])}"
+            for name, column in columns.items()
+            if (name, column[k]) != ("weight", 1)
+        )
+        return f"{ends[0]}{'→' if graph.directed else '-'}{ends[1]}" + f" ({values})" * bool(values)
+
+    masses = (
+        f"; {name} = [{', '.join(map(_number, graph.node_attributes[name]))}]"
+        for name in attributes
+        if name in graph.node_attributes
+    )
+    edges = ", ".join(map(edge, range(graph.n_edges))) or "none"
+    return f"{graph.n_nodes} nodes with edges {edges}{''.join(masses)}"
+
+
+def _number(value: object) -> str:
+    return str(value).removesuffix(".0")
