@@ -26,6 +26,7 @@ from .image.figure import figure_ground as figure_ground
 from .image.figure import superpixel_cut as superpixel_cut
 from .image.graphs import SuperpixelGraph as SuperpixelGraph
 from .image.graphs import pixel_graph as pixel_graph
+from .image.models.backbone import pretrained_features as pretrained_features
 from .image.reading import read_image as read_image
 from .image.reading import read_picture as read_picture
 from .image.superpixels import superpixel_graph as superpixel_graph
