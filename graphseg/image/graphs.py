@@ -13,7 +13,7 @@ from graphseg.graph.weights import as_numbers
 from graphseg.image import regions
 from graphseg.image.grid import edge_spans, grid_edges, squared_differences
 from graphseg.image.inputs import as_mask, relative_spacing
-from graphseg.image.picture import ChannelAxis, Image, as_picture
+from graphseg.image.picture import ChannelAxis, Image, Picture, as_picture
 
 # No weight rounds to 0, so that even a lone bright pixel has a volume.
 _LARGEST_EXPONENT = 30
@@ -271,23 +271,33 @@ def pixel_graph(
         raise ValueError(f"connectivity must be from 1 to {len(shape)}, not {connectivity!r}")
     has_data = np.ones(shape, dtype=bool) if picture.mask is None else picture.mask
     labels = has_data.cumsum(dtype=np.int32).reshape(shape) * has_data
-    tails, heads = (labels.take(ends) - 1 for ends in grid_edges(shape, connectivity))
-    kept = (tails >= 0) & (heads >= 0)
-    colours = picture.lab() if picture.n_channels == 3 else picture.values
-    squares = squared_differences(colours, connectivity)[kept].astype(np.float64)
-    variance = squares.sum() / max(len(squares), 1) or 1
-    sides = np.ones(len(shape)) if spacing is None else spacing
-    lengths = 1 / edge_spans(shape, sides, connectivity)[kept]
+    tails, heads, weights, lengths = _pixel_edges(picture, labels, spacing, connectivity)
     areas = regions.areas(labels)
-    return SuperpixelGraph.from_edges(
+    return SuperpixelGraph(
         range(1, len(areas) + 1),
-        tails[kept],
-        heads[kept],
-        lengths * np.exp(-np.minimum(squares / (2 * variance), _LARGEST_EXPONENT)),
+        tails,
+        heads,
+        weights,
         node_attributes={"area": areas, "border": regions.borders(labels, spacing)},
         edge_attributes={"length": lengths},
         labels=sealed(labels),
     )
+
+
+def _pixel_edges(
+    picture: Picture, labels: Array, spacing: Array | None, connectivity: int
+) -> list[Array]:
+    """Return tails, heads, weights and lengths, sorted and sealed so that no copy is needed."""
+    tails, heads = (labels.take(ends) - 1 for ends in grid_edges(picture.shape, connectivity))
+    kept = np.flatnonzero((tails >= 0) & (heads >= 0))
+    kept = kept[np.argsort(tails[kept], kind="stable")]
+    colours = picture.lab() if picture.n_channels == 3 else picture.values
+    squares = squared_differences(colours, connectivity)[kept].astype(np.float64)
+    variance = squares.sum() / max(len(squares), 1) or 1
+    sides = np.ones(labels.ndim) if spacing is None else spacing
+    lengths = 1 / edge_spans(picture.shape, sides, connectivity)[kept]
+    weights = lengths * np.exp(-np.minimum(squares / (2 * variance), _LARGEST_EXPONENT))
+    return [sealed(column) for column in (tails[kept], heads[kept], weights, lengths)]
 
 
 def _is_image(given: Any) -> bool:
