@@ -83,6 +83,7 @@ def test_a_counterexample_shows_its_attributes():
         (0.1 * 3 * size() <= 0.3, 4),
         (cut() / (size() - 1) <= 9, 10),
         (cut() <= optimum(cut()), 6),
+        (1 / (size() + 1e-30 - size()) <= 1, 0),
         (on(size(), S & T) == 0, 50),
     ],
     ids=str,
