@@ -6,7 +6,7 @@ import pytest
 from scipy import linalg, sparse
 
 from graphseg.graph.bipartite import BipartiteGraph, as_bipartite
-from graphseg.spectral.transfer import transfer_cut, transfer_eigenpairs
+from graphseg.spectral.transfer import singular, transfer_cut, transfer_eigenpairs
 
 TWO_TOPICS = np.array([[3, 2, 0, 0], [2, 3, 1, 0], [0, 0, 0, 0], [0, 0, 3, 2], [0, 0, 2, 3]])
 
@@ -93,6 +93,19 @@ def test_a_long_path_has_its_known_spectrum():
     path = sparse.eye_array(n) + sparse.eye_array(n, k=1)
     expected = 1 - np.cos(np.pi * np.arange(4) / (2 * n - 1))
     assert transfer_eigenpairs(path, 4).values == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("strength", [1e-9, 0.1])
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(1, 0), (0, 1), (3, 2)])
+def test_a_few_dense_rows_or_columns_leave_a_chain_factorised(
+    monkeypatch, n_rows, n_columns, strength
+):
+    matrix = np.eye(403, 400) + np.eye(403, 400, k=-1) + np.eye(403, 400, k=-3)
+    noise = strength * np.random.default_rng(0).random(matrix.shape)
+    matrix[:n_rows], matrix[:, :n_columns] = noise[:n_rows], noise[:, :n_columns]
+    monkeypatch.delattr(singular, "_shifted_gram")
+    expected = dense_values(sparse.csr_array(matrix), 4)
+    assert transfer_eigenpairs(matrix, 4).values == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize(
