@@ -234,6 +234,21 @@ def test_larger_cuts_agree_with_networkx(problem):
     assert (cut.value, cut.nodes) == networkx_cut(graph, terms)
 
 
+@given(large_graphs(), st.integers(0, 10**6), st.sampled_from([1, 0.1, math.pi]))
+def test_a_run_of_repaired_cuts_agrees_with_fresh_ones(problem, seed, unit):
+    graph, terms, _ = problem
+    rng, terms = np.random.default_rng(seed), unit * terms.astype(float)
+    if unit == math.pi:  # no ties, so that no node is left in doubt
+        graph = graph.with_weights(graph.weights + rng.random(graph.n_edges))
+    cut = gs.unary_cut(graph, terms)
+    for count in rng.integers(1, 15, 8):
+        terms[rng.integers(len(terms), size=count)] = unit * rng.choice(
+            [-np.inf, -30, -7, -1, 0, 0, 1, 7, 30, np.inf], count
+        )
+        cut, fresh = gs.unary_cut(graph, terms, start=cut), gs.unary_cut(graph, terms)
+        assert (cut.value, cut.nodes) == (fresh.value, fresh.nodes)
+
+
 @given(large_graphs(), st.integers(-300, 300))
 def test_larger_chains_agree_with_single_cuts(problem, sixteenths):
     graph, offsets, slopes = problem

@@ -189,10 +189,13 @@ def test_a_start_leaves_only_the_change_to_push(monkeypatch):
     graph, _ = grid(20)
     unary = np.random.default_rng(0).normal(0, 5, 400)
     cut = gs.unary_cut(graph, unary)
-    # With no pushing at all, the earlier flow alone must give the answer.
+    changed = np.where(np.arange(400) % 40, unary, -unary)
+    expected = gs.unary_cut(graph, changed).value
+    # With no push-relabel at all, the earlier flow and its repair must give the answer.
     monkeypatch.setattr("graphseg.flow.exact.maximise_flow", lambda *_: None)
     assert gs.unary_cut(graph, unary).value != cut.value
     assert gs.unary_cut(graph.to_scipy(), unary, start=cut).value == cut.value
+    assert gs.unary_cut(graph, changed, start=cut).value == expected != cut.value
 
 
 def test_a_start_from_another_graph_is_refused():

@@ -22,6 +22,7 @@ from graphseg.flow.network import (
     read_sides,
 )
 from graphseg.flow.push_relabel import maximise_flow
+from graphseg.flow.repair import repair
 from graphseg.graph.arcs import Arcs, induced
 
 # A node's excess stays below 6 times its strength, and so fits in 63 bits.
@@ -39,6 +40,12 @@ class Rounded(NamedTuple):
     terms: Array  # `unary` in units
     whole_arcs: bool  # whether rounding lost no digit
     whole_terms: bool
+    has_forest: bool = False  # whether the network has the sides and parents of an earlier solve
+
+    @property
+    def whole(self) -> bool:
+        """Whether the integers are the problem itself."""
+        return self.whole_arcs and self.whole_terms
 
 
 def rounded(arcs: Arcs, capacities: Array, unary: Array, strength: float) -> Rounded:
@@ -57,16 +64,21 @@ def rounded_network(
 ) -> tuple[Network, int, bool]:
     """Return a network in units of 2**-shift, that shift, and whether no digit was lost."""
     problem = rounded(arcs, capacities, unary, strength)
-    return problem.network, problem.shift, problem.whole_arcs and problem.whole_terms
+    return problem.network, problem.shift, problem.whole
 
 
-def with_terms(earlier: Rounded, unary: Array) -> Rounded:
-    """Return a copy of a problem, with the flow that it has and other terms."""
-    terms, whole_terms = _to_units(unary, earlier.shift, 2 * earlier.strength)
-    excess = earlier.terms - terms
-    excess += earlier.network.excess
-    network = new_network(Arcs(*earlier.network[:3]), earlier.network.residual.copy(), excess)
-    return earlier._replace(network=network, unary=unary, terms=terms, whole_terms=whole_terms)
+def with_terms(solved: Rounded, unary: Array) -> Rounded:
+    """Return a copy of a solved problem, with its flow and other terms."""
+    terms, whole_terms = _to_units(unary, solved.shift, 2 * solved.strength)
+    old, excess = solved.network, solved.terms - terms
+    excess += old.excess
+    network = new_network(Arcs(*old[:3]), old.residual.copy(), excess)
+    network.side[:], network.parent[:] = old.side, old.parent
+    # A forest serves only under the margin that it was read with.
+    has_forest = solved.whole == (solved.whole_arcs and whole_terms)
+    return solved._replace(
+        network=network, unary=unary, terms=terms, whole_terms=whole_terms, has_forest=has_forest
+    )
 
 
 def adopt_flow(problem: Rounded, earlier: Rounded) -> None:
@@ -86,8 +98,20 @@ def smallest_source_side(problem: Rounded, side: int = SOURCE_SIDE) -> Mask:
 
     The problem's network is left with a maximum flow.
     """
-    whole = problem.whole_arcs and problem.whole_terms
-    return _settle(problem.network, problem.capacities, problem.unary, problem.shift, whole, side)
+    network, whole = problem.network, problem.whole
+    # Once the flow is mended, a second repair moves none, and only drops the links in doubt.
+    if (
+        problem.has_forest
+        and repair(network, 0)
+        and (whole or (repair(network, _margin(network)) and UNDECIDED not in network.side))
+    ):
+        return network.side == side  # type: ignore[no-any-return]
+    maximise_flow(network)
+    return _settle(network, problem.capacities, problem.unary, problem.shift, whole, side)
+
+
+def _margin(network: Network) -> int:
+    return len(network.residual) + len(network.excess)
 
 
 def _to_units(values: Array, shift: int, bound: float) -> tuple[Array, bool]:
@@ -103,9 +127,8 @@ def _to_units(values: Array, shift: int, bound: float) -> tuple[Array, bool]:
 def _settle(
     network: Network, capacities: Array, unary: Array, shift: int, whole: bool, side: int
 ) -> Mask:
-    """Solve a rounded network, and then, with more digits, the part that it leaves in doubt."""
-    maximise_flow(network)
-    margin = 0 if whole else len(network.residual) + len(network.excess)
+    """Read the cut of a maximum flow, and solve with more digits what it leaves in doubt."""
+    margin = 0 if whole else _margin(network)
     read_sides(network, margin)
     mask: Mask = network.side == side
     doubtful = network.side == UNDECIDED
@@ -131,6 +154,7 @@ def _settle(
     unit = max(math.ldexp(1, -shift - gain), math.ulp(0))
     whole = not np.fmod(capacities, unit).any() and not np.fmod(unary, unit).any()
     finer = new_network(arcs, residual, excess)
+    maximise_flow(finer)
     mask[nodes] = _settle(finer, capacities, unary, shift + gain, whole, side)
     return mask
 

@@ -13,6 +13,7 @@ from graphseg._jit import lean_kernel
 from graphseg.graph.arcs import Arcs
 
 UNSEEN, SOURCE_SIDE, SINK_SIDE, UNDECIDED = 0, 1, 2, 3
+NO_ARC = 2**32 - 1
 
 
 class Network(NamedTuple):
@@ -26,6 +27,7 @@ class Network(NamedTuple):
     height: Array
     current: Array  # the first arc that may still lead downhill
     side: Array
+    parent: Array  # the arc to the neighbour that put the node on its side, or NO_ARC
 
 
 class Scratch(NamedTuple):
@@ -43,7 +45,8 @@ def new_network(arcs: Arcs, residual: Array, excess: Array) -> Network:
     """Wrap residuals and excesses, both int64 or both float64, which the kernels will change."""
     n_nodes = len(excess)
     height, current = np.zeros(n_nodes, np.uint32), np.empty(n_nodes, np.uint32)
-    return Network(*arcs, residual, excess, height, current, np.zeros(n_nodes, np.uint8))
+    side, parent = np.zeros(n_nodes, np.uint8), np.empty(n_nodes, np.uint32)
+    return Network(*arcs, residual, excess, height, current, side, parent)
 
 
 def new_scratch(n_nodes: int, stop: Array) -> Scratch:
@@ -66,7 +69,7 @@ def read_sides(network: Network, margin: float = 0) -> None:
 
 @lean_kernel
 def read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: Array) -> int:
-    """Set the `side` of these nodes, and return how many are on the source side.
+    """Set the `side` and `parent` of these nodes, and return how many are on the source side.
 
     That side is all that an excess can reach. If `both`, the sink side is all that can reach a
     deficit. Amounts up to `margin` count as nothing.
@@ -77,6 +80,7 @@ def read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: A
     for u in nodes:
         excess = network.excess[u]
         side[u] = SOURCE_SIDE * (excess > margin) + SINK_SIDE * (excess < -margin)
+        network.parent[u] = NO_ARC
         n_source += excess > margin
     # Undecided nodes look for a decided neighbour, so that the rest cost no search at all.
     for start in nodes:
@@ -88,7 +92,7 @@ def read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: A
             if ((other == SOURCE_SIDE) & (residual[reverse[a]] > margin)) | (
                 both & (other == SINK_SIDE) & (residual[a] > margin)
             ):
-                label = other
+                label, network.parent[start] = other, a
                 break
         side[start], queue[0], i, size = label, start, 0, 1
         while i < size and label != UNDECIDED:
@@ -101,7 +105,7 @@ def read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: A
                     side[v] == UNDECIDED
                     and residual[a if label == SOURCE_SIDE else reverse[a]] > margin
                 ):
-                    side[v], queue[size] = label, v
+                    side[v], network.parent[v], queue[size] = label, reverse[a], v
                     size += 1
         n_source += size * (label == SOURCE_SIDE)
     return n_source
