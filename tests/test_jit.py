@@ -64,6 +64,17 @@ def test_a_damaged_cache_is_replaced(load, suffix):
     assert again.stats.cache_hits
 
 
+def test_a_change_in_what_a_kernel_calls_is_noticed(tmp_path):
+    file = tmp_path / "calling.py"
+    file.write_text("def outer(x): return inner(x)")
+    for body, factor, expected in [("x * K", 2, 6), ("x * K", 5, 15), ("x + K", 5, 8)]:
+        elsewhere = {"K": factor}
+        exec(f"def inner(x): return {body}", elsewhere)
+        names = {"inner": _jit.step(elsewhere["inner"]), "__name__": "__main__"}
+        exec(compile(file.read_text(), file, "exec"), names)
+        assert _jit.kernel(names["outer"])(3) == expected
+
+
 @pytest.mark.parametrize("terminal", [False, True])
 def test_a_terminal_is_told_once_of_compiling(load, monkeypatch, capsys, terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
