@@ -2,18 +2,21 @@
 
 import heapq
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from graphseg._arrays import Array, Floats, Seed
+from graphseg._arrays import Array, Floats, Mask, Seed
 from graphseg.costs.algebra import Cost
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph
 from graphseg.solve.driver import solve
+from graphseg.solve.hierarchy.bisection import SMALL, bisect
+from graphseg.solve.hierarchy.parts import Part, as_part
 from graphseg.solve.methods import FINDERS
 from graphseg.solve.partition import NCUT
 from graphseg.solve.problem import Problem
-from graphseg.solve.settings import ENUMERATE_UP_TO, Settings
+from graphseg.solve.settings import Settings
 
 
 def hierarchy(
@@ -22,7 +25,7 @@ def hierarchy(
     """Cut the graph in two, and each part in two, down to single nodes.
 
     A part is cut as the subgraph that it induces. Of all parts, the one with the cheapest cut is
-    cut next.
+    cut next. The first cut gets the whole search of `minimize`, and the others a shorter one.
 
     Parameters
     ----------
@@ -61,25 +64,44 @@ def hierarchy(
     return linkage
 
 
+class _Cut(NamedTuple):
+    """A part's cut. The cheapest sorts first, and no two parts have the same first node."""
+
+    cost: float
+    first_node: int
+    nodes: Array
+    mask: Mask
+    part: Part | None
+    run: int  # how many cuts in a row, before this one, have taken a single node
+
+
 def _cuts(problem: Problem, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
     """Yield the two sides of each cut, as ascending positions, the cheapest cut first."""
-    whole = problem.graph.n_nodes
-    waiting: list[tuple[float, int, Array, Problem, Array]] = []
-
-    def plan(nodes: Array, part: Problem) -> None:
-        # The first cut gets the full search. The many small ones could not afford it.
-        limit = ENUMERATE_UP_TO if len(nodes) == whole else 14
-        settings = Settings(rng=rng, enumerate_up_to=limit, effort=len(nodes) / whole)
-        solution = solve(part, settings, FINDERS)
-        heapq.heappush(waiting, (solution.value, nodes[0], nodes, part, solution.mask))
-
-    plan(np.arange(whole), problem)
+    first = solve(problem, Settings(rng=rng), FINDERS)
+    waiting = [_Cut(first.value, 0, np.arange(len(first.mask)), first.mask, as_part(problem), 0)]
     while waiting:
-        _, _, nodes, part, mask = heapq.heappop(waiting)
-        yield nodes[mask], nodes[~mask]
-        for side in (mask, ~mask):
-            if side.sum() > 1:
-                plan(nodes[side], _induced(part, side))
+        cut = heapq.heappop(waiting)
+        sides = cut.nodes[cut.mask], cut.nodes[~cut.mask]
+        yield sides
+        for nodes, side in zip(sides, (cut.mask, ~cut.mask), strict=True):
+            if len(nodes) > 1:
+                part = cut.part and cut.part.restricted(side)
+                run = cut.run + 1 if len(nodes) == len(cut.nodes) - 1 else 0
+                # A star or a clique sheds every node in turn. Search it ever more rarely.
+                expected = cut.cost if run & (run - 1) else -np.inf
+                mask, cost = (
+                    bisect(*part.posed(), expected, rng) if part else _solve(problem, nodes, rng)
+                )
+                heapq.heappush(waiting, _Cut(cost, int(nodes[0]), nodes, mask, part, run))
+
+
+def _solve(problem: Problem, nodes: Array, rng: np.random.Generator) -> tuple[Mask, float]:
+    """Cut a part by the methods of `minimize`, which take any cost but are slow to start."""
+    chosen = np.zeros(problem.graph.n_nodes, bool)
+    chosen[nodes] = True
+    settings = Settings(rng=rng, enumerate_up_to=SMALL, effort=len(nodes) / len(chosen))
+    solution = solve(_induced(problem, chosen), settings, FINDERS)
+    return solution.mask, solution.value
 
 
 def _induced(problem: Problem, nodes: Array) -> Problem:
