@@ -8,7 +8,7 @@ from typing import overload
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Floats, sealed
+from graphseg._arrays import Array, Floats, Mask, sealed
 from graphseg.costs.algebra import Cost
 from graphseg.costs.basis import PROPORTIONAL
 from graphseg.costs.constraints import ALLOWANCE
@@ -18,7 +18,12 @@ from graphseg.graph.core import NodeSet
 from graphseg.solve.fractional import least_ratio
 from graphseg.solve.methods import core_of
 from graphseg.solve.problem import Problem
-from graphseg.solve.search.two_way import outward_sweep
+from graphseg.solve.search.locality import (
+    Neighbourhood,
+    can_be_confined,
+    outward_orders,
+    outward_sweep,
+)
 from graphseg.solve.solution import InfeasibleError, Solution
 from graphseg.solve.sweep import Sweep
 
@@ -27,11 +32,23 @@ from graphseg.solve.sweep import Sweep
 class Chain(Sequence[Solution]):
     """Nested sets with finite costs, the smallest first.
 
-    Each is a `Solution`, of which nothing is claimed.
+    Each is a `Solution`, of which nothing is claimed. They are found when first needed.
     """
 
-    _sweep: Sweep
-    _members: Array
+    _problem: Problem
+
+    @functools.cached_property
+    def _sweep(self) -> Sweep:
+        return _sweep(self._problem)
+
+    @functools.cached_property
+    def _members(self) -> Array:
+        sweep = self._sweep
+        low, _, doubtful = sweep.enclosure
+        is_finite = low < np.inf
+        for member in np.flatnonzero(is_finite & doubtful).tolist():
+            is_finite[member] = sweep.value(member) < math.inf
+        return np.flatnonzero(is_finite & (np.diff(sweep.sizes, prepend=0) > 0))
 
     @functools.cached_property
     def values(self) -> Floats:
@@ -53,6 +70,8 @@ class Chain(Sequence[Solution]):
     def best(self, *, max_volume: float = math.inf, max_size: float = math.inf) -> Solution:
         """Return the cheapest set within these limits.
 
+        Sets that grow around seeds are followed only as far as the limits.
+
         Examples
         --------
         >>> import networkx as nx
@@ -61,6 +80,8 @@ class Chain(Sequence[Solution]):
         >>> sorted(chain(costs.conductance(), caves, include=[7]).best(max_size=8).nodes)
         [5, 6, 7, 8, 9]
         """
+        if (nearby := _best_nearby(self._problem, max_volume, max_size)) is not None:
+            return nearby
         if not len(self):
             raise InfeasibleError("no set was found: the chain is empty")
         allowed = np.zeros(self._sweep.count, bool)
@@ -91,10 +112,8 @@ class Chain(Sequence[Solution]):
         return f"Chain({len(self)} sets{span})"
 
     def _solution(self, member: int) -> Solution:
-        sweep = self._sweep
-        value = nearest(sweep.value(member))
-        return Solution(
-            sweep.mask(member), value, -math.inf, "a set of the chain", "", sweep.problem
+        return _solution(
+            self._problem, self._sweep.mask(member), nearest(self._sweep.value(member))
         )
 
 
@@ -132,12 +151,12 @@ def chain(
     problem = Problem.pose(cost, as_graph(graph, weight), include, exclude)
     if problem.normal.is_opaque:
         raise ValueError(f"a chain needs a cost made of atoms, but {cost} holds a function")
-    sweep = _sweep(problem)
-    low, _, doubtful = sweep.enclosure
-    is_finite = low < np.inf
-    for member in np.flatnonzero(is_finite & doubtful).tolist():
-        is_finite[member] = sweep.value(member) < math.inf
-    return Chain(sweep, np.flatnonzero(is_finite & (np.diff(sweep.sizes, prepend=0) > 0)))
+    if not problem.include.any() and _pencil(problem) is None:
+        raise ValueError(
+            f"a chain needs a node in `include` to grow from, since {cost} is not "
+            "a ratio of a cut and modular terms whose denominator has one sign"
+        )
+    return Chain(problem)
 
 
 def has_chain(cost: Cost, graph: GraphLike) -> bool:
@@ -164,14 +183,39 @@ def _sweep(problem: Problem) -> Sweep:
             assert core is not None
             best = least_ratio(relaxed, core.ratio, relaxed.best())[0]
             return Sweep.along(problem, np.where(best, 0, np.inf))
-    if not problem.include.any():
-        raise ValueError(
-            f"a chain needs a node in `include` to grow from, since {problem.normal.cost} is not "
-            "a ratio of a cut and modular terms whose denominator has one sign"
-        )
     if is_enclosed and relaxed.is_one_cut_and_mass:
         return Sweep.parametric(problem, relaxed.basis.cuts[0], 0.0, relaxed.basis.masses[0])
     return outward_sweep(problem)
+
+
+def _best_nearby(problem: Problem, max_volume: float, max_size: float) -> Solution | None:
+    """Return the best set of an outward sweep that the limits keep to a small part of the graph."""
+    graph = problem.graph
+    if (
+        problem.exclude.any()
+        or not can_be_confined(problem)
+        or min(max_volume, max_size) == math.inf
+    ):
+        return None
+    for order in outward_orders(problem):
+        volumes = graph.degrees[order].cumsum()
+        count = int(min(float(np.sum(volumes <= max_volume * (1 + ALLOWANCE))), max_size))
+        if count < len(order):
+            break
+    if not problem.include.sum() <= count < graph.n_nodes / 2:
+        return None
+    near = Neighbourhood.of(problem, order[:count])
+    if (pencil := _pencil(near.problem)) and not _is_multiple(*pencil[1:]):
+        return None
+    sweep = Sweep.along(near.problem, np.arange(count + 1))
+    if (member := sweep.least().member) is None:
+        return None
+    value = problem.value(mask := near.lifted(sweep.mask(member)))
+    return _solution(problem, mask, value) if value < math.inf else None
+
+
+def _solution(problem: Problem, mask: Mask, value: float) -> Solution:
+    return Solution(mask, value, -math.inf, "a set of the chain", "", problem)
 
 
 def _pencil(problem: Problem) -> tuple[Floats, Floats, Floats] | None:

@@ -1,0 +1,1 @@
+"""Multilevel annealing and flows, on plain arrays, for any formula and any number of clusters."""

@@ -1,0 +1,70 @@
+"""Labels to start from, and orders to sweep along."""
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse import csgraph
+
+from graphseg._arrays import Array, Floats, Mask
+from graphseg.solve.search.engine.connectivity import nearest_of
+from graphseg.solve.search.engine.levels import Level, coarsen
+from graphseg.spectral.laplacian import lowest_eigenpairs
+
+# Eigenvectors are computed on a copy with at most this many nodes.
+SPECTRAL_NODES = 600
+
+
+def random_start(level: Level, n_clusters: int, rng: np.random.Generator) -> Array:
+    """Give each cluster a seed, and the other nodes either to the nearest or all to one."""
+    labels = level.pins.copy()
+    # Heavy nodes are likelier seeds, since a cluster with no mass often has no cost.
+    free = np.flatnonzero(labels < 0)
+    free = free[np.argsort(rng.exponential(size=len(free)) / level.size[free])]
+    missing = rng.permutation(np.setdiff1d(np.arange(n_clusters), labels))[: len(free)]
+    labels[free[: len(missing)]] = missing
+    rest = int(rng.integers(n_clusters))
+    if n_clusters == 2 and rng.random() < 0.3:
+        return np.where(labels >= 0, labels, rest)
+    nearest = nearest_of(level, labels >= 0)
+    return np.where(nearest >= 0, labels[np.maximum(nearest, 0)], rest)
+
+
+def components(level: Level) -> Array:
+    """Number the sets of nodes that attract each other, the largest first."""
+    component = csgraph.connected_components(level.attraction(), connection="strong")[1]
+    return np.asarray(np.argsort(np.argsort(-np.bincount(component, level.size)))[component])
+
+
+def two_colouring(level: Level) -> Mask:
+    """Follow the signs of a heaviest spanning forest. If any set suits all signs, this does."""
+    affinity, n_nodes = level.affinity, len(level.size)
+    forest = csgraph.minimum_spanning_tree(level.matrix(-abs(affinity))).tocoo()
+    if not forest.nnz:
+        return np.zeros(n_nodes, bool)
+    # Each node gets a copy for each colour, and a repulsive edge joins copies of unlike colours.
+    flips = n_nodes * (level.matrix(affinity)[forest.row, forest.col] < 0)
+    ends = (
+        np.r_[forest.row, forest.row + n_nodes],
+        np.r_[forest.col + flips, forest.col + n_nodes - flips],
+    )
+    cover = scipy.sparse.coo_array((np.ones(len(ends[0])), ends), (2 * n_nodes,) * 2)
+    sheet = csgraph.connected_components(cover, directed=False)[1]
+    return np.asarray(sheet[:n_nodes] < sheet[n_nodes:])
+
+
+def eigenvectors(level: Level, count: int, rng: np.random.Generator) -> Floats | None:
+    """Return the smoothest vectors of a coarse copy, smoothed further at each finer level."""
+    finer = []
+    while len(level.size) > max(SPECTRAL_NODES, 2 * count):
+        coarse, parent = coarsen(level, np.zeros(len(level.size), np.int64), SPECTRAL_NODES, rng)
+        if len(coarse.size) > max(0.99 * len(level.size), SPECTRAL_NODES):
+            return None  # only isolated pieces are left, and the random starts find those
+        finer.append((level, parent))
+        level = coarse
+    _, vectors = lowest_eigenpairs(level.attraction().toarray(), level.size, count)
+    for level, parent in reversed(finer):
+        weights, vectors = level.attraction(), vectors[parent]
+        degrees = weights.sum(axis=1)[:, None]
+        for _ in range(4):
+            means = np.divide(weights @ vectors, degrees, out=vectors.copy(), where=degrees > 0)
+            vectors = (vectors + 2 * means) / 3
+    return vectors
