@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphseg as gs
+from graphseg.flow import exact, trees
 from graphseg.flow.global_cut import nontrivial_cut
 
 SMALL_INTEGERS = st.integers(0, 4)
@@ -232,6 +233,20 @@ def test_larger_cuts_agree_with_networkx(problem):
     graph, terms, _ = problem
     cut = gs.unary_cut(graph, terms)
     assert (cut.value, cut.nodes) == networkx_cut(graph, terms)
+
+
+@given(large_graphs(), st.sampled_from([1, 0.1, math.pi]))
+def test_trees_in_strips_agree_with_push_relabel(problem, unit):
+    graph, terms, _ = problem
+    expected = gs.unary_cut(graph, unit * terms)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(exact, "suits_trees", lambda network: len(network.head) > 0)
+        patch.setattr(trees, "STRIP", 30)
+        patch.setattr(trees, "SPANS", 0)
+        cut = gs.unary_cut(graph, unit * terms)
+    assert cut.nodes == expected.nodes
+    terms = unit * np.r_[-terms[:9], terms[9:]]
+    assert gs.unary_cut(graph, terms, start=cut).nodes == gs.unary_cut(graph, terms).nodes
 
 
 @given(large_graphs(), st.integers(0, 10**6), st.sampled_from([1, 0.1, math.pi]))

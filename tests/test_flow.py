@@ -11,10 +11,8 @@ import numpy as np
 import pytest
 
 import graphseg as gs
-from graphseg.flow import parametric
+from graphseg.flow import parametric, trees
 from graphseg.flow.certificate import check_certificate
-from graphseg.flow.network import new_network
-from graphseg.flow.push_relabel import maximise_flow
 
 
 def grid(side, shuffled=False):
@@ -100,15 +98,19 @@ def test_a_large_dense_cut_is_proved_by_its_certificate():
     assert 0 < cut.mask.sum() < graph.n_nodes
 
 
-def test_strips_on_threads_give_the_same_flow(monkeypatch):
-    monkeypatch.setattr("graphseg.flow.push_relabel.STRIP", 500)
+@pytest.mark.parametrize("unit", [1, 0.1])
+def test_trees_solve_a_dense_grid_in_strips_or_leave_it_to_push_relabel(monkeypatch, unit):
+    monkeypatch.setattr(trees, "STRIP", 500)
     graph, _ = grid(100)
-    excess = np.random.default_rng(0).integers(-9, 10, graph.n_nodes)
-    one, three = (new_network(graph.arcs, graph.capacities.copy(), excess.copy()) for _ in "ab")
-    maximise_flow(one, threads=1)
-    maximise_flow(three, threads=3)
-    assert (one.residual == three.residual).all()
-    assert one.excess[one.excess > 0].sum() == -gs.unary_cut(graph, -excess).value
+    unary = unit * np.random.default_rng(0).integers(-9 / unit, 9 / unit, graph.n_nodes)
+    with monkeypatch.context() as patch:
+        patch.setattr(trees, "GROWING_STEPS", 0)
+        expected = gs.unary_cut(graph, unary)
+    expected.verify()
+    if unit == 1:  # tenths leave ties in doubt, which only push-relabel settles
+        monkeypatch.delattr("graphseg.flow.exact.maximise_flow")
+    for threads in (1, 3):
+        assert gs.unary_cut(graph, unary, threads=threads).nodes == expected.nodes
 
 
 @pytest.mark.parametrize("weight", [1, 0.1, 1 / 3])

@@ -17,9 +17,9 @@ from scipy.sparse import csgraph
 import graphseg as gs
 
 
-def graphseg(instance):
+def graphseg(instance, threads=1):
     graph = instance.graph()
-    return lambda: gs.unary_cut(graph, instance.unary).mask
+    return lambda: gs.unary_cut(graph, instance.unary, threads=threads).mask
 
 
 def pymaxflow(instance):

@@ -2,7 +2,7 @@
 
 NUMBA_NUM_THREADS=1 python benchmarks/flow/run.py DATA [PART ...] [--plot FILE]
 
-The parts are cuts, breakpoints, scaling, start and denoising.
+The parts are cuts, breakpoints, repeats, cliffs, scaling, start and denoising.
 """
 
 import argparse
@@ -12,18 +12,23 @@ import runpy
 import subprocess
 import sys
 import tempfile
+import time
 import tracemalloc
 from pathlib import Path
 
+import attrs
 import instances as make
 import matplotlib.pyplot as plt
+import networkx as nx
 import numpy as np
 import parametric_peers
 import peers
+import shapes
 from skimage import restoration
 from timing import TIME_LIMIT, measure
 
 import graphseg as gs
+from graphseg.spectral.pagerank import pagerank
 
 # Above these numbers of edges a peer is far behind another, and would only add waiting.
 MOST_EDGES = {
@@ -114,6 +119,63 @@ def breakpoints(data):
     return compare(parametric_instances(data), ours, others, level_error, TIME_LIMIT)
 
 
+def best_time(call, runs=3):
+    """Return the least seconds of a few calls in this process, after one that compiles."""
+    times = []
+    for _ in range(1 + runs):
+        began = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def repeats(data):
+    """Draw 1% of the terms anew, and solve with and without the earlier cut as a start."""
+    rng, photo = np.random.default_rng(0), make.dense(make.photo(data))
+    noise = attrs.evolve(
+        photo, weights=rng.random(len(photo.weights)), unary=rng.normal(size=photo.n_nodes)
+    )
+    for name, instance in {
+        "481x321 dense": photo,
+        "481x321 noise": noise,
+        "1.4 MP dense": make.dense(make.photo(data, 3)),
+        "volume dense": make.dense(make.volume()),
+        "481x321 seeded": make.seeded(make.photo(data)),
+    }.items():
+        graph, size = instance.graph(), instance.n_nodes
+        changed = (rng.random(size) < 0.01) & np.isfinite(instance.unary)
+        unary = np.where(changed, rng.normal(size=size), instance.unary)
+        fresh = functools.partial(gs.unary_cut, graph, unary)
+        resumed = functools.partial(fresh, start=gs.unary_cut(graph, instance.unary))
+        assert (fresh().mask == resumed().mask).all()
+        cold, warm = best_time(fresh), best_time(resumed)
+        print(f"{name:16}{1e3 * cold:.3g} ms, from a start {1e3 * warm:.3g} ms: {cold / warm:.1f}x")
+
+
+def cliffs(data, sizes=(5000, 50_000)):
+    """Print how many times as long ten times the nodes take."""
+    print(" " * 11, *(f"{name:>15}" for name in shapes.CALLS))
+    for shape in shapes.SHAPES:
+        graphs = [gs.Graph.from_edges(size, *shape(size)) for size in sizes]
+        print(f"{shape.__name__:11}", end="")
+        for call in shapes.CALLS.values():
+            small, large = (best_time(functools.partial(call, graph), 2) for graph in graphs)
+            print(f"{large / small:16.0f}", end="")
+        print(flush=True)
+    star = gs.Graph.from_edges(500, *shapes.star(500))
+    facebook = gs.read_graph(data / "graphs/facebook_combined.txt")
+    for name, graph in (("a star of 500 nodes", star), ("the Facebook graph", facebook)):
+        print(f"hierarchy of {name}: {best_time(functools.partial(gs.hierarchy, graph), 1):.2f} s")
+    for dense_row in (False, True):
+        call = functools.partial(gs.transfer_cut, shapes.bipartite_chain(5000, dense_row), 4)
+        print(f"transfer_cut of a chain{', with a dense row' * dense_row}: {best_time(call):.3f} s")
+    for size in (30_000, 300_000):
+        caves = gs.as_graph(nx.ring_of_cliques(size // 10, 10))
+        rows = caves.arcs.first, caves.arcs.head, caves.capacities
+        seconds = best_time(functools.partial(pagerank, *rows, np.array([0]), reach=200))
+        print(f"PageRank of the nearest 200 of {size:,} nodes: {1e3 * seconds:.2f} ms")
+
+
 def scaling(data):
     small, large = (make.total_variation(make.photo(data, scale)) for scale in (3 / 10**0.5, 3))
     one, two = (
@@ -121,6 +183,10 @@ def scaling(data):
     )
     assert (one.answer == two.answer).all()
     print(f"two threads: {one.solve / two.solve:.2f}x one thread, with identical levels")
+    for kind in (make.dense, make.seeded):
+        cut = functools.partial(measure, instance=kind(make.photo(data, 3)))
+        one, two = (cut(functools.partial(peers.graphseg, threads=k)) for k in (1, 2))
+        print(f"two threads, one {kind.__name__} cut: {one.solve / two.solve:.2f}x one thread")
     problems = {"all breakpoints": (parametric_peers.graphseg, small, large)}
     for kind in (make.dense, make.seeded):
         photos = (kind(make.photo(data, scale)) for scale in (3 / 10**0.5, 3))
@@ -202,7 +268,10 @@ def plot(results, path):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cuts, breakpoints, scaling, start, denoising)}
+    parts = {
+        part.__name__: part
+        for part in (cuts, breakpoints, repeats, cliffs, scaling, start, denoising)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", metavar="part", default=list(parts))

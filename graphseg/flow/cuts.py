@@ -14,6 +14,7 @@ from graphseg.flow.exact import Rounded, adopt_flow, rounded, smallest_source_si
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.network import SINK_SIDE, SOURCE_SIDE
 from graphseg.flow.sums import masked_sum
+from graphseg.flow.workers import check_threads
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues
@@ -110,7 +111,12 @@ def min_cut(
 
 
 def unary_cut(
-    graph: GraphLike, unary: NodeValues, *, weight: str | None = "weight", start: Cut | None = None
+    graph: GraphLike,
+    unary: NodeValues,
+    *,
+    weight: str | None = "weight",
+    start: Cut | None = None,
+    threads: int | None = None,
 ) -> Cut:
     """Minimise cut(S) + the sum of ``unary[i]`` over S, the empty and the full set included.
 
@@ -124,6 +130,8 @@ def unary_cut(
     start : Cut, optional
         An earlier cut of a graph with the same edges; its terms and weights may differ. The solve
         goes on from that cut's flow, and gives the same answer, sooner if little has changed.
+    threads : int, optional
+        For large grids; by default as many as Numba would use. The result does not depend on it.
 
     Examples
     --------
@@ -133,13 +141,14 @@ def unary_cut(
     >>> unary_cut(cut.graph, [-5, 4, 2], start=cut)
     Cut(value=-2, 1 of 3 nodes)
     """
+    check_threads(threads)
     graph = as_graph(graph, weight)
     given = graph.values(unary, "unary")
     given = frozen(as_exact_floats(given, "unary") if graph.weights.dtype.kind == "f" else given)
     posed = _pose(graph, given) if start is None else _pose_again(graph, given, start)
     mask = np.empty(graph.n_nodes, bool)
     side = SINK_SIDE if posed.mirrored else SOURCE_SIDE
-    mask[posed.nodes] = smallest_source_side(posed.problem, side)
+    mask[posed.nodes] = smallest_source_side(posed.problem, side, threads)
     return Cut(_cost(graph, given, mask), sealed(mask), graph, given, posed)
 
 

@@ -22,7 +22,7 @@ from graphseg.flow.network import (
     read_sides,
 )
 from graphseg.flow.push_relabel import maximise_flow
-from graphseg.flow.repair import repair
+from graphseg.flow.trees import grow_trees, repair, suits_trees
 from graphseg.graph.arcs import Arcs, induced
 
 # A node's excess stays below 6 times its strength, and so fits in 63 bits.
@@ -93,17 +93,19 @@ def adopt_flow(problem: Rounded, earlier: Rounded) -> None:
     excess -= np.diff(np.r_[0, flow.cumsum()][first])
 
 
-def smallest_source_side(problem: Rounded, side: int = SOURCE_SIDE) -> Mask:
+def smallest_source_side(problem: Rounded, side: int, threads: int | None) -> Mask:
     """Return the smallest minimiser, or with `SINK_SIDE` the complement of the largest.
 
     The problem's network is left with a maximum flow.
     """
     network, whole = problem.network, problem.whole
-    # Once the flow is mended, a second repair moves none, and only drops the links in doubt.
-    if (
-        problem.has_forest
-        and repair(network, 0)
-        and (whole or (repair(network, _margin(network)) and UNDECIDED not in network.side))
+    if problem.has_forest:
+        is_maximum = repair(network, 0)
+    else:
+        is_maximum = suits_trees(network) and grow_trees(network, threads)
+    # A repair of a maximum flow moves none of it, and only drops the links that are in doubt.
+    if is_maximum and (
+        whole or (repair(network, _margin(network)) and UNDECIDED not in network.side)
     ):
         return network.side == side  # type: ignore[no-any-return]
     maximise_flow(network)

@@ -13,7 +13,7 @@ from graphseg.flow.certificate import check_certificate, find_certificate
 from graphseg.flow.divide import Problem, conquer, set_pins_aside
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.network import new_network, new_scratch
-from graphseg.flow.workers import default_threads, run_tasks
+from graphseg.flow.workers import check_threads, default_threads, run_tasks
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues
@@ -106,8 +106,7 @@ def parametric_cut(
     >>> chain.breakpoints, chain.levels
     (array([1. , 3.5]), array([1. , 3.5, 3.5]))
     """
-    if threads is not None and threads < 1:
-        raise ValueError(f"threads must be at least 1, not {threads}")
+    check_threads(threads)
     graph = as_graph(graph, weight)
     offsets = frozen(as_exact_floats(graph.values(offset, "offset"), "offset"))
     slopes = frozen(as_exact_floats(graph.values(slope, "slope"), "slope"))

@@ -1,8 +1,8 @@
 """Push-relabel: move excess to deficits until none can reach one.
 
 Goldberg and Tarjan's method, first in first out, with Goldberg's partial augmentations and the
-global relabelling and gap heuristics. It works on one block of nodes. Any other node that an
-arc with room left joins to the block must have the height `OUTSIDE`. The invariants:
+global relabelling and gap heuristics. It works on one block of nodes, which no arc with room left
+joins to any other node. The invariants:
 
 1. No residual is negative, and a push leaves an arc and its reverse with the same total.
 2. A node has height 0 exactly when it has a deficit.
@@ -24,10 +24,9 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg._jit import lean_kernel, prefetch, step
 from graphseg.flow.network import Network, Scratch, new_scratch
-from graphseg.flow.workers import default_threads, run_task, run_tasks
+from graphseg.flow.workers import run_task
 
-ASLEEP, OUTSIDE = 2**31 - 1, 2**31
-STRIP = 100_000
+ASLEEP = 2**31 - 1
 PATH_LENGTH = 3
 # Relabel globally after this much work for each node that is awake. A push counts 1.
 WORK_PER_NODE, RELABEL_WORK = 10, 12
@@ -37,31 +36,18 @@ SHALLOW_ROUNDS = 40
 FITS_IN_CACHE = 2000
 
 
-def maximise_flow(network: Network, threads: int | None = None) -> None:
-    """Make the flow of a whole network a maximum one. It is the same for any number of threads."""
-    nodes, n_arcs = np.arange(len(network.excess), dtype=np.uint32), len(network.head)
-    # Where most nodes have a term, most flow is local, and strips that fit the cache find it.
-    if len(nodes) > 2 * STRIP and 2 * np.count_nonzero(network.excess) > len(nodes):
-        starts = iter(range(0, len(nodes), STRIP))
-
-        def solve_strips(_: int, stop: Array) -> None:
-            own = network._replace(height=np.full(len(nodes), OUTSIDE, np.uint32))
-            for start in starts:
-                _maximise_block(own, nodes[start : start + STRIP], new_scratch(STRIP, stop))
-
-        threads = threads or default_threads()
-        run_tasks(solve_strips, range(threads), n_arcs, threads)
-    run_task(lambda stop: _maximise_block(network, nodes, new_scratch(len(nodes), stop)), n_arcs)
+def maximise_flow(network: Network) -> None:
+    """Make the flow of a whole network a maximum one."""
+    nodes = np.arange(len(network.excess), dtype=np.uint32)
+    run_task(
+        lambda stop: _maximise(network, nodes, new_scratch(len(nodes), stop)), len(network.head)
+    )
 
 
 @lean_kernel
-def _maximise_block(network: Network, nodes: Array, scratch: Scratch) -> None:
-    for u in nodes:
-        network.height[u] = ASLEEP
+def _maximise(network: Network, nodes: Array, scratch: Scratch) -> None:
     push_to_neighbours(network, nodes)
     push_relabel(network, nodes, scratch)
-    for u in nodes:
-        network.height[u] = OUTSIDE
 
 
 @step
@@ -99,7 +85,7 @@ def push_to_neighbours(network: Network, nodes: Array) -> None:
         if excess[u] > 0:
             for a in range(first[u], first[u + 1]):
                 room = min(network.residual[a], -excess[network.head[a]])
-                if room > 0 and network.height[network.head[a]] != OUTSIDE:
+                if room > 0:
                     push(network, u, a, min(excess[u], room))
                     if excess[u] == 0:
                         break

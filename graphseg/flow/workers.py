@@ -51,6 +51,12 @@ def run_tasks(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def check_threads(threads: int | None) -> None:
+    """Refuse a user's number of threads if it is less than 1."""
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+
+
 def default_threads() -> int:
     """Return as many threads as Numba would use."""
     # Asking Numba would start its own thread pool, so ask only if that is running already.

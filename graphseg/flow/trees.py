@@ -1,8 +1,9 @@
-"""Mend a maximum flow after a few excesses have changed, at a cost set by the change.
+"""Search trees, which find a flow sooner than push-relabel where little of it has far to go.
 
-`read_cut` leaves a forest: each node with an excess or a deficit is a root, and every other node of
-a side has a `parent` through which the excess reaches it, or it the deficit. These are the search
-trees of Boykov and Kolmogorov's method, and as Kohli and Torr showed, they outlive a change:
+That is so on grids with a strong term at most nodes, and after a few terms have changed. The trees
+are Boykov and Kolmogorov's, and `read_cut` leaves them too: each node with an excess or a deficit
+is a root, and every other node of a side has a `parent` through which the excess reaches it, or it
+the deficit. As Kohli and Torr showed, they outlive a change:
 
 1. A node whose excess no longer fits its side becomes a root of the other one, or an orphan.
 2. An active node *grows* its tree, until an arc with room joins the two sides.
@@ -12,6 +13,7 @@ trees of Boykov and Kolmogorov's method, and as Kohli and Torr showed, they outl
 Paths can be long and many, so the work is bounded; push-relabel goes on from any flow left.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +21,19 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg._jit import lean_kernel, step
 from graphseg.flow.network import NO_ARC, SINK_SIDE, SOURCE_SIDE, UNDECIDED, Network
+from graphseg.flow.push_relabel import push_to_neighbours
+from graphseg.flow.workers import default_threads, run_tasks
 
-# A repair may take this many steps for each arc, and is not begun if this share of nodes changed.
-STEPS_PER_ARC, MOST_CHANGED = 4, 0.1
+# The steps that trees may take for each arc: from nothing, and to mend what is there.
+GROWING_STEPS, MENDING_STEPS = 20, 4
+# No repair is begun if more than this share of the nodes have changed.
+MOST_CHANGED = 0.1
+# A grid has at least this many nodes, and no node has more arcs than this.
+LEAST_GRID, MOST_ARCS = 10_000, 26
+# A term is strong if it is this share of its node's capacity.
+STRONG = 1 / 8
+# A strip has at least this many nodes, and this many times the span of an arc.
+STRIP, SPANS = 30_000, 16
 ROOTLESS = 2**31
 
 
@@ -34,36 +46,132 @@ class _State(NamedTuple):
     margin: int
 
 
+def suits_trees(network: Network) -> bool:
+    """Tell whether a network looks like a large grid, with a strong term at most nodes."""
+    first, n_nodes = network.first, len(network.excess)
+    if n_nodes < LEAST_GRID or len(network.head) < 3 * n_nodes:
+        return False
+    nodes, arcs = _sample(n_nodes), _sample(len(network.head))
+    capacity = network.residual[arcs].mean() * len(network.head) / n_nodes
+    return bool(
+        np.median(np.abs(network.excess[nodes])) > STRONG * capacity
+        and np.diff(first).max() <= MOST_ARCS
+    )
+
+
+def grow_trees(network: Network, threads: int | None = None) -> bool:
+    """Make the flow a maximum one, or give up.
+
+    Strips of nodes, which fit the cache, are solved apart. Then their trees meet at the seams.
+    """
+    n_nodes, arcs = len(network.excess), _sample(len(network.head))
+    span = np.abs(network.head[arcs].astype(int) - network.head[network.reverse[arcs]]).max()
+    bounds = np.linspace(0, n_nodes, 1 + max(n_nodes // max(STRIP, SPANS * span), 1)).astype(int)
+    strips = [range(*ends) for ends in itertools.pairwise(bounds)]
+    seams = np.concatenate([_arcs_leaving(network, strip) for strip in strips])
+    closed, network.residual[seams] = network.residual[seams], 0
+    network.parent.fill(NO_ARC)  # before any strip starts, since each looks across its seams
+    shared = _new_state(n_nodes, 0)
+    unfinished: list[range] = []
+
+    def solve(strip: range, _: Array) -> None:
+        if unfinished:
+            return
+        nodes = np.arange(strip.start, strip.stop, dtype=np.uint32)
+        state = shared._replace(active=_new_queue(len(nodes)), orphans=_new_queue(len(nodes)))
+        frontier = nodes[: _plant(network, state, nodes)]
+        n_arcs = int(network.first[strip.stop] - network.first[strip.start])
+        if not _mend(network, state, nodes[:0], frontier, GROWING_STEPS * n_arcs):
+            unfinished.append(strip)
+
+    run_tasks(solve, strips, len(network.head), threads or default_threads())
+    network.residual[seams] = closed
+    ends, budget = network.head[seams], MENDING_STEPS * len(network.head)
+    return not unfinished and _mend(network, _new_state(n_nodes, 0), ends[:0], ends, budget)
+
+
 def repair(network: Network, margin: int) -> bool:
-    """Mend the flow and its forest, where amounts up to `margin` count as nothing, or give up."""
-    n_nodes = len(network.excess)
-    state = _State(
-        active=np.zeros(n_nodes + 3, np.uint32),
-        orphans=np.zeros(n_nodes + 3, np.uint32),
+    """Mend the flow and its trees, where amounts up to `margin` count as nothing, or give up."""
+    state = _new_state(len(network.excess), margin)
+    is_misplaced = np.empty(len(network.excess), bool)
+    _find_misplaced(network, state, is_misplaced)
+    changed = np.flatnonzero(is_misplaced).astype(np.uint32)
+    return len(changed) <= MOST_CHANGED * len(is_misplaced) + 10 and _mend(
+        network, state, changed, changed[:0], MENDING_STEPS * len(network.head) + 100
+    )
+
+
+def _sample(count: int) -> Array:
+    """Return positions whose steps cannot fall in with the rows of a grid."""
+    return (np.arange(500) * 0.6180339887 % 1 * count).astype(int)
+
+
+def _arcs_leaving(network: Network, strip: range) -> Array:
+    start, stop = network.first[strip.start], network.first[strip.stop]
+    heads = network.head[start:stop]
+    return np.flatnonzero((heads < strip.start) | (heads >= strip.stop)) + int(start)
+
+
+def _new_state(n_nodes: int, margin: int) -> _State:
+    return _State(
+        active=_new_queue(n_nodes),
+        orphans=_new_queue(n_nodes),
         is_active=np.zeros(n_nodes, bool),
         depth=np.empty(n_nodes, np.uint32),
         stamp=np.zeros(n_nodes, np.uint32),
         margin=margin,
     )
-    budget = min(STEPS_PER_ARC * len(network.head) + 100, 2**31)
-    changed = np.empty(n_nodes + 1, np.uint32)
-    return _repair(network, state, changed, budget)
 
 
 @lean_kernel
-def _repair(network: Network, state: _State, changed: Array, budget: int) -> bool:
-    n_changed = _list_changed(network, state, changed)
-    if n_changed > MOST_CHANGED * len(changed) + 10:
-        return False
-    for u in changed[:n_changed]:
+def _plant(network: Network, state: _State, nodes: Array) -> int:
+    """Make roots of these nodes. Move those that could grow to the front, and return how many."""
+    push_to_neighbours(network, nodes)
+    side, count = network.side, 0
+    for u in nodes:
+        side[u] = _side_of_root(network.excess[u], 0)
+    for u in nodes:
+        can_grow = False
+        for a in range(network.first[u], network.first[u + 1]):
+            if side[network.head[a]] != side[u]:
+                can_grow |= _has_room(network, state, side[u], network.reverse[a])
+        nodes[count] = u
+        count += can_grow & (side[u] != UNDECIDED)
+    return count
+
+
+@lean_kernel
+def _find_misplaced(network: Network, state: _State, is_misplaced: Array) -> None:
+    """Make a root of each node with an excess or a deficit. Mark those that fit no tree."""
+    parent, side, margin = network.parent, network.side, state.margin
+    for u in range(len(parent) if margin else 0):
+        if parent[u] != NO_ARC and not _has_room(network, state, side[u], parent[u]):
+            parent[u] = NO_ARC
+    for u in range(len(parent)):
+        fitting = _side_of_root(network.excess[u], margin)
+        parent[u] |= NO_ARC * (fitting != UNDECIDED)
+        is_misplaced[u] = (parent[u] == NO_ARC) & (side[u] != fitting)
+
+
+@step
+def _side_of_root(excess: int, margin: int) -> int:
+    return SOURCE_SIDE if excess > margin else SINK_SIDE if excess < -margin else UNDECIDED
+
+
+@lean_kernel
+def _mend(network: Network, state: _State, misplaced: Array, frontier: Array, budget: int) -> bool:
+    """Grow, augment and adopt until the flow is a maximum one. Say if the budget sufficed."""
+    for u in frontier:
+        _activate(state, u)
+    for u in misplaced:
         if abs(network.excess[u]) <= state.margin:
             _put(state.orphans, u)
         else:
             _release(network, state, u)
-            network.side[u] = SOURCE_SIDE if network.excess[u] > 0 else SINK_SIDE
+            network.side[u] = _side_of_root(network.excess[u], 0)
             _activate(state, u)
     clock = 1
-    while budget > 0:
+    while budget > 0 and clock < 2**32:
         if not _is_empty(state.orphans):
             budget -= _adopt(network, state, _take(state.orphans), clock)
         elif _is_empty(state.active):
@@ -78,23 +186,6 @@ def _repair(network: Network, state: _State, changed: Array, budget: int) -> boo
                 budget -= _augment(network, state, bridge)
                 clock += 1
     return False
-
-
-@step
-def _list_changed(network: Network, state: _State, changed: Array) -> int:
-    """Make a root of each node with an excess or a deficit. List those that are out of place."""
-    parent, margin, count = network.parent, state.margin, 0
-    for u in range(len(parent)):
-        parent[u] |= NO_ARC * (abs(network.excess[u]) > margin)
-    for u in range(len(parent)):
-        excess, side = network.excess[u], network.side[u]
-        if margin and parent[u] != NO_ARC and not _has_room(network, state, side, parent[u]):
-            parent[u] = NO_ARC
-        fitting = SOURCE_SIDE * (excess >= -margin) + SINK_SIDE * (excess <= margin)  # or UNDECIDED
-        if (parent[u] == NO_ARC) & (side != fitting):
-            changed[count] = u
-            count += 1
-    return count
 
 
 @step
@@ -207,7 +298,11 @@ def _activate(state: _State, u: int) -> None:
         _put(state.active, u)
 
 
-# A queue is a ring, after two elements that hold the positions of its front and its back.
+def _new_queue(size: int) -> Array:
+    """Return a ring, after two elements that hold the positions of its front and its back."""
+    queue = np.empty(size + 3, np.uint32)
+    queue[:2] = 0
+    return queue
 
 
 @step
