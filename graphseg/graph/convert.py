@@ -54,6 +54,8 @@ def as_graph(
     >>> as_graph([("ann", "bob", 2), ("bob", "cy", 5)]).nodes
     ('ann', 'bob', 'cy')
     """
+    if isinstance(graph, Graph) and ends is None and directed is None:
+        return _weighted(graph, weight)
     labelled = frames.adjacency(graph) if frames.is_frame(graph) and ends is None else None
     if frames.is_frame(graph) and not labelled:
         return frames.edge_table(graph, weight, ends, directed).graph(weight, directed)
@@ -69,13 +71,10 @@ def as_graph(
         return _from_igraph(graph).graph(weight)
     if _is_from(graph, "graph_tool"):
         return _from_graph_tool(graph, weight)
-    if not isinstance(graph, Graph):
-        matrix, names = labelled or (graph, None)
-        n_nodes, tails, heads, values, is_directed = matrix_edges(matrix)
-        weights = np.ones(len(values), np.int64) if weight is None else values
-        graph = Graph(
-            names or n_nodes, tails, heads, weights, is_directed, None, {"weight": values}
-        )
+    matrix, names = labelled or (graph, None)
+    n_nodes, tails, heads, values, is_directed = matrix_edges(matrix)
+    weights = np.ones(len(values), np.int64) if weight is None else values
+    graph = Graph(names or n_nodes, tails, heads, weights, is_directed, None, {"weight": values})
     return _weighted(graph, weight)
 
 

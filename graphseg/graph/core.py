@@ -180,7 +180,7 @@ class Graph:
     @functools.cached_property
     def strength(self) -> float:
         """An upper bound on the weight that leaves any one node, or enters it."""
-        most_arcs = int(np.diff(self.arcs.first).max(initial=1)) or 1
+        most_arcs = int((self.arcs.first[1:] - self.arcs.first[:-1]).max(initial=1))
         total = self.weights[self._links].sum(dtype=np.float64)
         return min(float(self.capacities.max(initial=0)) * most_arcs, float(total))
 
@@ -281,17 +281,17 @@ class Graph:
             changed |= {"weights": weights, "capacities": self.on_arcs(weights)}
         # The structure is already checked and linked, so the constructor is bypassed.
         graph = object.__new__(type(self))
-        for name, value in (attrs.asdict(self, recurse=False) | changed).items():
-            object.__setattr__(graph, name, value)
+        for field in attrs.fields(type(self)):
+            name = field.name
+            object.__setattr__(graph, name, changed.get(name, getattr(self, name)))
         return graph
 
     def on_arcs(self, values: Array) -> Array:
         """Spread a value for each edge over `arcs`; an arc against a directed edge gets 0."""
         spread = np.zeros(len(self.arcs.head), values.dtype)
-        values = values[self._links]
-        spread[self.edge_arcs] = values
-        if not self.directed:
-            spread[self.arcs.reverse[self.edge_arcs]] = values
+        linked = sealed(np.ascontiguousarray(values[self._links]).view())
+        edges.check_lengths(len(self.edge_arcs), [linked])
+        edges.spread(linked, self.edge_arcs, self.arcs.reverse, self.directed, spread)
         return sealed(spread)
 
     def edge_name(self, edge: int) -> str:

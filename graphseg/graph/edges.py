@@ -70,6 +70,15 @@ def mark_leaving(tails: Array, heads: Array, directed: bool, mask: Mask, leaving
         leaving[edge] = (tail_in != head_in) & (tail_in | (not directed))
 
 
+@lean_kernel
+def spread(values: Array, arcs: Array, reverse: Array, directed: bool, on_arcs: Array) -> None:
+    """Put each edge's value on its arc and, unless it is directed, on the reverse too."""
+    for edge in range(len(values)):
+        on_arcs[arcs[edge]] = values[edge]
+        if not directed:
+            on_arcs[reverse[arcs[edge]]] = values[edge]
+
+
 def _keys(n_nodes: int, tails: Array, heads: Array) -> Array:
     return tails.astype(np.int64) * n_nodes + heads.astype(np.int64, copy=False)
 
