@@ -80,6 +80,7 @@ def test_capacities_mean_what_they_do_in_networkx(tmp_path):
     nx.write_graphml(pipes, tmp_path / "pipes.graphml")
     for given in pipes, gs.as_graph(pipes), gs.read_graph(tmp_path / "pipes.graphml"):
         assert gs.max_flow(given, "s", "t").value == nx.maximum_flow_value(pipes, "s", "t") == 10
+        assert gs.min_cut(given, "s", "t").value == 10
         assert gs.max_flow(given, "s", "t", weight="weight").value == 2
     assert gs.as_graph(pipes).edge_attributes["capacity"].max() == math.inf
     assert gs.max_flow(gs.as_graph(pipes).with_weights([4, 4, 4]), "s", "t").value == 8

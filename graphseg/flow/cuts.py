@@ -18,6 +18,7 @@ from graphseg.flow.workers import check_threads
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues
+from graphseg.graph.names import CAPACITY
 from graphseg.graph.weights import as_exact_floats
 
 
@@ -79,7 +80,7 @@ class Cut:
 
 
 def min_cut(
-    graph: GraphLike, source: Hashable, sink: Hashable, *, weight: str | None = "weight"
+    graph: GraphLike, source: Hashable, sink: Hashable, *, weight: str | None = CAPACITY
 ) -> Cut:
     """Find the lightest set of edges whose removal leaves no path from source to sink.
 
@@ -88,7 +89,7 @@ def min_cut(
     graph : graph, directed or not
     source, sink : nodes
     weight : str or None
-        The edge attribute that holds the capacities.
+        The edge attribute that holds the capacities: by default "capacity", or else the weight.
 
     Returns
     -------
