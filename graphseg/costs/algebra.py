@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from numbers import Real
 from typing import Any, NoReturn, TypeAlias
 
@@ -123,6 +123,10 @@ class Cost(Expression):
             return NotImplemented
         return super().__eq__(other) or Equality("=", (self, as_cost(other)))
 
+    def __ne__(self, other: object) -> Any:
+        same = self.__eq__(other)
+        return _Differs() if isinstance(same, Equality) else same is not True
+
     __hash__ = Expression.__hash__
 
     def subject_to(self, *constraints: "Constraint | bool") -> "Cost":
@@ -135,6 +139,8 @@ class Cost(Expression):
         cut subject to size = 10, connected
         """
         for constraint in constraints:
+            if isinstance(constraint, _Differs):
+                raise TypeError("a != b is no constraint; write abs(a - b) >= 1, or another margin")
             if constraint is not True and not isinstance(constraint, Comparison | Connected):
                 hint = "; call it" if callable(constraint) else ""
                 raise TypeError(f"expected a constraint such as a <= b, not {constraint!r}{hint}")
@@ -178,7 +184,7 @@ class Atom(Cost):
     @functools.cached_property
     def identity(self) -> Any:
         """The name, the function and the arguments' values."""
-        return self.name, self.form, *map(_hashable, self.arguments)
+        return self.name, *map(_hashable, (self.form, *self.arguments))
 
     def __repr__(self) -> str:
         shown = [x if isinstance(x, str) else "…" for x in self.arguments if x is not None]
@@ -194,7 +200,7 @@ class Function(Cost):
     @functools.cached_property
     def identity(self) -> Any:
         """The function."""
-        return self.function
+        return _hashable(self.function)
 
     def __repr__(self) -> str:
         return f"{getattr(self.function, '__name__', 'function')}(S)"
@@ -296,6 +302,13 @@ class Equality(Comparison):
         return False
 
 
+class _Differs:
+    """The truth of ``a != b``. Plain True would pass for a constraint that bars nothing."""
+
+    def __repr__(self) -> str:
+        return "True"
+
+
 Constraint: TypeAlias = Comparison | Connected
 
 
@@ -331,7 +344,9 @@ def _rebuild(program: Program) -> Any:
 def _hashable(argument: Any) -> Any:
     if isinstance(argument, np.ndarray):
         return argument.shape, (argument + 0.0).tobytes()
-    return frozenset(argument.items()) if isinstance(argument, dict) else argument
+    if isinstance(argument, dict):
+        return frozenset(argument.items())
+    return argument if isinstance(argument, Hashable) else id(argument)
 
 
 def _printed_leaf(leaf: Expression) -> tuple[str, int]:

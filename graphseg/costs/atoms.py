@@ -7,7 +7,9 @@ import numpy as np
 from graphseg._arrays import Floats, Mask, frozen
 from graphseg.costs.algebra import Atom, Cost, Function
 from graphseg.costs.form import Form
-from graphseg.graph.core import Graph, NodeValues, by_name
+from graphseg.graph.coerce import by_name
+from graphseg.graph.core import Graph, NodeValues
+from graphseg.graph.names import weight_name
 from graphseg.graph.weights import as_numbers
 
 
@@ -106,8 +108,8 @@ def from_function(function: Callable[[Graph, Mask], float]) -> Cost:
 
 def _weights(graph: Graph, weight: str | None) -> Floats:
     # Unlike the graph's own weights, an attribute may be negative.
-    if weight is not None and weight in graph.edge_attributes:
-        return graph.edge_attributes[weight].astype(np.float64)
+    if name := weight_name(graph.edge_attributes, weight):
+        return graph.edge_attributes[name].astype(np.float64)
     return (graph if weight is None else graph.with_weights(weight)).weights.astype(np.float64)
 
 

@@ -67,16 +67,40 @@ def _magnitude(cost: Cost) -> Cost:
     def on_step(kind: tuple[Any, str], *operands: tuple[Any, Any]) -> tuple[Any, Any]:
         (cls, symbol), (parts, sizes) = kind, zip(*operands, strict=True)
         whole = cls(symbol, parts)
-        if symbol in ("+", "-", "*"):
-            return whole, Operation("*" if symbol == "*" else "+", sizes)
-        if symbol == "/":
-            return whole, Operation("/", (sizes[0], parts[1]))
+        if cls is Operation:
+            return whole, _propagated(whole, sizes)
         if symbol == "~":
             return whole, ~sizes[0]
         return whole, Operation("abs", (whole,)) if isinstance(whole, Cost) else None
 
     magnitude: Cost = run(cost.program, on_leaf, on_step)[1]
     return magnitude
+
+
+def _propagated(whole: Operation, sizes: tuple[Cost, ...]) -> Cost:
+    """Return how far an operation moves, to first order, if each operand moves by its size."""
+    a: Cost = whole.operands[0]
+    b: Cost = whole.operands[-1]
+    match whole.symbol:
+        case "+" | "-":
+            return sizes[0] + sizes[1]
+        case "*" if isinstance(a, Number) or isinstance(b, Number):
+            return sizes[0] * sizes[1]  # the same as below, but it leaves a linear limit linear
+        case "*":
+            return sizes[0] * abs(b) + abs(a) * sizes[1] - abs(whole)
+        case "/":
+            return sizes[0] / b
+        case "**" if isinstance(b, Number):
+            return sizes[0] * abs(a) ** (b.value - 1)
+        case "abs":
+            return sizes[0]
+        case "log":
+            return sizes[0] / a + abs(whole)
+        case "minimum" | "maximum":
+            gaps = (whole - x if whole.symbol == "minimum" else x - whole for x in (a, b))
+            chosen = (Operation("where", pair) for pair in zip(sizes, gaps, strict=True))
+            return Operation("minimum", tuple(chosen))
+    return abs(whole)
 
 
 def _absolute_form(graph: Graph, atom: Atom) -> Form:

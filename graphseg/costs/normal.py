@@ -93,8 +93,14 @@ class Normal:
 
     @functools.cached_property
     def is_opaque(self) -> bool:
-        """Whether it holds a user's function."""
+        """Whether part of it is no formula in cuts and masses, and can only be called."""
         return any(isinstance(leaf, Opaque) for leaf in self.formula.leaves())
+
+    @functools.cached_property
+    def has_function(self) -> bool:
+        """Whether it holds a user's function. The other opaque part is `connected` in a minimum."""
+        opaque = (leaf for leaf in self.formula.leaves() if isinstance(leaf, Opaque))
+        return any(leaf.function is not _connection for leaf in opaque)
 
     @property
     def basis(self) -> Basis:

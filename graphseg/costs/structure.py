@@ -1,6 +1,7 @@
 """What a formula is made of: a ratio, a function of one part, or a sum over clusters."""
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
@@ -11,13 +12,14 @@ import numpy as np
 
 from graphseg.costs.algebra import Cost, Operation
 from graphseg.costs.normal import Normal, Opaque, complement, join
-from graphseg.costs.operators import FALLS, NEITHER, RISES, apply_interval, look_up
+from graphseg.costs.operators import FALLS, NEITHER, RISES, apply_exact, apply_interval, look_up
 from graphseg.costs.program import Step
-from graphseg.costs.rounding import Interval, enclose
+from graphseg.costs.rounding import Exact, Interval, enclose
 from graphseg.costs.sums import ONE, Sum
 
 # A product of sums is multiplied out only up to this many terms.
 MOST_TERMS = 64
+SMALL_DENOMINATOR = 2**32
 
 
 class Ratio(NamedTuple):
@@ -30,6 +32,16 @@ class Ratio(NamedTuple):
     def formula(self) -> Cost:
         """The ratio as a formula."""
         return join("/", self.top, self.bottom)
+
+    def excess_over(self, ratio: Exact) -> Sum:
+        """Return a sum that is negative on just those sets, of all that have a ratio, below this.
+
+        It is top - ratio·bottom, scaled to whole coefficients if they are small.
+        """
+        if not isinstance(ratio, Fraction):
+            return self.top.times(0).plus(self.bottom.times(-1))  # 0·top keeps its infinite edges
+        scale = ratio.denominator if ratio.denominator < SMALL_DENOMINATOR else 1
+        return self.top.times(scale).plus(self.bottom.times(-ratio * scale))
 
 
 class Argument(Cost):
@@ -46,6 +58,14 @@ class Core(NamedTuple):
 
     ratio: Ratio
     outer: Cost
+    rises: bool
+
+    def least(self, ratio: Exact) -> Exact:
+        """Return the exact value at a least ratio, if monotonicity makes that a bound, or -inf."""
+        value: Exact = self.outer.fold(
+            lambda leaf: ratio if leaf == ARGUMENT else leaf.constant, apply_exact
+        )
+        return value if self.rises and value < math.inf else -math.inf
 
     def enclose(self, span: Interval) -> Interval:
         """Enclose the formula, given the range of the ratio."""
@@ -91,11 +111,15 @@ def find_core(formula: Cost, range_of: Callable[[Cost], Interval]) -> Core | Non
     if shell is None or len(ratios) != 1:
         return None
     (ratio,) = ratios
-    if _direction(shell, range_of(ratio.formula)) != FALLS:
-        return Core(ratio, shell)
+    direction = RISES if shell == ARGUMENT else _direction(shell, range_of(ratio.formula))
+    # Where one operand of a minimum stops being defined, the result jumps.
+    symbols = (entry.operator[1] for entry in shell.program if isinstance(entry, Step))
+    is_monotone = direction != NEITHER and all(look_up(symbol).is_strict for symbol in symbols)
+    if direction != FALLS:
+        return Core(ratio, shell, is_monotone)
     negative = Operation("*", (ONE.times(-1), ARGUMENT))
     shell = shell.fold(lambda leaf: negative if leaf == ARGUMENT else leaf, join)
-    return Core(Ratio(ratio.top.times(-1), ratio.bottom), shell)
+    return Core(Ratio(ratio.top.times(-1), ratio.bottom), shell, is_monotone)
 
 
 def is_symmetric(formula: Cost) -> bool:

@@ -129,13 +129,12 @@ class Oracle:
             if symbol == SAME:
                 return columns[0]
             values = self._step(symbol, *columns)
-            if not (magnitudes and symbol in ("+", "-", "*", "/")):
+            if not magnitudes or symbol in ("≤", "=", "subject to"):
                 return plain(values)
-            a, b = columns
-            join = RATIONAL["+" if symbol == "-" else symbol]
-            others = b.values if symbol == "/" else b.magnitudes
-            rows = zip(values, a.magnitudes, others, strict=True)
-            return Column(values, [None if x is None else join(p, q) for x, p, q in rows])
+            rows = zip(values, *columns[0], *columns[-1], strict=True)
+            return Column(
+                values, [None if row[0] is None else _magnitude(symbol, *row) for row in rows]
+            )
 
         def plain(values: list[Any]) -> Column:
             return Column(values, [x and abs(x) for x in values] if magnitudes else [])
@@ -269,3 +268,19 @@ def _irrational(symbol: str, digits: int, *operands: Fraction) -> Fraction | Non
     numbers = (context.divide(x.numerator, x.denominator) for x in operands)
     result = IRRATIONAL[symbol](context, *numbers)
     return None if result is None else Fraction(result)
+
+
+def _magnitude(symbol: str, value: Any, a: Any, size_a: Any, b: Any, size_b: Any) -> Any:
+    """Return how far a defined value moves, to first order, if a and b move by their sizes."""
+    if symbol in ("minimum", "maximum"):
+        return min(size for x, size in ((a, size_a), (b, size_b)) if x == value)
+    rules: dict[str, Callable[[], Any]] = {
+        "+": lambda: size_a + size_b,
+        "-": lambda: size_a + size_b,
+        "*": lambda: size_a * abs(b) + abs(a) * size_b - abs(value),
+        "/": lambda: size_a / b,
+        "**": lambda: size_a * abs(a) ** (b - 1),
+        "abs": lambda: size_a,
+        "log": lambda: size_a / a + abs(value),
+    }
+    return rules[symbol]() if symbol in rules else abs(value)

@@ -123,10 +123,23 @@ def _step(symbol: str, *parts: Part) -> Part:
         met = comparison(symbol, a, b, apply_interval("*", total, _points(np.float64(ALLOWANCE))))
         return Part(met, met)
     value = apply_interval(symbol, *(part.value for part in parts))
-    if symbol not in ("+", "-", "*", "/"):
-        return _plain(value)
-    other = b.value if symbol == "/" else b.magnitude
-    return Part(value, apply_interval("+" if symbol == "-" else symbol, a.magnitude, other))
+    return Part(value, _magnitude(symbol, _plain(value).magnitude, a, b))
+
+
+def _magnitude(symbol: str, least: Interval, a: Part, b: Part) -> Interval:
+    """Enclose the oracle's magnitude of an operation, which is at least its absolute value."""
+    if symbol in ("+", "-", "/"):
+        other = b.value if symbol == "/" else b.magnitude
+        return apply_interval("/" if symbol == "/" else "+", a.magnitude, other)
+    if symbol in ("*", "**"):
+        most = apply_interval(symbol, a.magnitude, b.magnitude if symbol == "*" else b.value).high
+    elif symbol == "log":
+        most = apply_interval("+", least, apply_interval("/", a.magnitude, a.value)).high
+    elif symbol in ("abs", "minimum", "maximum"):
+        most = np.fmax(a.magnitude.high, b.magnitude.high)
+    else:
+        return least
+    return least._replace(high=most)
 
 
 def _plain(value: Interval) -> Part:
