@@ -7,7 +7,7 @@ import numpy as np
 
 from graphseg._arrays import Mask
 from graphseg.costs.operators import look_up
-from graphseg.costs.rounding import TINY, nearest
+from graphseg.costs.rounding import TINY, nearest, round_down
 from graphseg.costs.sums import Sum
 from graphseg.solve.methods import METHODS, Attempt, Method
 from graphseg.solve.problem import Problem
@@ -37,8 +37,9 @@ def solve(
         if attempt.lower_bound > proven.lower_bound or proven.evidence is None:
             proven = attempt
         if not falls_short(proven.lower_bound, value := problem.value(best)):
-            proven = proven._replace(lower_bound=value)
             break
+    if proven.lower_bound >= round_down(problem.normal.value(best)):
+        proven = proven._replace(lower_bound=value)
     # That a cost is not negative goes without saying.
     if proven.lower_bound == 0 < value:
         proven = Attempt()
@@ -68,13 +69,8 @@ def checked(solution: Solution) -> Solution:
 def _infeasibility(solution: Solution) -> InfeasibleError:
     problem, is_proved = solution.problem, solution.lower_bound == math.inf
     cost, graph = problem.normal.cost, problem.graph
-    wanted = (
-        f"the constraints {', '.join(map(str, cost.constraints))} with a"
-        if cost.constraints
-        else "the need for a"
-    )
-    start = "no set meets" if is_proved else "no set was found that meets"
-    message = f"{start} {wanted} finite value of {cost.objective}"
+    wanted = ", ".join([*map(str, cost.constraints), f"{cost.objective} < inf"])
+    message = f"{'no set meets' if is_proved else 'no set was found that meets'} {wanted}"
     for atom in problem.normal.atoms.values():
         if (
             atom.never_cut is not None
@@ -82,7 +78,7 @@ def _infeasibility(solution: Solution) -> InfeasibleError:
         ):
             message += f"; the infinite edge {graph.edge_name(int(cut.argmax()))} is in the way"
             break
-    if not is_proved:
+    if not (is_proved or problem.normal.is_opaque):
         message += "; one may exist, and time_limit= searches further"
     return InfeasibleError(message, is_proved)
 

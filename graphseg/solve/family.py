@@ -11,6 +11,7 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.form import Form
+from graphseg.costs.normal import Opaque
 from graphseg.costs.operators import apply_exact, apply_interval
 from graphseg.costs.rounding import EPSILON, Exact, Interval, enclose, nearest, outward, round_down
 from graphseg.costs.sums import Side, Sum, from_digits
@@ -69,7 +70,10 @@ class Family(abc.ABC):
         def of(side: Side) -> Exact:
             return from_digits(self._tally(side)[:, member].tolist())
 
-        value: Exact = self.problem.normal.formula.fold(lambda leaf: leaf.value(of), apply_exact)
+        normal = self.problem.normal
+        if normal.is_opaque:
+            return normal.value(self.mask(member))
+        value: Exact = normal.formula.fold(lambda leaf: leaf.value(of), apply_exact)
         return value
 
     def least(
@@ -108,7 +112,8 @@ class Family(abc.ABC):
         """Group the sets on which every atom is the same, and return the first few groups."""
         if len(members) < 2:
             return [members] * len(members)
-        digits = np.vstack([0 * members, *(tally[:, members] for tally in self._tallies.values())])
+        apart = members * self.problem.normal.is_opaque
+        digits = np.vstack([apart, *(tally[:, members] for tally in self._tallies.values())])
         order = np.lexsort(digits)
         ordered = digits[:, order]
         starts = np.flatnonzero(np.r_[True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0), True])
@@ -120,7 +125,10 @@ class Family(abc.ABC):
             self._tallies[side] = side.atom.tally(lambda form: self.add_up(form, side.complemented))
         return self._tallies[side]
 
-    def _enclose(self, leaf: Sum) -> Interval:
+    def _enclose(self, leaf: Sum | Opaque) -> Interval:
+        if isinstance(leaf, Opaque):
+            sign = np.where(self.is_connected(leaf.complemented), 1.0, -1.0)
+            return Interval(sign, sign)
         if not leaf.terms:
             return enclose(leaf.constant)
         undefined = np.zeros(len(self.sizes), bool)

@@ -8,8 +8,8 @@ import numpy as np
 from graphseg._arrays import Floats, Mask
 from graphseg.costs.reduction import Reduced
 from graphseg.costs.rounding import Exact, round_down
-from graphseg.costs.structure import Ratio
-from graphseg.costs.sums import ONE, Sum
+from graphseg.costs.structure import SMALL_DENOMINATOR, Ratio
+from graphseg.costs.sums import ONE
 from graphseg.flow.cuts import unary_cut
 from graphseg.flow.global_cut import nontrivial_cut
 from graphseg.graph.core import Graph
@@ -42,38 +42,30 @@ def least_ratio(problem: Problem, ratio: Ratio, start: Mask) -> tuple[Mask, Exac
     A set has a ratio below r just if top - r·bottom is negative on it. So the least of that sum
     either gives a better set or proves that there is none.
     """
-    (top, bottom), lowered = ratio, problem.normal.reducer.lowered
-
-    def value(mask: Mask) -> Exact:
-        return problem.normal.value_of(ratio.formula, mask)
-
-    least = value(start)
-
-    def offer(total: Sum) -> tuple[bool, Exact]:
-        nonlocal start, least
-        found, bound = least_terms(problem, lowered(total))
-        if is_better := found is not None and (trial := value(found)) < least:
-            start, least = found, trial
-        return is_better, bound
-
-    if bottom == ONE:
-        found, bound = least_terms(problem, lowered(top))
+    normal = problem.normal
+    if ratio.bottom == ONE:
+        found, bound = least_terms(problem, normal.reducer.lowered(ratio.top))
         return start if found is None else found, bound
-    # Multiplying by zero leaves just the infinite edges.
-    if least == math.inf and not (widest := offer(top.times(0).plus(bottom.times(-1))))[0]:
-        return start, math.inf if widest[1] >= 0 else -math.inf
+    least = normal.value_of(ratio.formula, start)
     while True:
-        # With whole numbers, the ratio itself can be tested with no rounding.
-        for margin in (Fraction(), *MARGINS) if Fraction(least).denominator < 2**32 else MARGINS:
-            target = Fraction(least) * (1 - margin if least > 0 else 1 + margin)
-            scale = target.denominator if margin == 0 else 1
-            is_better, bound = offer(top.times(scale).plus(bottom.times(-target * scale)))
+        for target in _targets(least):
+            found, bound = least_terms(problem, normal.reducer.lowered(ratio.excess_over(target)))
+            value = math.inf if found is None else normal.value_of(ratio.formula, found)
             if bound >= 0:
                 return start, target
-            if is_better or bound == -math.inf or not least:
+            if found is None or value < least:
                 break
-        if not is_better:
+        if found is None or not value < least:
             return start, -math.inf
+        start, least = found, value
+
+
+def _targets(ratio: Exact) -> list[Exact]:
+    """Return what to try to prove of a ratio. With whole numbers, it can be proved as it is."""
+    if not isinstance(ratio, Fraction) or not ratio:
+        return [ratio]
+    lower: list[Exact] = [ratio - margin * abs(ratio) for margin in MARGINS]
+    return [ratio, *lower] if ratio.denominator < SMALL_DENOMINATOR else lower
 
 
 def _can_avoid(problem: Problem, network: Graph, infinite: Mask) -> bool:

@@ -12,12 +12,14 @@ from graphseg.costs.reduction import Reduced
 from graphseg.costs.rounding import Interval, round_down
 from graphseg.costs.structure import Core, find_core
 from graphseg.costs.sums import ONE
+from graphseg.graph.core import Graph
 from graphseg.solve.bounds.boxes import least_above
 from graphseg.solve.bounds.ranges import Column, formula_range
-from graphseg.solve.bounds.schedule import plain_relaxations, prove
+from graphseg.solve.bounds.relaxations import plain_relaxations
+from graphseg.solve.bounds.schedule import prove
 from graphseg.solve.bounds.tree import Tree
 from graphseg.solve.enumeration import best_subset
-from graphseg.solve.evidence import Branching, Enumeration, Evidence, LeastCut, LeastRatio
+from graphseg.solve.evidence import Branching, Enumeration, Evidence, LeastCut, LeastRatio, Routing
 from graphseg.solve.fractional import least_ratio, least_terms
 from graphseg.solve.problem import Problem
 from graphseg.solve.search.black_box import search_opaque
@@ -26,6 +28,7 @@ from graphseg.solve.settings import Settings
 
 # Enumeration goes before the flows while sets times atoms stay below this.
 QUICK_ENUMERATION = 2**23
+FLOORS = {Routing: "a routing", Graph: "λ2", type(None): "parametric cuts"}
 
 
 class Attempt(NamedTuple):
@@ -64,7 +67,7 @@ def core_of(problem: Problem) -> Core | None:
 
 
 def _can_enumerate(problem: Problem, settings: Settings) -> bool:
-    return not problem.normal.is_opaque and int(problem.free.sum()) <= settings.enumerate_up_to
+    return not problem.normal.has_function and int(problem.free.sum()) <= settings.enumerate_up_to
 
 
 def _enumerates_quickly(problem: Problem, settings: Settings) -> bool:
@@ -76,8 +79,8 @@ def _enumerate(problem: Problem, _: Settings, __: Sequence[Mask]) -> Attempt:
     return Attempt(*best_subset(problem), "every set was tried", Enumeration())
 
 
-def _is_of_one_cut(problem: Problem, _: Settings) -> bool:
-    if problem.normal.is_opaque:
+def _is_of_one_cut(problem: Problem, settings: Settings) -> bool:
+    if problem.normal.is_opaque or _is_of_a_sum(problem, settings):
         return False
     basis = problem.relaxed.basis
     return len(basis.cuts) == 1 and not basis.masses and basis.cuts[0].min() >= 0
@@ -123,7 +126,9 @@ def _least_core(problem: Problem, _: Settings, found: Sequence[Mask]) -> Attempt
         return np.asarray(core.enclose(Interval(low, high, span.doubtful)).low)
 
     value = problem.value(problem.best(found[0], mask))
-    bound = least_above(lows, max(round_down(least), span.low), span.high, value)
+    least = max(least, Fraction(float(span.low))) if np.isfinite(span.low) else least
+    if (bound := round_down(core.least(least))) == -math.inf:
+        bound = least_above(lows, round_down(least), span.high, value)
     proof = "a maximum flow meets it" if core.ratio.bottom == ONE else "no cut has a lower ratio"
     return Attempt(mask, bound, proof, LeastRatio(core, least))
 
@@ -145,7 +150,13 @@ def _range(problem: Problem, _: Settings, __: Sequence[Mask]) -> Attempt:
 
 
 def _branch(problem: Problem, settings: Settings, found: Sequence[Mask]) -> Attempt:
-    return Attempt(*prove(problem, found[0], settings))
+    mask, bound, tree = prove(problem, found[0], settings)
+    if tree is None:
+        return Attempt(mask)
+    floors = {FLOORS[type(floor.witness)] for floor in tree.relaxations}
+    sources = " and ".join(sorted(floors)) or "the ranges of its terms"
+    proof = f"no set costs less in any of {len(tree.nodes) + 1:,} branch(es), by {sources}"
+    return Attempt(mask, bound, proof, tree)
 
 
 def _is_formula(problem: Problem, _: Settings) -> bool:
@@ -177,7 +188,6 @@ FINDERS = (
         "EXACT for a cut over a convex function of the mass, else BOUNDED",
         _scan,
     ),
-    Method("the formula's range", _is_formula, "EXACT if a set reaches its low end", _range),
     Method(
         "a search from spectral and multilevel starts, with flow improvement and single moves",
         _is_formula,
@@ -195,6 +205,7 @@ FINDERS = (
 )
 METHODS = (
     *FINDERS,
+    Method("the formula's range", _is_formula, "EXACT if a set reaches its low end", _range),
     Method(
         "branch and bound",
         _is_formula,

@@ -22,6 +22,8 @@ class Settings:
         With at most this many free nodes, every set may be tried.
     effort : float
         Scales the number of the search's starts. With 0 it only improves the sets it is given.
+    proof_effort : float
+        Scales the work of branch and bound.
     deadline : float or None
         On the clock of `time.monotonic`.
     """
@@ -29,6 +31,7 @@ class Settings:
     rng: np.random.Generator
     enumerate_up_to: int = ENUMERATE_UP_TO
     effort: float = 1.0
+    proof_effort: float = 1.0
     deadline: float | None = None
 
     @classmethod

@@ -12,6 +12,7 @@ from graphseg.graph.core import Graph
 from graphseg.solve.evidence import Evidence
 from graphseg.solve.problem import Problem
 from graphseg.solve.tolerance import TOLERANCE, falls_short
+from graphseg.solve.verify import verify
 
 
 class InfeasibleError(ValueError):
@@ -87,6 +88,22 @@ class Solution:
     def guarantee(self) -> Guarantee:
         """EXACT if the bound meets the value, BOUNDED if there is a lower one, else HEURISTIC."""
         return Guarantee.of(self.value, self.lower_bound)
+
+    def verify(self) -> None:
+        """Check the value and the bound with code that shares nothing with the search.
+
+        Raises
+        ------
+        CertificateError
+            If either fails.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> import graphseg as gs
+        >>> gs.minimize(gs.costs.ncut(), nx.karate_club_graph()).verify()
+        """
+        verify(self.problem, self.mask, self.value, self.lower_bound, self.evidence)
 
     def __repr__(self) -> str:
         bound = f" ≥ {self.lower_bound:.4g}" if self.guarantee is Guarantee.BOUNDED else ""

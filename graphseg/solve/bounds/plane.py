@@ -1,7 +1,7 @@
 """The sets that respect some pins, as points (mass, cut), and the least cost above their floors."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -10,11 +10,12 @@ from graphseg._arrays import Floats, Mask
 from graphseg.costs.basis import CUT
 from graphseg.costs.normal import Normal
 from graphseg.costs.rounding import EPSILON, Interval
+from graphseg.graph.core import Graph
 from graphseg.solve.bounds.boxes import TAG, X_HIGH, X_LOW, Y_HIGH, Y_LOW, Lowest, least_over, split
 from graphseg.solve.bounds.floors import Hull
 from graphseg.solve.bounds.ranges import Column, Pins
 
-FIRST_PIECES, MOST_OPEN = 48, 256
+FIRST_PIECES, MOST_OPEN = 48, 1024
 
 
 class Axes(NamedTuple):
@@ -27,10 +28,11 @@ class Axes(NamedTuple):
 
 
 class Floor(NamedTuple):
-    """cut(S) ≥ the hull + curvature · mass(S) · mass(~S) / (the total mass)."""
+    """A `Relaxation` at one branch, with the hull of its network."""
 
     hull: Hull | None
-    curvature: float = 0.0
+    curvature: float
+    shortfall: float
 
 
 @attrs.frozen(eq=False)
@@ -73,6 +75,8 @@ class Plane:
             for floor in floors:
                 np.maximum(boxes[Y_LOW], self.height(floor, boxes), out=boxes[Y_LOW])
             self._round_inward(boxes, Y_LOW, self.axes.cut.step)
+            if cut.doubtful:  # then what lies above every finite cut is an infinite one
+                boxes[Y_LOW:, boxes[Y_LOW] > boxes[Y_HIGH]] = np.inf
 
         return least_over(
             np.hstack([np.empty((5, 0)), *boxes]), self.lows, value, MOST_OPEN, tighten
@@ -92,7 +96,9 @@ class Plane:
             shrink = 1 - 8 * self.axes.mass.error - 16 * EPSILON
             # The parabola is concave, so it is least at one end.
             ends = np.minimum(own.low * (other.high / total), own.high * (other.low / total))
-            height = (height + floor.curvature * ends) * shrink
+            height = (
+                height + np.maximum(floor.curvature * shrink * ends - floor.shortfall, 0)
+            ) * shrink
         return height
 
     def lows(self, boxes: Floats) -> Floats:
@@ -110,7 +116,29 @@ class Plane:
             lows = np.minimum(lows, basis.enclose(formula, (cuts, outside, inside)).low)
         return np.asarray(lows)
 
-    def level_at(self, hull: Hull, box: Floats) -> float:
+    def segment(self, hull: Hull, box: Floats) -> Mask:
+        """Return the free nodes of the hull's segment under a box."""
+        nodes: Mask = self.pins.free & (hull.levels == self._level_at(hull, box))
+        return nodes
+
+    def side(self, hull: Hull, box: Floats, is_inside: bool) -> Mask:
+        """Return the free nodes that are in the hull's sets around a box, or else out of them."""
+        levels, level = hull.levels, self._level_at(hull, box)
+        nodes: Mask = self.pins.free & (levels <= level if is_inside else levels >= level)
+        return nodes
+
+    def chord(self, network: Graph, box: Floats) -> tuple[float, bool]:
+        """Return a height that a network's hull cannot pass at a box, and whether that line rises.
+
+        It joins the smallest set to the largest.
+        """
+        ends: list[Any] = [
+            network.weights @ network.leaving(x) for x in (self.pins.include, ~self.pins.exclude)
+        ]
+        near, far = ends[::-1] if box[TAG] else ends
+        return near + (far - near) * box[X_LOW] / (self.free.sum() or 1), ends[0] <= ends[1]
+
+    def _level_at(self, hull: Hull, box: Floats) -> float:
         """Return the level of the hull's segment that lies under a box."""
         levels = hull.levels[self.pins.free]
         order = np.argsort(-levels if box[TAG] else levels)

@@ -11,12 +11,13 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask, sealed
 from graphseg._jit import kernel
-from graphseg.costs.rounding import nearest
+from graphseg.costs.rounding import nearest, round_down
 from graphseg.costs.structure import is_symmetric
 from graphseg.flow.infinities import made_finite
 from graphseg.graph.arcs import Arcs
 from graphseg.graph.core import Graph
-from graphseg.solve.bounds.floors import find_hull
+from graphseg.solve.bounds.boxes import Y_LOW, Lowest
+from graphseg.solve.bounds.floors import Hull, find_hull
 from graphseg.solve.bounds.plane import Axes, Floor, Plane
 from graphseg.solve.bounds.ranges import Column, Pins, column_ranges
 from graphseg.solve.enumeration import best_subset
@@ -26,6 +27,9 @@ from graphseg.solve.tolerance import falls_short
 
 # The open branches of a tree this large take about 300 MB.
 MOST_BRANCHES = 4_000_000
+# A further mass that has gained nothing so many times in a row is tried at one branch in so many.
+# So are the corners of a hull, once the tree is past its first branches.
+PATIENCE = 6
 
 
 class Verdict(NamedTuple):
@@ -63,7 +67,11 @@ class Tree:
         # Split k is of branch `_parents[k]`. Branch 2k + 1 pins `_nodes[k]` out, and 2k + 2 in.
         self._parents, self._nodes = array.array("i"), array.array("i")
         self._open: list[tuple[float, int]] = [(-math.inf, 0)]
-        self._closed = math.inf
+        self._planes = [
+            (self._axes(*columns), [x for x in relaxations if x[:2] == columns])
+            for columns in dict.fromkeys(x[:2] for x in relaxations)
+        ]
+        self._closed, self._n_examined, self._idle = math.inf, 0, [0] * len(self._planes)
 
     @property
     def value(self) -> float:
@@ -73,13 +81,27 @@ class Tree:
     @property
     def bound(self) -> float:
         """The least bound of any branch."""
-        return min(self._closed, self._open[0][0] if self._open else math.inf, self.value)
+        return min(
+            self._closed, self._open[0][0] if self._open else math.inf, round_down(self.exact_value)
+        )
 
     @property
     def can_grow(self) -> bool:
         """Whether some branch is still open, and there is room to split it."""
         is_open = bool(self._open) and falls_short(self._open[0][0], self.value)
         return is_open and 2 * len(self._nodes) < MOST_BRANCHES
+
+    @property
+    def work(self) -> float:
+        """The work of bounding one branch, in the units of `Budget`."""
+        n_flows = sum(relaxation.network is not None for relaxation in self.relaxations)
+        n_edges, n_steps = self.problem.graph.n_edges, len(self.problem.normal.formula.program)
+        flow = n_edges * 2e-8 * math.log2(2 + n_edges) + (5e-4 + 1e-4 * n_steps)
+        return (
+            n_flows * flow
+            + (len(self._cuts) + len(self._masses)) * (1e-4 + 1e-8 * n_edges)
+            + 3e-5 * n_steps
+        )
 
     def evidence(self) -> Branching:
         """Return what a checker needs of the tree as it stands."""
@@ -89,7 +111,7 @@ class Tree:
     def grow(self) -> None:
         """Bound the lowest open branch, and close or split it."""
         inherited, key = heapq.heappop(self._open)
-        bound, node = self._examine(self._pins(-key))
+        bound, node = self._examine(self._pins(-key), inherited)
         bound = max(bound, inherited)
         if node < 0 or not falls_short(bound, self.value):
             self._closed = min(self._closed, bound)
@@ -109,7 +131,7 @@ class Tree:
             sides[side][self._nodes[split]], branch = True, self._parents[split]
         return Pins(sides[1], sides[0], not self.problem.proper)
 
-    def _examine(self, pins: Pins) -> Verdict:
+    def _examine(self, pins: Pins, inherited: float) -> Verdict:
         if np.count_nonzero(pins.free) <= self.enumerate_up_to:
             return Verdict(self._enumerate(pins))
         normal, basis = self.problem.normal, self.problem.basis
@@ -120,30 +142,58 @@ class Tree:
             ways = [ranges, [cuts, outside, inside]][: 1 + self._is_mirrored]
             bound = min(float(basis.enclose(normal.formula, way).low) for way in ways)
             return Verdict(bound, self._most_decided(pins))
+        self._n_examined += 1
         verdict = Verdict(-math.inf)
-        floors: dict[tuple[int, int | None], list[Floor]] = {}
-        for relaxation in self.relaxations:
-            columns = cut, mass = relaxation.cut_column, relaxation.mass_column
-            axes = Axes(
-                self._cuts[cut], self._sizes if mass is None else self._masses[mass], *columns
-            )
-            network = relaxation.network
-            hull = None if network is None else find_hull(network, axes.mass, pins)
-            known = floors.setdefault(columns, [])
-            known.append(Floor(hull, relaxation.curvature))
-            if hull is None:
+        for k, (axes, relaxations) in enumerate(self._planes):
+            if k and self._idle[k] >= PATIENCE and self._n_examined % PATIENCE:
                 continue
             plane = Plane(normal, axes, pins, ranges, self._is_mirrored)
-            bound, box = plane.least(known, self.value)
-            if falls_short(bound, self.value):
-                self._offer(plane.best_corner(known, self.value))
-            if not falls_short(bound, self.value) or box is None:
-                return Verdict(bound)
-            if verdict.node < 0:
-                level = plane.level_at(hull, box)
-                verdict = Verdict(bound, self._most_central(pins, hull.levels == level))
-            verdict = verdict._replace(bound=max(bound, verdict.bound))
+            own = self._examine_plane(plane, relaxations, inherited)
+            is_gain = not own.bound <= verdict.bound
+            self._idle[k] = 0 if is_gain else self._idle[k] + 1
+            verdict = own if is_gain or not k else verdict
+            if not falls_short(verdict.bound, self.value):
+                break
         return verdict
+
+    def _examine_plane(
+        self, plane: Plane, relaxations: list[Relaxation], inherited: float
+    ) -> Verdict:
+        """Stack the floors of one cut and one mass, until they close a branch or run out."""
+        floors = [Floor(None, x.curvature, x.shortfall) for x in relaxations if not x.network]
+        hulled = [(x.network, x) for x in relaxations if x.network]
+        if not hulled:
+            return Verdict(plane.least(floors, self.value).bound)
+
+        def lowest_with(network: Graph, relaxation: Relaxation) -> tuple[Hull, Lowest]:
+            hull = find_hull(network, plane.axes.mass, plane.pins)
+            floors.append(Floor(hull, relaxation.curvature, relaxation.shortfall))
+            lowest = plane.least(floors, self.value)
+            is_young = self._n_examined < 4 * PATIENCE or self.value == math.inf
+            if falls_short(lowest.bound, self.value) and (
+                is_young or not self._n_examined % PATIENCE
+            ):
+                self._offer(plane.best_corner(floors, self.value))
+            return hull, lowest
+
+        first, (bound, box) = lowest_with(*hulled[0])
+        if box is None or not falls_short(bound, self.value):
+            return Verdict(bound)
+        candidates, ties = plane.segment(first, box), self._ties
+        if len(hulled) > 1:
+            # A routed floor that has stopped rising has met a real set, whose cut it underrates.
+            # Only the plain hull gets past that, once both sides of the set have enough pins.
+            height, rises = plane.chord(hulled[1][0], box)
+            if not bound > inherited + (self.value - inherited) / 20:
+                candidates, ties = plane.side(first, box, is_inside=rises), hulled[0][0]
+            if height > box[Y_LOW]:
+                plain, (higher, box) = lowest_with(*hulled[1])
+                if box is not None and higher > bound:
+                    bound, candidates = higher, plane.segment(plain, box)
+        return Verdict(bound, _most_central(ties, plane.pins, candidates))
+
+    def _axes(self, cut: int, mass: int | None) -> Axes:
+        return Axes(self._cuts[cut], self._sizes if mass is None else self._masses[mass], cut, mass)
 
     def _enumerate(self, pins: Pins) -> float:
         ways = [(pins.include, pins.exclude), (pins.exclude, pins.include)][: 1 + self._is_mirrored]
@@ -170,13 +220,6 @@ class Tree:
         terms = self._cuts[0].terms if self._cuts else np.zeros(network.n_edges)
         return network.with_weights(abs(made_finite(terms)))
 
-    def _most_central(self, pins: Pins, segment: Mask) -> int:
-        """Choose, in one segment of the hull, a heavy node that is far from the pins."""
-        ties = self._ties
-        return int(
-            _choose(ties.arcs, ties.capacities, sealed(pins.free), sealed(segment & pins.free))
-        )
-
     def _most_decided(self, pins: Pins) -> int:
         """Choose the free node with the most weight to the pins, or else the heaviest."""
         network, free = self._ties, pins.free
@@ -187,6 +230,11 @@ class Tree:
             )
             score = score + np.bincount(ends[0], weights, network.n_nodes)
         return int(np.where(free, score, -1).argmax())
+
+
+def _most_central(ties: Graph, pins: Pins, candidates: Mask) -> int:
+    """Choose a node that is heavy among the candidates, and far from the pins."""
+    return int(_choose(ties.arcs, ties.capacities, sealed(pins.free), sealed(candidates)))
 
 
 @kernel

@@ -1,0 +1,71 @@
+"""The relaxations that need no routing: the cut itself, and the parabola of λ2."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphseg._arrays import Floats
+from graphseg.costs.rounding import Interval
+from graphseg.flow.infinities import made_finite
+from graphseg.solve.bounds.budget import Budget
+from graphseg.solve.bounds.ranges import Column, Pins, column_ranges
+from graphseg.solve.evidence import Relaxation
+from graphseg.solve.problem import Problem
+from graphseg.spectral.second_eigenvalue import estimate_second, second_exceeds
+
+# λ2 is proved to within the first of these margins that works.
+MARGINS = 1e-3, 0.05, 0.3
+# Cholesky's factorisation of a dense matrix: its work for each n³, and the largest n (1.2 GB).
+CHOLESKY_WORK, MOST_DENSE = 1.5e-11, 12_000
+
+
+def plain_relaxations(problem: Problem, value: float) -> list[Relaxation]:
+    """Pair the first cut that a flow can take with each of the first few masses."""
+    basis = problem.basis
+    cut = next((k for k, terms in enumerate(basis.cuts) if terms.min() >= 0), None)
+    if cut is None:
+        return []
+    weights = np.minimum(made_finite(basis.cuts[cut]), 1024 * _heaviest_cut(problem, cut, value))
+    network = basis.network.with_weights(weights)
+    masses: Sequence[int | None] = [k for k, terms in enumerate(basis.masses) if terms.min() >= 0][
+        :3
+    ]
+    return [Relaxation(cut, mass, network) for mass in masses or [None]]
+
+
+def spectral_relaxation(
+    plain: Relaxation, mass: Floats, guess: Floats, useful: tuple[float, float], budget: Budget
+) -> Relaxation | None:
+    """Certify λ2, if that is affordable. It lies in vain below a range, and cannot lie above it."""
+    network = plain.network
+    assert network is not None
+    links = network.with_weights(network.weights * (network.tails != network.heads))
+    nodes = (links.degrees > 0) | (mass > 0)
+    weights, mass = links.to_scipy()[nodes][:, nodes], mass[nodes]
+    if not weights.nnz or not budget.take(0.005 + 4e-7 * weights.nnz):
+        return None
+    second = min(estimate_second(weights, mass, guess[nodes]), useful[1])
+    # Where λ2 is as high as a known set allows, it proves that set best, given enough digits.
+    for margin in (4e-11,) * (second > (1 - 1e-6) * useful[1]) + MARGINS:
+        curvature = second * (1 - margin)
+        if not curvature > useful[0] or not budget.take(2e-6 * weights.nnz):
+            break
+        most_dense = int(min((max(budget.left, 0) / CHOLESKY_WORK) ** (1 / 3), MOST_DENSE))
+        is_proved = second_exceeds(weights, mass, curvature, most_dense)
+        if is_proved is None:
+            break
+        if is_proved:
+            return plain._replace(network=None, curvature=curvature, witness=links)
+    return None
+
+
+def _heaviest_cut(problem: Problem, column: int, value: float) -> float:
+    """Return a cut above which no set beats a value. Far heavier edges would only add rounding."""
+    basis, pins = problem.basis, Pins(problem.include, problem.exclude, not problem.proper)
+    cuts, masses = ([Column(terms) for terms in kind] for kind in (basis.cuts, basis.masses))
+    ranges = column_ranges(basis.network, cuts, masses, pins)
+    _, most, doubtful = ranges[0][column]
+    trials = most * 0.25 ** np.arange(100)
+    ranges[0][column] = Interval(trials, most, doubtful)
+    is_too_heavy = basis.enclose(problem.normal.formula, ranges).low >= value
+    return float(trials.min(initial=np.inf, where=is_too_heavy & (trials > 0)))

@@ -1,0 +1,81 @@
+"""Shortest-path forests, and the flow that gathers mass along one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphseg._arrays import Array, Floats
+from graphseg._jit import kernel, step
+from graphseg.graph.arcs import Arcs
+
+
+class Forest(NamedTuple):
+    """The nodes reached, nearest first; and by node its root and the arc into it, or -1."""
+
+    order: Array
+    root: Array
+    arc: Array
+
+
+@kernel
+def shortest_forest(arcs: Arcs, lengths: Floats, roots: Array) -> Forest:
+    """Join each node to its nearest root, by Dijkstra's method. An arc may be infinitely long."""
+    n_nodes = len(arcs.first) - 1
+    distance, order = np.full(n_nodes, np.inf), np.empty(n_nodes, np.int64)
+    root, arc = np.full(n_nodes, -1), np.full(n_nodes, -1)
+    heap, place = np.empty(n_nodes, np.int64), np.full(n_nodes, -1)
+    size = count = 0
+    for u in roots:
+        distance[u], root[u], heap[size], place[u] = 0.0, u, u, size
+        size += 1
+    while size:
+        u = order[count] = heap[0]
+        size, count = size - 1, count + 1
+        _sink(heap, place, distance, heap[size], size)
+        for a in range(arcs.first[u], arcs.first[u + 1]):
+            v = np.int64(arcs.head[a])
+            if distance[u] + lengths[a] < distance[v]:
+                distance[v], root[v], arc[v] = distance[u] + lengths[a], root[u], a
+                if place[v] < 0:
+                    place[v], size = size, size + 1
+                _lift(heap, place, distance, v)
+    return Forest(order[:count], root, arc)
+
+
+@kernel
+def flow_from_roots(arcs: Arcs, edge_of: Array, forest: Forest, demand: Floats) -> Floats:
+    """Return the flow on each edge that brings every node its demand from its root.
+
+    An arc has the edge `edge_of`, or its bitwise complement if it runs from head to tail.
+    """
+    below, flow = demand.copy(), np.zeros(len(arcs.head) // 2)
+    for u in forest.order[::-1]:
+        a = forest.arc[u]
+        if a >= 0:
+            below[arcs.head[arcs.reverse[a]]] += below[u]
+            if edge_of[a] >= 0:
+                flow[edge_of[a]] = below[u]
+            else:
+                flow[~edge_of[a]] = -below[u]
+    return flow
+
+
+@step
+def _lift(heap: Array, place: Array, key: Floats, v: Any) -> None:
+    at = place[v]
+    while at and key[heap[(at - 1) // 2]] > key[v]:
+        heap[at] = heap[(at - 1) // 2]
+        place[heap[at]], at = at, (at - 1) // 2
+    heap[at], place[v] = v, at
+
+
+@step
+def _sink(heap: Array, place: Array, key: Floats, v: int, size: int) -> None:
+    at, child = 0, 1
+    while child < size:
+        child += child + 1 < size and key[heap[child + 1]] < key[heap[child]]
+        if key[heap[child]] >= key[v]:
+            break
+        heap[at] = heap[child]
+        place[heap[at]], at, child = at, child, 2 * child + 1
+    heap[at], place[v] = v, at
