@@ -56,6 +56,25 @@ def test_what_the_mask_hides_changes_nothing(case):
 
 
 @fewer
+@given(masked_images(), st.sampled_from([12, 10**5]), st.data())
+def test_marked_pixels_keep_their_label_and_all_data_gets_one(case, max_pixels, data):
+    image, mask = case
+    marks = st.sampled_from([2, 5, 70, 10**6])
+    markers = mask * data.draw(arrays(int, mask.shape, elements=marks, fill=st.just(0)))
+    markers.flat[mask.argmax()] = 5
+    spacing = data.draw(st.tuples(*[st.sampled_from([1, 0.3, 40])] * mask.ndim))
+    features = data.draw(st.sampled_from([None, image[::2, ::3]]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(MAX_PIXELS, mask.ndim, max_pixels)
+        labels = gs.segment(
+            image, markers=markers, spacing=spacing, features=features, channel_axis=-1, mask=mask
+        )
+    assert (labels == markers)[markers > 0].all()
+    assert ((labels > 0) == mask).all()
+    assert set(labels[mask]) == set(markers[markers > 0])
+
+
+@fewer
 @given(masked_images(), st.integers(1, 6))
 def test_sas_labels_exactly_the_data(case, count):
     image, mask = case

@@ -1,5 +1,7 @@
 import pickle
+from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 from scipy.cluster import hierarchy
@@ -9,8 +11,8 @@ import graphseg as gs
 from graphseg import metrics
 from graphseg.image.aggregation import merge_tree
 from graphseg.image.aggregation.cues import pixel_cues
-from graphseg.image.aggregation.features import spectral_coordinates
-from graphseg.image.aggregation.fitting import as_example, boundaries_met
+from graphseg.image.aggregation.features import leaf_statistics, spectral_coordinates
+from graphseg.image.aggregation.fitting import Example, boundaries_met
 from graphseg.image.aggregation.segment import MAX_PIXELS
 from graphseg.image.graphs import region_graph
 from graphseg.image.picture import as_picture
@@ -85,7 +87,7 @@ def test_transfer_cut_coordinates_are_far_apart_only_across_true_boundaries():
 
 def test_a_merge_is_taught_as_good_if_it_lowers_the_variation_of_information():
     picture, truth = as_picture(faint_quarters()), 1 + (np.indices(QUARTERS.shape).sum(axis=0) > 90)
-    example = as_example(picture, [truth])
+    example = Example(*leaf_statistics(pixel_cues(picture)), [truth])
     graph = example.statistics.graph
     _, targets, _ = next(boundaries_met(example, lambda s: np.zeros(s.graph.n_edges)))
     before = metrics.voi(graph.labels, truth)
@@ -141,6 +143,58 @@ def test_a_ball_is_found_in_a_noisy_volume():
     labels = gs.segment(noisy(0.3 + 0.4 * ball, 0.05), channel_axis=None)
     assert labels.max() == 2
     assert metrics.iou(labels == 2, ball) > 0.95
+
+
+def test_no_segment_of_a_brain_is_a_speck():
+    nibabel = pytest.importorskip("nibabel")
+    scan = nibabel.load(Path(nibabel.__file__).parent / "tests/data/example4d.nii.gz")
+    labels = gs.segment(scan.get_fdata()[..., 0], 6, channel_axis=None)
+    assert_connected(labels, 6)
+    assert np.bincount(labels.ravel())[1:].min() >= labels.size // 3000
+
+
+def test_hot_pixels_are_the_last_to_be_given_segments():
+    image = noisy(np.kron([[0.2, 0.25], [0.3, 0.35]], np.ones((100, 100))), 0.01)
+    image[30::45, 20::50] = image[31::45, 20::50] = 1
+    assert np.bincount(gs.segment(image, 4).ravel())[1:].min() > 9000
+
+
+@pytest.mark.parametrize("shape", [(48, 48), (6, 24, 24)])
+@pytest.mark.parametrize("side", [1, 6])
+def test_features_add_a_boundary_that_the_image_does_not_show(shape, side):
+    *_, rows, columns = np.indices(shape)
+    is_low, is_right = rows >= shape[-2] // 2, columns >= shape[-1] // 2
+    features = 1e-6 * is_low[(slice(None, None, side),) * len(shape)]
+    labels = gs.segment(is_right, features=features, channel_axis=None)
+    assert metrics.voi(labels, 2 * is_low + is_right) == 0
+
+
+def test_constant_features_and_square_pixels_change_nothing():
+    labels = gs.segment(PHOTO, features=np.ones((5, 5, 12)), spacing=(0.3, 0.3))
+    assert (labels == gs.segment(PHOTO)).all()
+
+
+def test_thick_slices_are_not_blurred_together_and_their_faces_count_for_less():
+    volume = np.zeros((6, 10, 10))
+    volume[3:] = 1
+    picture = attrs.evolve(as_picture(volume, channel_axis=None), spacing=(20, 1, 1))
+    cues = pixel_cues(picture)
+    assert cues.colours[-1] == pytest.approx(cues.colours[0], abs=1e-3)
+    assert leaf_statistics(cues)[1].boundaries[:, 0] == pytest.approx([100 / 20])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"spacing": (1, 1, 1)}, "each of the 2 spatial axes"),
+        ({"features": np.ones((30, 30))}, "features must be"),
+        ({"model": "dino"}, '"dinov2" or None'),
+        ({"weights": "folder"}, 'needs model="dinov2"'),
+    ],
+)
+def test_bad_options_are_refused(arguments, words):
+    with pytest.raises(ValueError, match=words):
+        gs.segment(GREY, **arguments)
 
 
 def test_a_stack_needs_its_channel_axis():

@@ -1,6 +1,6 @@
-"""Train the edge classifiers of `segment`, on BSDS train and made-up mosaics.
+"""Train the classifiers of `segment`, on BSDS train and made-up mosaics.
 
-python -m training.edges DATA
+python -m training.edges DATA [NAME ...]
 """
 
 import argparse
@@ -9,64 +9,114 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from graphseg.image.aggregation.fitting import as_example, fit_edge_classifier
-from graphseg.image.models.archive import SHIPPED, write_archive
-from graphseg.image.models.model import EDGE_FORMAT_VERSION
+from graphseg.image.aggregation.agglomeration import edge_classifier
+from graphseg.image.aggregation.classifiers import (
+    FORMAT_VERSION,
+    N_FEATURES,
+    PATH,
+    shipped_classifier,
+)
+from graphseg.image.aggregation.cues import pixel_cues
+from graphseg.image.aggregation.features import leaf_statistics, with_patches
+from graphseg.image.aggregation.fitting import Example, fit_edge_classifier, fit_marker_classifier
+from graphseg.image.aggregation.labelling import Strengths
+from graphseg.image.features import as_features
+from graphseg.image.models.archive import write_archive
+from graphseg.image.models.backbone import pretrained_features
 from graphseg.image.picture import as_picture
 from graphseg.image.regions import connected
-from training import datasets
+from training import datasets, scribbles
 from training.mosaics import mosaic
 
-OUTPUT = SHIPPED / "edge_classifiers.npz"
 N_MOSAICS = 300
 MOSAIC_WEIGHT = 0.5
-# The spatial axes and channels of the mosaics, for each classifier.
+# The spatial axes and channels of the mosaics, for each edge classifier.
 FORMS = {"photo": [(2, 1), (2, 3)], "plain": [(2, 2), (2, 5), (2, 12), (3, 1), (3, 1), (3, 3)]}
+FORMS["dinov2"] = FORMS["photo"]
 
 
-def example(image, truths, weight=1):
-    return as_example(as_picture(image, channel_axis=-1), truths, weight)
+def example(kind, image, truths, weight=1):
+    picture = as_picture(image, channel_axis=-1)
+    leaves, statistics = leaf_statistics(pixel_cues(picture))
+    if kind == "dinov2":
+        patches = as_features(pretrained_features(picture), picture.shape)
+        statistics = with_patches(statistics, leaves, patches)
+    return Example(leaves, statistics, truths, weight)
 
 
-def photo_example(path):
-    return example(*datasets.read_bsds(path))
-
-
-def plain_example(path):
-    """Pass a photo off, at half its size, as a grey volume of one plane or as bands."""
+def photo_example(kind, path):
+    """For "plain", pass the photo off, at half its size, as a volume of one plane or as bands."""
     image, truths = datasets.read_bsds(path)
+    if kind != "plain":
+        return example(kind, image, truths)
     image = image[:-1, :-1].reshape(image.shape[0] // 2, 2, -1, 2, 3).mean(axis=(1, 3))
     truths = [truth[:-1:2, :-1:2] for truth in truths]
     grey = image.mean(axis=-1, keepdims=True)
     if int(path.stem) % 3 == 0:
-        return example(grey[None], [truth[None] for truth in truths])
-    return example(np.dstack([image, grey]), truths)
+        return example(kind, grey[None], [truth[None] for truth in truths])
+    return example(kind, np.dstack([image, grey]), truths)
 
 
-def mosaic_example(seed, kind):
-    image, labels = mosaic(np.random.default_rng(seed), *FORMS[kind][seed % len(FORMS[kind])])
-    return example(image, [connected(labels + 1)], MOSAIC_WEIGHT)
+def mosaic_of(kind, seed):
+    return mosaic(np.random.default_rng(seed), *FORMS[kind][seed % len(FORMS[kind])])
+
+
+def mosaic_example(kind, seed):
+    image, colours = mosaic_of(kind, seed)
+    return example(kind, image, [connected(colours + 1)], MOSAIC_WEIGHT)
 
 
 def examples_of(kind, data, memory):
-    from_path = memory.cache(photo_example if kind == "photo" else plain_example)
-    made_up = [memory.cache(mosaic_example)(seed, kind) for seed in range(N_MOSAICS)]
-    return [*map(from_path, datasets.bsds(data, "train")), *made_up]
+    """Return the examples from photos, and those from mosaics."""
+    return (
+        [memory.cache(photo_example)(kind, path) for path in datasets.bsds(data, "train")],
+        [memory.cache(mosaic_example)(kind, seed) for seed in range(N_MOSAICS)],
+    )
 
 
-def retrain(data, output=OUTPUT, cache=None):
+def marker_cases(networks, data, memory):
+    """Yield examples with markers. In a mosaic, a label is one shape or all shapes of a colour."""
+    rng = np.random.default_rng(0)
+    for kind, n_truths in (("photo", 3), ("plain", 1)):
+        photos, mosaics = examples_of(kind, data, memory)
+        pairs = [(each, each.truths[:n_truths]) for each in photos]
+        for seed, each in enumerate(mosaics):
+            pairs.append((each._replace(weight=0.25), [*each.truths, mosaic_of(kind, seed)[1]]))
+        for each, truths in pairs:
+            strengths = Strengths.of(each.leaves, each.statistics, edge_classifier(networks[kind]))
+            for truth in truths:
+                regions = scribbles.largest(truth, rng.integers(3, 10))
+                depth, count = scribbles.depths(regions), regions.max()
+                for _ in range(2 * (count > 1)):
+                    markers = scribbles.random_markers(rng, regions, depth)
+                    # Now and then, several regions share a label.
+                    n_labels = rng.integers(2, count + 1) if rng.random() < 0.25 else count
+                    label = np.append(0, rng.permutation(count) % n_labels + 1)
+                    yield each, strengths, label[markers], label[regions]
+
+
+def retrain(data, names=tuple(N_FEATURES), output=PATH, cache=None):
     memory = joblib.Memory(cache, verbose=0)
-    networks = {kind: fit_edge_classifier(examples_of(kind, data, memory)) for kind in FORMS}
-    write_archive(output, EDGE_FORMAT_VERSION, networks)
+    networks = {name: shipped_classifier(name) for name in N_FEATURES if name not in names}
+    for kind in FORMS:
+        if kind in names:
+            photos, mosaics = examples_of(kind, data, memory)
+            networks[kind] = fit_edge_classifier(photos + mosaics)
+    if "markers" in names:
+        networks["markers"] = fit_marker_classifier(marker_cases(networks, data, memory))
+    write_archive(output, FORMAT_VERSION, networks)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds bsds/")
-    parser.add_argument("--output", type=Path, default=OUTPUT)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(N_FEATURES)}; all by default")
+    parser.add_argument("--output", type=Path, default=PATH)
     parser.add_argument("--cache", type=Path, help="a folder to keep the examples in between runs")
     options = parser.parse_args()
-    retrain(options.data, options.output, options.cache)
+    if unknown := set(options.names) - set(N_FEATURES):
+        parser.error(f"no such classifier: {', '.join(sorted(unknown))}")
+    retrain(options.data, options.names or tuple(N_FEATURES), options.output, options.cache)
 
 
 if __name__ == "__main__":

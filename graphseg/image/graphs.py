@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from graphseg._arrays import Array, Floats, Mask, frozen, sealed
 from graphseg.graph.core import Graph, NodeSet, NodeValues
@@ -14,6 +15,7 @@ from graphseg.image import regions
 from graphseg.image.grid import edge_spans, grid_edges, squared_differences
 from graphseg.image.inputs import as_mask, relative_spacing
 from graphseg.image.picture import ChannelAxis, Image, Picture, as_picture
+from graphseg.image.resampling import resize_nearest
 
 # No weight rounds to 0, so that even a lone bright pixel has a volume.
 _LARGEST_EXPONENT = 30
@@ -81,6 +83,15 @@ class SuperpixelGraph(Graph):
     def means(self, values: Array) -> Floats:
         """Average such an array over each node's pixels."""
         return np.asarray((self.sums(values).T / np.maximum(self.areas, 1)).T)
+
+    def patch_means(self, features: Array) -> Floats:
+        """Average vectors on a grid over the image, without repeating them for each pixel."""
+        grid, nodes = features.shape[:-1], self._numbered.ravel()
+        patches = resize_nearest(np.arange(np.prod(grid)).reshape(grid), self.labels.shape).ravel()
+        shape = (self.n_nodes + 1, np.prod(grid))
+        overlaps = sparse.csr_array((np.ones(len(nodes)), (nodes, patches)), shape=shape)
+        totals = overlaps[1:] @ features.reshape(-1, features.shape[-1])
+        return np.asarray(totals / np.maximum(self.areas, 1)[:, None])
 
     def on_faces(self, values: Array) -> Array:
         """Return, from an array of the image's shape, the larger value beside each of `faces`."""

@@ -9,16 +9,34 @@ import PIL.Image
 from graphseg._arrays import Array
 
 
-def fitted(shape: tuple[int, ...], max_pixels: int) -> list[int]:
-    """Scale a shape down to `max_pixels`; what a short axis cannot give up, longer ones do."""
+def fitted(
+    shape: tuple[int, ...], max_pixels: int, spacing: Sequence[float] | None = None
+) -> list[int]:
+    """Scale a shape down to `max_pixels`; what a short axis cannot give up, longer ones do.
+
+    With `spacing`, the finest axes give up the most, so that cells come nearer to cubes.
+
+    Examples
+    --------
+    >>> fitted((20, 400, 400), 200_000), fitted((20, 400, 400), 200_000, (8, 1, 1))
+    ([7, 169, 169], [20, 100, 100])
+    """
+    sides = spacing or (1,) * len(shape)
     lengths, room = list(shape), float(max_pixels)
-    axes = sorted(range(len(shape)), key=shape.__getitem__)
+    axes = sorted(range(len(shape)), key=lambda axis: (-sides[axis], shape[axis]))
     for done, axis in enumerate(axes):
-        rest = [shape[other] for other in axes[done:]]
+        rest = [shape[other] * (sides[other] / sides[axis]) for other in axes[done:]]
         scale = min(1.0, (room / math.prod(rest)) ** (1 / len(rest)))
-        lengths[axis] = max(1, int(shape[axis] * scale + 1e-9))
+        lengths[axis] = max(1, int(min(shape[axis] * scale, room) + 1e-9))
         room /= lengths[axis]
     return lengths
+
+
+def resize_by_area(values: Array, shape: Sequence[int]) -> Array:
+    """Resample the leading axes of an array, each as `averaged` does."""
+    for axis, length in enumerate(shape):
+        values = averaged(values, axis, length)
+    return values
 
 
 def averaged(array: Array, axis: int, length: int) -> Array:

@@ -3,6 +3,7 @@
 `sas` is the 2012 method: a Transfer Cut of the bipartite graph of pixels and `layers`.
 `segment` is the default: `features` sums the pixels' `cues` and such a cut's coordinates into
 `statistics` of regions, and `agglomeration` merges them, by an edge classifier, into a `tree`.
+Given `markers`, `labelling` labels the tree's leaves.
 """
 
 from graphseg.image.aggregation.layers import felzenszwalb_layers, mean_shift_layers

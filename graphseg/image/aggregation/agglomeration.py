@@ -13,6 +13,7 @@ from graphseg.image.regions import components
 from graphseg.image.superpixels.merging import least_edges
 
 SHARE = 0.12  # of the regions, merged between one scoring and the next
+SPECK = 1 / 3000  # of the picture: a smaller region is worth a segment only in proportion
 
 #: Gives the strength of each boundary.
 EdgeScorer: TypeAlias = Callable[[RegionStatistics], Floats]
@@ -29,7 +30,16 @@ class Round(NamedTuple):
 
 def edge_classifier(network: Network) -> EdgeScorer:
     """Score boundaries from 0 to 1, by how far people would keep their two sides apart."""
-    return lambda statistics: special.expit(network(statistics.features()))
+
+    def strengths(statistics: RegionStatistics) -> Floats:
+        graph, areas = statistics.graph, statistics.areas
+        means = statistics.embeddings / areas[:, None]
+        unlike = np.linalg.norm(means[graph.tails] - means[graph.heads], axis=1)
+        logits = network(statistics.features()) + 3 * np.maximum(unlike - 1, 0)
+        worth = np.minimum(areas[statistics.smaller_sides] / (SPECK * areas.sum()), 1)
+        return np.asarray(special.expit(logits) * worth)
+
+    return strengths
 
 
 def rounds(statistics: RegionStatistics, scorer: EdgeScorer) -> Iterator[Round]:

@@ -11,15 +11,17 @@ from graphseg._arrays import Array
 from graphseg.image.boundaries import contours
 from graphseg.image.boundaries.cues import nearest
 from graphseg.image.grid import grid_edges, squared_differences
+from graphseg.image.inputs import relative_spacing
 from graphseg.image.picture import Picture
 from graphseg.image.preprocessing import fill_no_data, principal_components, unit_lab
-from graphseg.image.regions import connected
+from graphseg.image.regions import connected, relabel
 from graphseg.image.resampling import resize_mirrored, resize_nearest
 from graphseg.image.superpixels.mean_shift import mean_shift
+from graphseg.image.superpixels.merging import merge_alike
 from graphseg.image.superpixels.watershed import watershed
 
 MAX_BANDS = 9
-N_LEAVES = 600
+N_LEAVES = {2: 600, 3: 1500}  # by dimension
 SHRINKAGES = (2, 6, 20)  # of the number of pixels, for each scale of Pb
 N_COLOURS = 48
 N_BINS = 16
@@ -41,6 +43,8 @@ class Cues:
         Values whose means describe a region.
     bins : list of ndarray of int
         Values whose histograms describe a region, the palette's colours first.
+    spacing : ndarray or None
+        A pixel's sides, from `relative_spacing`.
     """
 
     layers: list[Array]
@@ -48,6 +52,7 @@ class Cues:
     ridges: list[Array]
     appearance: list[Array]
     bins: list[Array]
+    spacing: Array | None
 
 
 def is_photo(picture: Picture) -> bool:
@@ -55,9 +60,18 @@ def is_photo(picture: Picture) -> bool:
     return len(picture.shape) == 2 and not picture.has_bands
 
 
-def pixel_cues(picture: Picture) -> Cues:
-    """Read any picture."""
-    return (_photo_cues if is_photo(picture) else _plain_cues)(_normalise(picture))
+def pixel_cues(picture: Picture, features: Array | None = None) -> Cues:
+    """Read any picture. Its leaves also follow the edges of `features`, which are on any grid."""
+    steps = np.zeros(1, np.float32) if features is None else _feature_steps(features, picture.shape)
+    return (_photo_cues if is_photo(picture) else _plain_cues)(_normalise(picture), steps)
+
+
+def _feature_steps(features: Array, shape: tuple[int, ...]) -> Array:
+    """Return a relief on the grid's edges. That of coarse patches is too low to move a contour."""
+    fineness = math.prod(features.shape[:-1]) / math.prod(shape)
+    if features.shape[-1] > MAX_BANDS:
+        features = principal_components(features, MAX_BANDS, n_samples=4000)
+    return np.asarray(0.3 * fineness * squared_differences(resize_nearest(features, shape)) ** 0.5)
 
 
 def _normalise(picture: Picture) -> Picture:
@@ -70,13 +84,14 @@ def _normalise(picture: Picture) -> Picture:
     # Bands have no common black, whereas offsets between red, green and blue are the hue.
     values = values - values.min(axis=axes if picture.has_bands else None)
     # Shrinking leaves ripples of rounding in a flat picture, which must stay too faint to see.
-    return Picture(values / max(values.max(), np.float32(1e-3)), picture.mask)
+    return attrs.evolve(picture, values=values / max(values.max(), np.float32(1e-3)))
 
 
-def _photo_cues(picture: Picture) -> Cues:
+def _photo_cues(picture: Picture, feature_steps: Array) -> Cues:
     """Read a grey or colour photo, through Pb at three scales."""
     lab, n_pixels = picture.lab(), math.prod(picture.shape)
-    colours = _smoothings(lab)
+    spacing = relative_spacing(None, picture)
+    colours = _smoothings(lab, spacing)
     found = [contours(picture.shrunk(max(n_pixels // k, 1))) for k in SHRINKAGES]
     fine, middle, coarse = (resize_mirrored(one.strength, picture.shape) for one in found)
     cues = [resize_nearest(cue, picture.shape) for cue in np.moveaxis(found[0].cues, -1, 0)]
@@ -88,7 +103,7 @@ def _photo_cues(picture: Picture) -> Cues:
     broad = middle + coarse
     # The layers must err in different places for their agreement to say anything.
     layers = [
-        watershed(picture.shape, relief, N_LEAVES),
+        watershed(picture.shape, relief + feature_steps, N_LEAVES[2]),
         watershed(picture.shape, blurred, 300),
         watershed(picture.shape, broad.take(tails) + broad.take(heads), 120),
         *mean_shift(picture, [(9, n_pixels // 2000)]),
@@ -100,31 +115,42 @@ def _photo_cues(picture: Picture) -> Cues:
         ridges=[pb, np.sqrt(fine), middle, coarse, *cues],
         appearance=[*np.moveaxis(lab, -1, 0), _roughness(lab[..., :1]), fine, coarse],
         bins=[_palette(lab), resize_nearest(found[0].textons, picture.shape), *shades],
+        spacing=spacing,
     )
 
 
-def _plain_cues(picture: Picture) -> Cues:
+def _plain_cues(picture: Picture, feature_steps: Array) -> Cues:
     """Read bands or a volume, through gradients alone."""
     values = picture.lab() if picture.n_channels > 1 else 100 * picture.values
-    colours = _smoothings(values)
+    spacing = relative_spacing(None, picture)
+    colours = _smoothings(values, spacing)
     fine, middle, coarse = map(_roughness, colours)
     # Mean shift finds no plateaus in noise that is wider than its window.
     noise = max(float(np.median(fine)) ** 2 / 5, 1)
     n_pixels = math.prod(picture.shape)
     least = max(n_pixels // 3000, min(n_pixels // 64, 8))
     settings = [(5 * noise, least), (8 * noise, 2 * least), (11 * noise, 5 * least)]
+    layers = mean_shift(picture, settings)
+
+    # Mean shift leaks through weak edges, so that one region may be a whole organ: cut it further.
+    sharp, soft = (np.sqrt(squared_differences(smoothing)) for smoothing in colours[:2])
+    relief = 0.03 * soft + 0.008 * sharp + feature_steps
+    basins = watershed(picture.shape, relief, N_LEAVES[len(picture.shape)])
+    pieces = connected(np.where(layers[0], layers[0].astype(np.int64) * basins.max() + basins, 0))
+    leaves = relabel(pieces, merge_alike(pieces, colours[0], alike=0, min_size=least))
     return Cues(
-        [connected(layer) for layer in mean_shift(picture, settings)],
+        [leaves, *map(connected, layers)],
         colours,
         ridges=[middle / 10, coarse],
         appearance=[fine, middle, coarse],
         bins=[_palette(values), _binned(fine / 6), _palette(colours[1])],
+        spacing=spacing,
     )
 
 
-def _smoothings(colours: Array) -> list[Array]:
-    axes = tuple(range(colours.ndim - 1))
-    return [colours, *(ndimage.gaussian_filter(colours, sigma, axes=axes) for sigma in (0.8, 2.2))]
+def _smoothings(colours: Array, spacing: Array | None) -> list[Array]:
+    pixel = np.append(np.ones(colours.ndim - 1) if spacing is None else 1 / spacing, 0)
+    return [colours, *(ndimage.gaussian_filter(colours, sigma * pixel) for sigma in (0.8, 2.2))]
 
 
 def _roughness(colours: Array) -> Array:

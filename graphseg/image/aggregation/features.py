@@ -1,15 +1,17 @@
 """From a picture to the statistics of its leaves, with coordinates from a Transfer Cut."""
 
+import attrs
 import numpy as np
 from scipy import sparse
 
 from graphseg._arrays import Array
 from graphseg.image import regions
-from graphseg.image.aggregation.cues import Cues, pixel_cues
+from graphseg.image.aggregation.cues import N_LEAVES, Cues
 from graphseg.image.aggregation.layers import link_block, stack_layers
 from graphseg.image.aggregation.statistics import RegionStatistics, distances
 from graphseg.image.graphs import SuperpixelGraph, region_graph
-from graphseg.image.picture import Picture
+from graphseg.image.grid import squared_differences
+from graphseg.image.resampling import fitted, resize_by_area
 from graphseg.spectral.transfer import transfer_eigenpairs
 
 ALPHA = 0.001
@@ -17,20 +19,20 @@ N_PAIRS = 33
 TIMES = (30, 150)  # of diffusion: eigenvectors are weighted by exp(-time·λ)
 
 
-def leaf_statistics(picture: Picture) -> tuple[Array, RegionStatistics]:
+def leaf_statistics(cues: Cues) -> tuple[SuperpixelGraph, RegionStatistics]:
     """Return the leaves of a picture's merge tree, and all that is known of them."""
-    cues = pixel_cues(picture)
-    layers = [region_graph(layer) for layer in cues.layers]
+    layers = [region_graph(layer, cues.spacing) for layer in cues.layers]
     graph, coordinates = layers[0], spectral_coordinates(layers, cues)
+    sizes = regions.face_sizes(graph.faces, graph.labels.shape, cues.spacing)
     boundaries = [
         graph.lengths,
-        *(graph.boundary_sums(graph.on_faces(ridge)) for ridge in cues.ridges),
-        *(graph.boundary_sums(_contrast(graph, colours) ** 0.5) for colours in cues.colours),
+        *(graph.boundary_sums(sizes * graph.on_faces(ridge)) for ridge in cues.ridges),
+        *(graph.boundary_sums(sizes * _contrast(graph, each) ** 0.5) for each in cues.colours),
         *(graph.lengths * distances(rows, graph.tails, graph.heads) for rows in coordinates),
     ]
     sums = [graph.areas, graph.node_attributes["border"], *map(graph.sums, cues.appearance)]
     colours = cues.colours[0].astype(np.float64)
-    return graph.labels, RegionStatistics(
+    return graph, RegionStatistics(
         graph,
         np.column_stack(boundaries),
         np.column_stack(sums),
@@ -40,6 +42,32 @@ def leaf_statistics(picture: Picture) -> tuple[Array, RegionStatistics]:
             *(rows * graph.areas[:, None] for rows in coordinates),
         ],
     )
+
+
+def with_patches(
+    statistics: RegionStatistics, leaves: SuperpixelGraph, patches: Array
+) -> RegionStatistics:
+    """Add the cues of a pretrained model: how its features change across and around each leaf."""
+    # With a constant beside them, features near the picture's mean have a direction too.
+    rows = np.column_stack([leaves.patch_means(patches), np.full(leaves.n_nodes, 0.5)])
+    steps = leaves.lengths * distances(rows, leaves.tails, leaves.heads)
+    roughness = statistics.around(steps) / np.maximum(statistics.around(leaves.lengths), 1e-9)
+    return attrs.evolve(
+        statistics,
+        boundaries=np.column_stack([statistics.boundaries, steps]),
+        regions=np.column_stack([statistics.regions, roughness * leaves.areas]),
+        profiles=[*statistics.profiles, (rows * leaves.areas[:, None]).astype(np.float32)],
+    )
+
+
+def with_embeddings(
+    statistics: RegionStatistics, leaves: SuperpixelGraph, features: Array
+) -> RegionStatistics:
+    """Add features of unknown kind, scaled so that a distance over 1 is unusual for neighbours."""
+    cells = resize_by_area(features, fitted(leaves.labels.shape, N_LEAVES[2]))
+    usual = np.median(np.append(squared_differences(cells), 0)) ** 0.5
+    sums = leaves.patch_means(features) * leaves.areas[:, None] / (0.3 + 2 * usual)
+    return attrs.evolve(statistics, embeddings=sums.astype(np.float32))
 
 
 def spectral_coordinates(layers: list[SuperpixelGraph], cues: Cues) -> list[Array]:

@@ -1,6 +1,6 @@
-"""Fitting the edge classifier of `segment` to pictures and their true segmentations."""
+"""Fitting the classifiers of `segment` to pictures and their true segmentations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,28 +10,27 @@ from graphseg._arrays import Array, Floats
 from graphseg.graph.core import Graph
 from graphseg.image import regions
 from graphseg.image.aggregation.agglomeration import EdgeScorer, edge_classifier, rounds
-from graphseg.image.aggregation.features import leaf_statistics
+from graphseg.image.aggregation.labelling import Strengths, label_cues
 from graphseg.image.aggregation.statistics import RegionStatistics, adder
+from graphseg.image.graphs import SuperpixelGraph
 from graphseg.image.models import Network
 from graphseg.image.models.learning import Recipe, cross_fit
-from graphseg.image.picture import Picture
 
 N_FOLDS = 4
+N_SAMPLED = 150  # leaves of each marked picture
 
 
 class Example(NamedTuple):
-    """A picture's leaves, each truth's pixel counts by leaf and true segment, and a weight."""
+    """A picture's leaves and their statistics, one or more true label images, and a weight."""
 
+    leaves: SuperpixelGraph
     statistics: RegionStatistics
-    overlaps: list[Array]
-    weight: float
+    truths: Sequence[Array]
+    weight: float = 1
 
-
-def as_example(picture: Picture, truths: Sequence[Array], weight: float = 1) -> Example:
-    """Measure a picture, and compare its leaves with one or more true label images."""
-    leaves, statistics = leaf_statistics(picture)
-    overlaps = [regions.histograms(leaves, truth, int(truth.max()) + 1) for truth in truths]
-    return Example(statistics, overlaps, weight)
+    def overlaps(self, labels: Array) -> Array:
+        """Count the pixels of each leaf that have each label, from 0."""
+        return regions.histograms(self.leaves.labels, labels, int(labels.max()) + 1)
 
 
 def fit_edge_classifier(examples: Sequence[Example]) -> Network:
@@ -55,7 +54,7 @@ def boundaries_met(example: Example, scorer: EdgeScorer) -> Iterator[tuple[Array
     A merge lowers the entropy of the segmentation, and its mutual information with the truth. The
     target is the second fall over the first. The variation of information falls if that is under ½.
     """
-    counts, n_truths = np.hstack(example.overlaps), len(example.overlaps)
+    counts, n_truths = np.hstack([*map(example.overlaps, example.truths)]), len(example.truths)
     for number, (present, _, _, group) in enumerate(rounds(example.statistics, scorer)):
         if number % 3 == 0 or len(present.areas) < 30:
             entropy = _entropy_lost(present.areas, present.graph)
@@ -66,8 +65,26 @@ def boundaries_met(example: Example, scorer: EdgeScorer) -> Iterator[tuple[Array
         counts = adder(group) @ counts
 
 
+def fit_marker_classifier(cases: Iterable[tuple[Example, Strengths, Array, Array]]) -> Network:
+    """Learn which label a leaf has, from markers and the true labels; 0 is unknown in both."""
+    met, rng = [], np.random.default_rng(0)
+    for number, (example, strengths, markers, truth) in enumerate(cases):
+        counts, true = example.overlaps(markers)[:, 1:], example.overlaps(truth)[:, 1:]
+        cues = label_cues(example.leaves, example.statistics, strengths, counts, None)
+        # A leaf counts by its area. To save memory, a sample stands in for the small ones.
+        importance = N_SAMPLED * true.sum(axis=1) / true.sum()
+        used = (rng.random(len(true)) < importance) & ~counts.any(axis=1)
+        weights = np.repeat(example.weight * importance[used].clip(1), true.shape[1])
+        targets = (true[used] / true[used].sum(axis=1, keepdims=True)).ravel()
+        folds = np.full(len(targets), number % N_FOLDS)
+        met.append((cues[used].reshape(-1, cues.shape[-1]), targets, weights, folds))
+    rows, targets, weights, folds = map(np.concatenate, zip(*met, strict=True))
+    recipe = Recipe(hidden=(32, 16), passes=2_000_000 / len(rows), noise=0.15, decay=0.05)
+    return cross_fit(rows, targets, weights, folds, recipe)[0]
+
+
 def _crude_strengths(statistics: RegionStatistics) -> Floats:
-    """Add the chief ridge and the spectral distance along each boundary."""
+    """Add the chief ridge and a spectral distance along each boundary."""
     sums = statistics.boundaries
     return np.asarray((sums[:, 1] + sums[:, -2]) / sums[:, 0])
 

@@ -27,6 +27,8 @@ class RegionStatistics:
         A row for each region: the sums of any number of channels, and then of their squares.
     profiles : sequence of ndarray
         Each has a row for each region: a histogram, or a sum of spectral coordinates.
+    embeddings : ndarray
+        A row for each region: the sums of a caller's features, if there are any.
     """
 
     graph: Graph
@@ -34,6 +36,9 @@ class RegionStatistics:
     regions: Array
     colours: Array
     profiles: Sequence[Array]
+    embeddings: Array = attrs.field(
+        default=attrs.Factory(lambda self: self.regions[:, :0], takes_self=True)
+    )
 
     @property
     def areas(self) -> Array:
@@ -59,6 +64,7 @@ class RegionStatistics:
             add @ self.regions,
             add @ self.colours,
             [add @ profile for profile in self.profiles],
+            add @ self.embeddings,
         )
 
     def features(self) -> Array:
@@ -67,8 +73,8 @@ class RegionStatistics:
         cues = self.boundaries[:, 1:] / lengths[:, None]
         small = self.smaller_sides
         large = self.graph.tails + self.graph.heads - small
-        outlines = self._around(lengths) + self.regions[:, 1] + 1
-        strengths = self._around(self.boundaries[:, 1])
+        outlines = self.around(lengths) + self.regions[:, 1] + 1
+        strengths = self.around(self.boundaries[:, 1])
         means = self.regions[:, 2:] / areas[:, None]
         colours, squares = np.split(self.colours / areas[:, None], 2, axis=1)
         spreads = np.sqrt(np.abs(squares - colours**2).sum(axis=1))
@@ -96,7 +102,7 @@ class RegionStatistics:
             columns.append(distances(profile, small, large))
         return np.column_stack(columns).astype(np.float32)
 
-    def _around(self, values: Array) -> Array:
+    def around(self, values: Array) -> Array:
         """Sum a value for each boundary round each region."""
         ends = np.concatenate([self.graph.tails, self.graph.heads])
         return np.bincount(ends, np.tile(values, 2), len(self.regions))

@@ -5,7 +5,6 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from graphseg._arrays import Array, Floats
 from graphseg.image import regions
@@ -16,7 +15,6 @@ from graphseg.image.graphs import SuperpixelGraph, region_graph
 from graphseg.image.inputs import relative_spacing
 from graphseg.image.models import Model, shipped_model
 from graphseg.image.picture import ChannelAxis, Image, Picture, as_picture
-from graphseg.image.resampling import resize_nearest
 from graphseg.image.superpixels.slic import COMPACTNESS, N_SEGMENTS, slic
 
 Weights: TypeAlias = Literal["gaps"] | ArrayLike | Callable[[SuperpixelGraph], ArrayLike]
@@ -88,13 +86,12 @@ def superpixel_graph(
         labels = slic(picture, n_segments, compactness, spacing)
     named = _checked(labels, picture)
     names = np.unique(named if picture.mask is None else named[picture.mask])
-    numbered = regions.renumber(named, picture.mask)
-    graph = region_graph(numbered, spacing, names)
+    graph = region_graph(regions.renumber(named, picture.mask), spacing, names)
     if boundaries is not None:
         weights = _gap_lengths(graph, graph.on_faces(_probabilities(boundaries, picture)), spacing)
     elif features is not None:
         vectors = as_features(features, picture.shape, picture.mask)
-        weights = _likeness(graph, _patch_means(numbered, vectors))
+        weights = _likeness(graph, graph.patch_means(vectors))
     elif weights is None:
         weights = _likeness(graph, graph.means(picture.lab()))
     elif callable(weights):
@@ -130,16 +127,6 @@ def _probabilities(boundaries: ArrayLike, picture: Picture) -> Floats:
     ):
         raise ValueError("boundaries must hold probabilities from 0 to 1, and no NaN")
     return values
-
-
-def _patch_means(labels: Array, features: Array) -> Floats:
-    """Average features over each region, without ever repeating them for each pixel."""
-    grid = features.shape[:-1]
-    patches = resize_nearest(np.arange(np.prod(grid)).reshape(grid), labels.shape).ravel()
-    shape = (labels.max() + 1, np.prod(grid))
-    overlaps = sparse.csr_array((np.ones(labels.size), (labels.ravel(), patches)), shape=shape)
-    totals = overlaps[1:] @ features.reshape(-1, features.shape[-1])
-    return np.asarray(totals / regions.areas(labels)[:, None])
 
 
 def _likeness(graph: SuperpixelGraph, means: Floats) -> Floats:
