@@ -1,25 +1,30 @@
 """Our flow solver beside every peer, on one thread, with the answers compared.
 
 NUMBA_NUM_THREADS=1 python benchmarks/flow/run.py DATA [PART ...] [--plot FILE]
+    [--instances PATTERN] [--peers PATTERN]
 
-The parts are cuts, breakpoints, repeats, cliffs, scaling, start and denoising.
+The parts are cuts, breakpoints, repeats, cliffs, scaling, start, internals and denoising.
 """
 
 import argparse
 import functools
 import os
+import re
 import runpy
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
+import types
 from pathlib import Path
+from unittest import mock
 
 import attrs
 import instances as make
 import matplotlib.pyplot as plt
 import networkx as nx
+import numba
 import numpy as np
 import parametric_peers
 import peers
@@ -28,6 +33,7 @@ from skimage import restoration
 from timing import TIME_LIMIT, measure
 
 import graphseg as gs
+from graphseg.flow import push_relabel
 from graphseg.spectral.pagerank import pagerank
 
 # Above these numbers of edges a peer is far behind another, and would only add waiting.
@@ -38,6 +44,7 @@ MOST_EDGES = {
     "pseudoflow": 50_000,
     "recursive PyMaxflow": 1000,
 }
+CHOSEN = argparse.Namespace(instances="", peers="")
 
 
 def cut_instances(data):
@@ -71,7 +78,10 @@ def parametric_instances(data):
 def compare(named_instances, ours, others, error, limit):
     """Print each solver's times, and return how many times slower each peer solves."""
     ratios = {}
+    others = {peer: solver for peer, solver in others.items() if re.search(CHOSEN.peers, peer)}
     for name, instance in named_instances:
+        if not re.search(CHOSEN.instances, name):
+            continue
         own = measure(ours, instance, 120)
         print(
             f"{name}: graphseg builds in {1e3 * own.build:.3g} ms, solves in {1e3 * own.solve:.4g}"
@@ -219,14 +229,44 @@ def start(_):
     for name, program in {
         "min_cut": prelude + "gs.min_cut(graph, 0, 1)",
         "parametric_cut": prelude + "gs.parametric_cut(graph, [0, 4], 1)",
+        "the README's first example": "import networkx as nx, graphseg as gs; "
+        "from graphseg.costs import cut, volume; graph = nx.les_miserables_graph(); "
+        "gs.minimize(cut() / volume(), graph, include=['Myriel'], exclude=['Valjean']); "
+        "gs.minimize(cut() / volume() + cut() / ~volume(), graph)",
         "nothing, with Numba alone": "import numba",
     }.items():
         timed = f"from time import perf_counter as now; t = now(); {program}; print(now() - t)"
         with tempfile.TemporaryDirectory() as cache:
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
             command = [sys.executable, "-c", timed]
-            seconds = [float(subprocess.check_output(command, env=environment)) for _ in range(4)]
+            seconds = [float(subprocess.check_output(command, env=environment)) for _ in range(3)]
         print(f"import to {name}: {seconds[0]:.1f} s uncached, {min(seconds):.2f} s cached")
+
+
+def internals(data):
+    """Time the solver without each of the two things that rest on Numba's internals."""
+    graphs = [(i.graph(), i.unary) for i in (make.seeded(make.photo(data)), make.scale_free())]
+
+    def report(name, **constants):
+        names = vars(push_relabel) | constants
+        # The steps are compiled afresh, in a copy of their module.
+        for key, value in vars(push_relabel).items():
+            function = getattr(value, "py_func", value)
+            if getattr(function, "__module__", "") == push_relabel.__name__:
+                copy = types.FunctionType(function.__code__, names)
+                options = {"_nrt": name == "counting references", "forceinline": True}
+                names[key] = (
+                    numba.njit(copy, error_model="numpy", **options)
+                    if key != "maximise_flow"
+                    else copy
+                )
+        with mock.patch("graphseg.flow.exact.maximise_flow", names["maximise_flow"]):
+            times = [best_time(functools.partial(gs.unary_cut, *pair)) for pair in graphs]
+        print(f"{name:20} seeded grid {1e3 * times[0]:.0f} ms, scale-free {1e3 * times[1]:.0f} ms")
+
+    report("as it is")
+    report("no prefetching", FITS_IN_CACHE=2**62)
+    report("counting references")
 
 
 def denoising(data, weight=0.07):
@@ -270,16 +310,19 @@ def plot(results, path):
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (cuts, breakpoints, repeats, cliffs, scaling, start, denoising)
+        for part in (cuts, breakpoints, repeats, cliffs, scaling, start, internals, denoising)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", metavar="part", default=list(parts))
     parser.add_argument("--plot", type=Path)
-    arguments = parser.parse_args()
+    parser.add_argument("--instances", help="run only those whose names match this pattern")
+    parser.add_argument("--peers", help="likewise")
+    arguments = parser.parse_args(namespace=CHOSEN)
     warm_up = make.growing(make.neighbours(31_000))
     gs.parametric_cut(warm_up.graph(), warm_up.unary, 1)
-    gs.unary_cut(warm_up.graph(), warm_up.unary)
+    for instance in (warm_up, make.dense(make.photo(arguments.data))):
+        gs.unary_cut(instance.graph(), instance.unary)
     results = {name: parts[name](arguments.data) for name in arguments.parts}
     if arguments.plot:
         plot({name: ratios for name, ratios in results.items() if ratios}, arguments.plot)
