@@ -17,7 +17,7 @@ COSTS = {
     "ncut": costs.ncut(),
     "conductance": costs.conductance(),
     "no cut": size() * ~size() * -1,
-    "a total": cut() - size() * ~size() / (size() + ~size()),
+    "a total": cut() - 20 * size() * ~size() / (size() + ~size()),
     "both sides": (cut() + 1) / (within() + 2 * ~within() + ~volume() + 1),
 }
 

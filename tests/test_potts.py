@@ -52,6 +52,13 @@ def test_the_bound_stays_below_where_the_relaxation_is_not_tight(time_limit):
     assert (7.4 if time_limit is None else 6) / 4 - 1e-9 < bound <= 7.5 / 4
 
 
+def test_a_difference_of_terms_that_rounds_up_does_not_lift_the_bound():
+    graph, unary = gs.as_graph([[0, 4], [4, 0]]), np.array([[0, 0, 0], [1.5e-16, -1, 9]])
+    labels, bound = potts(graph, unary, np.array([0, -1]), time_limit=1)
+    assert labels.tolist() == [0, 0]
+    assert -1e-12 < bound <= 1.5e-16
+
+
 def test_scattered_nodes_keep_their_labels():
     rng, n_nodes = np.random.default_rng(0), 30_000
     ring, truth = rng.permutation(n_nodes), np.empty(n_nodes, int)
