@@ -13,7 +13,7 @@ from graphseg.flow.certificate import CertificateError, check_certificate, find_
 from graphseg.flow.exact import Rounded, adopt_flow, rounded, smallest_source_side, with_terms
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.network import SINK_SIDE, SOURCE_SIDE
-from graphseg.flow.sums import masked_sum
+from graphseg.flow.sums import finite_sum
 from graphseg.flow.workers import check_threads
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
@@ -197,7 +197,7 @@ def _negated(terms: Array) -> Array:
 
 
 def _cost(graph: Graph, unary: Array, mask: Mask) -> float:
-    value = masked_sum((graph.weights, graph.leaving(mask)), (unary, mask))
+    value = finite_sum(graph.weights.compress(graph.leaving(mask)), unary.compress(mask))
     return float(value) if graph.weights.dtype.kind == "f" else value
 
 
@@ -210,16 +210,14 @@ def _is_supply_greater(arcs: Arcs, capacities: Array, unary: Floats) -> bool:
     n_terms = 0
     for term in unary:
         n_terms += term != 0
-    surplus, skip = 0.0, 0
-    for u in range(len(unary)):
-        sign = 1 if unary[u] > 0 else -1 if unary[u] < 0 else 0
-        skip -= sign != 0
-        if skip < 0:
-            # Steps vary, so that the sample cannot fall in with the rows of a grid.
-            skip = (u * 40503 & 0xFFFF) * (n_terms >> 12) >> 16
-            room = 0.0
+    surplus, u = 0.0, 0
+    while u < len(unary):
+        if unary[u] != 0:
+            sign, room = 1 if unary[u] > 0 else -1, 0.0
             for a in range(arcs.first[u], arcs.first[u + 1]):
                 if unary[arcs.head[a]] * sign <= 0:
                     room += capacities[a if sign < 0 else arcs.reverse[a]]
             surplus -= sign * min(abs(unary[u]), room)
+        # Steps vary, so that the sample cannot fall in with the rows of a grid.
+        u += 1 + ((u * 40503 & 0xFFFF) * (n_terms >> 13) >> 16)
     return surplus > 0

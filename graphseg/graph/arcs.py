@@ -47,9 +47,8 @@ def induced(arcs: Arcs, nodes: Array, usable: Array) -> tuple[Arcs, Array]:
 
 def localised(arcs: Arcs, capacities: Array) -> tuple[Arcs, Array, Array | slice]:
     """Renumber the nodes if that speeds up a flow. Return arcs, capacities and the old numbers."""
-    if not _is_scattered(arcs):
+    if not _is_scattered(arcs) or not len(nodes := _breadth_first_order(arcs)):
         return arcs, capacities, slice(None)
-    nodes = _breadth_first_order(arcs)
     arcs, old = induced(arcs, nodes, capacities)
     return arcs, sealed(capacities[old]), nodes
 
@@ -66,11 +65,16 @@ def _is_scattered(arcs: Arcs) -> bool:
 
 @kernel
 def _breadth_first_order(arcs: Arcs) -> Array:
-    """Return all nodes, one component after another, in an order that keeps neighbours close."""
+    """Return all nodes, one component after another, in an order that keeps neighbours close.
+
+    Return none if the search gets so wide, as it does in an expander, that this one would not.
+    """
     order, size = np.empty(len(arcs.first) - 1, np.uint32), 0
     seen = np.zeros(len(order), np.bool_)
     root = 0
     for i in range(len(order)):
+        if size - i > len(order) // 5:
+            return order[:0]
         if i == size:
             while seen[root]:
                 root += 1
