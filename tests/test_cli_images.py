@@ -53,6 +53,17 @@ def test_figure_writes_each_kind_of_output():
     assert gs.read_image("s.png").shape[1] > 320
 
 
+def test_strokes_correct_a_previous_mask():
+    rows, columns = np.indices(DISC.shape)
+    speck = (rows < 4) & (columns < 4)
+    save("a.png", PHOTO)
+    save("dot.png", (rows == 24) & (columns == 39))
+    for previous in (DISC & (columns < 32) | speck, rows < 0):
+        save("before.png", previous)
+        assert run("figure a.png --previous before.png --foreground dot.png -o m.png") == 0
+        assert gs.metrics.iou(gs.read_image("m.png") > 0, DISC | previous) > 0.98
+
+
 def test_the_papers_methods():
     save("a.png", PHOTO)
     assert run("figure a.png --method paper -o m.png") == 0

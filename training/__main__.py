@@ -9,7 +9,7 @@ from graphseg.image.boundaries.fitting import fit_contours
 from graphseg.image.figure.fitting import as_examples, fit_gaps, fit_model
 from graphseg.image.models import shipped_model
 from graphseg.image.models.archive import SHIPPED
-from training import datasets, edges
+from training import datasets, edges, head, strokes
 
 
 def read(pairs):
@@ -35,6 +35,10 @@ def main() -> None:
     print("Fitting the edge classifiers of `segment`, which read the new Pb", flush=True)
     shipped_model.cache_clear()
     edges.retrain(arguments.data)
+    print("Fitting the head of the pretrained model", flush=True)
+    head.retrain(arguments.data)
+    print("Fitting the stroke classifier, which reads both models", flush=True)
+    strokes.retrain(arguments.data)
 
 
 if __name__ == "__main__":

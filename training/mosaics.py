@@ -23,6 +23,16 @@ def mosaic(rng, n_axes, n_channels):
     return (image + noise * rng.standard_normal(image.shape)).clip(0, 1), labels % len(colours)
 
 
+def drawings(rng):
+    """Yield the mosaics that show shapes on one ground, each with the mask of its shapes."""
+    while True:
+        image, labels = mosaic(rng, 2, rng.choice([1, 3]))
+        frame = np.concatenate([labels[[0, -1]], labels[:, [0, -1]]], axis=None)
+        ground = np.bincount(frame).argmax()
+        if (frame == ground).mean() > 0.85 and (labels != ground).any() and labels.size > 2500:
+            yield image, labels != ground
+
+
 def _distinct_colours(rng, n_channels):
     colours = []
     for colour in rng.random((30, n_channels)):

@@ -6,19 +6,17 @@ the members that never saw it, so nothing is retrained here.
 
 from collections import defaultdict
 
-import attrs
 import numpy as np
-from scipy import ndimage
 
 import graphseg as gs
 from graphseg import metrics
-from graphseg.image.figure.affinities import neighbourhoods
-from graphseg.image.figure.figure_graph import crop, estimate_saliency, saliency_graph
-from graphseg.image.figure.fitting import N_FOLDS
+from graphseg.image.figure.figure_graph import saliency_graph
+from graphseg.image.figure.fitting import N_FOLDS, held_out
 from graphseg.image.figure.hints import as_hints
 from graphseg.image.figure.proposals import diverse, proposals, scores
 from graphseg.image.figure.saliency import first_stage_features
-from graphseg.image.models import Network, shipped_model
+from graphseg.image.figure.scene import as_scene
+from graphseg.image.models import shipped_model
 from graphseg.image.picture import as_picture
 from graphseg.image.resampling import resize
 from training import datasets
@@ -28,16 +26,11 @@ def steps(data, chosen):
     report(data, chosen, _after_each_step)
 
 
-def hints(data, chosen):
-    report(data, chosen, _with_hints)
-
-
 def _after_each_step(image, truth, model):
     picture = as_picture(image)
-    no_hints = as_hints(picture)
-    saliency = estimate_saliency(*crop(picture, None, no_hints), no_hints, model)
+    saliency = as_scene(picture, as_hints(picture), model).saliency
     regions, graph = saliency.regions, saliency_graph(saliency)
-    first = model.glance(first_stage_features(regions, neighbourhoods(regions, saliency.outline)))
+    first = model.glance(first_stage_features(regions, saliency.around))
     pool = proposals(graph, saliency)
     ranked = pool[diverse(pool, scores(saliency, pool), regions.areas)[:10]]
     return {
@@ -53,49 +46,13 @@ def _thresholded(logits):
     return [logits > level for level in (0, -0.5, 0.5, -1, 1, -1.5, 1.5, -2, 2, -3)]
 
 
-def _with_hints(image, truth, model):
-    """Simulate a user from the truth: a tight box, and a stroke deep within each side."""
-    box = [
-        end
-        for ends in zip(*((a.min(), a.max() + 1) for a in np.nonzero(truth)), strict=True)
-        for end in ends
-    ]
-    foreground, background = _stroke(truth), _stroke(~truth)
-    cases = {
-        "no hint": {},
-        "box": {"box": box},
-        "foreground stroke": {"foreground": foreground},
-        "both strokes": {"foreground": foreground, "background": background},
-    }
-    return {
-        name: [h.mask for h in gs.figure_ground(image, model=model, **hint)]
-        for name, hint in cases.items()
-    }
-
-
-def _stroke(area):
-    """Draw a cross through the deepest pixel, keeping well inside."""
-    depth = ndimage.distance_transform_edt(np.pad(area, 1))[1:-1, 1:-1]
-    row, column = np.unravel_index(depth.argmax(), depth.shape)
-    rows, columns = np.indices(depth.shape)
-    return (np.minimum(abs(rows - row), abs(columns - column)) <= 1) & (depth > 0.3 * depth.max())
-
-
-def held_out_model(index):
-    model, fold = shipped_model(), index % N_FOLDS
-    members = {
-        name: Network(layer[fold : fold + 1] for layer in getattr(model, name).layers)
-        for name in ("outline", "glance", "context")
-    }
-    return attrs.evolve(model, **members)
-
-
 def report(data, chosen, variants):
     rows = defaultdict(lambda: defaultdict(list))
     for index, pair in list(enumerate(datasets.training_pairs(data)))[chosen]:
         image, truth = datasets.read_pair(*pair)
         dataset = pair[0].relative_to(data).parts[0]
-        for name, found in variants(image, truth, held_out_model(index)).items():
+        model = held_out(shipped_model(), index % N_FOLDS)
+        for name, found in variants(image, truth, model).items():
             overlaps = [metrics.iou(resize(mask, truth.shape) > 0.5, truth) for mask in found]
             rows[name][dataset].append((overlaps[0], max(overlaps)))
     counts = next(iter(rows.values()))

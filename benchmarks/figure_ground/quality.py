@@ -7,6 +7,7 @@ import numpy as np
 
 import graphseg as gs
 from graphseg import metrics
+from graphseg.image.figure import fit_model
 from graphseg.image.picture import as_picture
 from training import datasets
 
@@ -15,6 +16,17 @@ GRABCUT_PIXELS = 120_000  # it takes ten seconds and more on the largest horses
 
 def default(data, chosen):
     report(data, chosen, lambda image: {"figure_ground": masks(gs.figure_ground(image))})
+
+
+def pretrained(data, chosen):
+    report(data, chosen, lambda image: {"dinov2": masks(gs.figure_ground(image, model="dinov2"))})
+
+
+def few_photos(data, chosen):
+    """Fit a head to 20 of ECSSD's training photos, as a user would to their own."""
+    examples = [datasets.read_pair(*pair) for pair in datasets.ecssd(data, "train")[::20]]
+    options = {"model": fit_model(*zip(*examples, strict=True), model="dinov2"), "n_hypotheses": 1}
+    report(data, chosen, lambda image: {"20 photos": masks(gs.figure_ground(image, **options))})
 
 
 def paper(data, chosen):
@@ -42,15 +54,18 @@ def masks(hypotheses):
 
 
 def grabcut(image):
-    """Five iterations from a rectangle inset by 5%."""
+    return grabcut_states(image)[0] == cv2.GC_PR_FGD
+
+
+def grabcut_states(image):
+    """Five iterations from a rectangle inset by 5%. Return the states and both colour models."""
     cv2.setNumThreads(1)
     cv2.setRNGSeed(0)
     height, width = image.shape[:2]
     left, top = round(0.05 * width), round(0.05 * height)
     rectangle = (left, top, width - 2 * left, height - 2 * top)
     states = np.zeros((height, width), np.uint8)
-    cv2.grabCut(image, states, rectangle, None, None, 5, cv2.GC_INIT_WITH_RECT)
-    return np.isin(states, (cv2.GC_FGD, cv2.GC_PR_FGD))
+    return cv2.grabCut(image, states, rectangle, None, None, 5, cv2.GC_INIT_WITH_RECT)
 
 
 def first_and_best(found, truth):
@@ -64,8 +79,8 @@ def mean_scores(scores):
 
 
 def report(data, chosen, methods):
-    print("| data | method | first: accuracy | IoU | best of 10: accuracy | IoU |")
-    print("|---|---|---|---|---|---|")
+    print("| data | method | first: accuracy | IoU | best of 10: accuracy | IoU | below 0.5 |")
+    print("|---" * 7 + "|")
     for dataset in (datasets.horses, datasets.ecssd):
         pairs, rows = dataset(data, "test")[chosen], defaultdict(list)
         for pair in pairs:
@@ -73,7 +88,9 @@ def report(data, chosen, methods):
             for name, found in methods(image).items():
                 rows[name].append(first_and_best(found, truth))
         for name, scores in rows.items():
+            n_failed = sum(first < 0.5 for _, first, _, _ in scores)
             print(
-                f"| {dataset.__name__} ({len(pairs)}) | {name} | {mean_scores(scores)} |",
+                f"| {dataset.__name__} ({len(pairs)}) | {name} | {mean_scores(scores)} "
+                f"| {n_failed} |",
                 flush=True,
             )

@@ -146,7 +146,7 @@ def _request(method: Method) -> str:
     """
     options = {
         name: _content(value) if isinstance(value, Path) else value
-        for name, value in attrs.asdict(method, filter=lambda f, v: v != f.default).items()
+        for name, value in attrs.asdict(method, filter=lambda f, v: f.eq and v != f.default).items()
     }
     return digest(repr((version("graphseg"), type(method).__name__, options)).encode())
 

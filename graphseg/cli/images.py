@@ -32,6 +32,7 @@ def configure_figure(parser: argparse.ArgumentParser) -> None:
         help="strokes on the figure: on black, or on a transparent layer",
     )
     add("--background", type=Path, metavar="IMAGE", help="strokes on the ground, likewise")
+    add("--previous", type=Path, metavar="IMAGE", help="a mask for the strokes to correct")
     add(
         "--box",
         type=int,
@@ -40,7 +41,12 @@ def configure_figure(parser: argparse.ArgumentParser) -> None:
         help="the figure lies within these pixels",
     )
     add("--features", type=Path, metavar="NPY", help="your own features, per pixel or per patch")
-    add("--model", type=Path, metavar="NPZ", help="a model that you fitted")
+    add(
+        "--model",
+        type=_model,
+        help="dinov2 (more accurate; downloads 88 MB once), or a file that you fitted",
+    )
+    add("--weights", type=Path, metavar="FOLDER", help="DINOv2's weights, in place of a download")
     _add_inputs(parser)
     parser.set_defaults(run=_run, command="figure")
 
@@ -113,6 +119,10 @@ def _jobs(word: str) -> int:
     return -1 if word == "-1" else count(word)
 
 
+def _model(word: str) -> str | Path:
+    return word.lower() if word.lower() == "dinov2" else Path(word)
+
+
 def _axis(word: str) -> int | str | None:
     if word.lower() in ("auto", "none"):
         return {"auto": "auto"}.get(word.lower())
@@ -133,6 +143,8 @@ def _run(options: argparse.Namespace) -> int:
     if not places:
         raise ValueError("there is nothing to write; name an output, as in -o result.png")
     tasks, passed_over = plan(options.inputs, places, method.files())
+    if options.scheduler is None:
+        method.prepare()
     return run_batch(
         method,
         tasks,

@@ -10,7 +10,7 @@ from graphseg.image.reading import read_raster
 _RIM = 2  # the pixels over which a brush's edge may fade
 
 
-def read_mask(path: Path, *, is_strokes: bool = False) -> Mask:
+def read_mask(path: Path, *, is_strokes: bool = False, may_be_empty: bool = False) -> Mask:
     """Read what is not transparent on a transparent layer, or else what is not black."""
     raster = read_raster(path)
     colours = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
@@ -23,6 +23,8 @@ def read_mask(path: Path, *, is_strokes: bool = False) -> Mask:
         # JPEG leaves faint ripples around every mark.
         marked = marked & (light > (light.max() / 2 if is_lossy else 0))
     if not marked.any():
+        if may_be_empty:
+            return np.asarray(marked)
         raise ValueError(f"{path}: nothing is marked in it; it is all black or transparent")
     if is_strokes and not _has_one_ink(colours, marked, tolerance=0.3 if is_lossy else 0.05):
         raise ValueError(

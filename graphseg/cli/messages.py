@@ -9,7 +9,7 @@ from pathlib import Path
 
 from graphseg._errors import NeedsArgumentError
 
-EXPECTED = (ValueError, OSError, MemoryError)
+EXPECTED = (ValueError, OSError, MemoryError, ImportError)
 
 # The remedies whose options are not simply their keywords.
 _OPTIONS: dict[tuple[str, object], str] = {

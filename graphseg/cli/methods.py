@@ -5,7 +5,7 @@ The heavy imports are inside `make`, so that a batch starts its workers without 
 
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 import attrs
 import numpy as np
@@ -17,9 +17,16 @@ from graphseg.image.picture import ChannelAxis, Picture
 from graphseg.image.reading import read_raster, to_picture, with_bands
 from graphseg.image.reading.raster import Raster, full_scale
 
+if TYPE_CHECKING:
+    from graphseg.image.models import Model
+
 
 def _absolute(path: Path | None) -> Path | None:
     return path and path.absolute()  # workers may start in another folder
+
+
+def _name_or_absolute(model: Literal["dinov2"] | Path | None) -> Literal["dinov2"] | Path | None:
+    return model.absolute() if isinstance(model, Path) else model
 
 
 @attrs.frozen(kw_only=True)
@@ -36,6 +43,9 @@ class _Method:
     def files(self) -> list[Path]:
         """Return the files that are read beside the image."""
         return [value for value in attrs.astuple(self) if isinstance(value, Path)]
+
+    def prepare(self) -> None:
+        """Do once what would otherwise be done, or fail, for every image."""
 
     def _read(self, path: Path) -> tuple[Raster, Picture]:
         mask = None if self.mask is None else read_mask(self.mask)
@@ -56,21 +66,41 @@ class Figure(_Method):
     background: Path | None = attrs.field(converter=_absolute)
     box: tuple[int, int, int, int] | None = attrs.field(converter=attrs.converters.optional(tuple))
     features: Path | None = attrs.field(converter=_absolute)
-    model: Path | None = attrs.field(converter=_absolute)
+    model: Literal["dinov2"] | Path | None = attrs.field(converter=_name_or_absolute)
+    previous: Path | None = attrs.field(default=None, converter=_absolute)
+    # Only the published weights are accepted, so where they lie decides nothing.
+    weights: Path | None = attrs.field(default=None, converter=_absolute, eq=False)
 
     def __attrs_post_init__(self) -> None:
         if self.method == "paper" and (
             self.foreground or self.background or self.box or self.features
         ):
             raise ValueError("--method paper takes no strokes, box or features; the default does")
+        if self.method == "paper" and (self.previous or self.model == "dinov2" or self.weights):
+            raise ValueError("--method paper takes no --previous or dinov2; the default does")
+
+    def prepare(self) -> None:
+        """Fetch a pretrained model's weights, so that all workers find them."""
+        if self.method == "paper" or (self.model is None and self.weights is None):
+            return
+        from graphseg.image.models.backbone import load_weights
+
+        if self._model().head is not None:
+            load_weights(self.weights)
+        elif self.weights is not None:
+            raise ValueError("--weights is for a pretrained model, such as --model dinov2")
+
+    def _model(self) -> "Model":
+        from graphseg.image.models.model import as_model, load_model
+
+        return load_model(self.model) if isinstance(self.model, Path) else as_model(self.model)
 
     def make(self, path: Path, outputs: Collection[str]) -> dict[str, Raster]:
         """Return the outputs of these names for an image."""
         from graphseg.image import drawing
-        from graphseg.image.models import load_model
 
         source, picture = self._read(path)
-        model = None if self.model is None else load_model(self.model)
+        model = self._model()
         n_hypotheses = max(self.n_hypotheses, self.hypothesis)
         if self.method == "paper":
             hypotheses = gs.superpixel_cut(picture, n_hypotheses=n_hypotheses, model=model)
@@ -80,9 +110,11 @@ class Figure(_Method):
                 n_hypotheses=n_hypotheses,
                 foreground=_strokes(self.foreground),
                 background=_strokes(self.background),
+                previous=_previous(self.previous),
                 box=self.box,
                 features=_features(self.features),
                 model=model,
+                weights=self.weights,
             )
         if self.hypothesis > len(hypotheses):
             raise ValueError(f"there is no hypothesis {self.hypothesis}, only {len(hypotheses)}")
@@ -130,6 +162,10 @@ Method: TypeAlias = Figure | Segment
 
 def _strokes(path: Path | None) -> Mask | None:
     return None if path is None else read_mask(path, is_strokes=True)
+
+
+def _previous(path: Path | None) -> Mask | None:
+    return None if path is None else read_mask(path, may_be_empty=True)
 
 
 def _cut_out(source: Raster, figure: Mask) -> Raster:

@@ -1,8 +1,9 @@
 """Figure and ground: the 2016 paper's `superpixel_cut`, the default `figure_ground`, and its model.
 
-`figure_graph` divides a photo into regions with `features`, weighs their boundaries by `outline`,
-and gives each a `saliency`, to which the user's `hints` add `evidence`. `proposals` cuts that graph
-and ranks the sets, and `refinement` moves their outlines onto the pixels' edges.
+A `scene` divides a photo into regions with `features`, weighs their boundaries by `outline`, and
+gives each a `saliency`, to which the user's features add `evidence`. `figure_graph` is the result.
+`proposals` cuts that graph and ranks the sets, and `refinement` moves their outlines onto the
+pixels' edges. `strokes` correct the outcome, and `candidates` puts these steps together.
 """
 
 from graphseg.image.figure.figure_graph import figure_graph

@@ -10,6 +10,7 @@ from graphseg.image.preprocessing import unit_lab
 
 _GRID = (12, 16, 16)
 N_COLOURS = math.prod(_GRID)
+_N_TILES = 8  # along each side, for local histograms
 
 
 def colour_bins(lab: Array) -> Array:
@@ -34,6 +35,25 @@ def log_ratio(counts: Array, other_counts: Array) -> Floats:
     # The floor is relative, so that a rare colour can be as telling as a common one.
     floor = 0.02 * (one + other) + 1e-5
     return np.asarray(np.log((one + floor) / (other + floor)))
+
+
+def pixel_evidence(bins: Array, weights: Array, other_weights: Array) -> Floats:
+    """Return the `log_ratio` of each pixel's colour under two weightings of the pixels."""
+    counts = [np.bincount(bins.ravel(), w.ravel(), N_COLOURS) for w in (weights, other_weights)]
+    return np.asarray(log_ratio(*blur(np.array(counts)))[bins])
+
+
+def local_evidence(bins: Array, chance: Array) -> Array:
+    """Return the `log_ratio` of each pixel's colour in the figure and the ground around it."""
+    is_used = np.bincount(bins.ravel()) > 0
+    nearness = np.exp(-np.minimum(squared_steps(np.flatnonzero(is_used)) / 0.72, 20), dtype="f4")
+    rows, columns = (np.arange(size) * _N_TILES // size for size in bins.shape)
+    cells = (rows[:, None] * _N_TILES + columns) * len(nearness) + (is_used.cumsum() - 1)[bins]
+    size = _N_TILES**2 * len(nearness)
+    counts = [np.bincount(cells.ravel(), w.ravel(), size) for w in (chance, 1 - chance)]
+    by_tile = np.array(counts, np.float32).reshape(2, _N_TILES, _N_TILES, -1) @ nearness
+    ratios = log_ratio(*ndimage.gaussian_filter(by_tile, 0.7, axes=(1, 2)))
+    return np.asarray(ratios.take(cells))
 
 
 def squared_steps(bins: Array) -> Array:

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from graphseg._arrays import sealed
 from graphseg._counts import check_count
 from graphseg.costs import Cost
-from graphseg.image.figure.figure_graph import at_full_size, crop, estimate_saliency, saliency_graph
-from graphseg.image.figure.hints import Hints, as_hints
-from graphseg.image.figure.hypothesis import Figure, Hypothesis, is_blank, minimisers
-from graphseg.image.figure.proposals import diverse, proposals, scores
-from graphseg.image.figure.refinement import refiner
-from graphseg.image.figure.saliency import Saliency
-from graphseg.image.models import Model, shipped_model
+from graphseg.image.figure.candidates import candidates
+from graphseg.image.figure.hints import as_hints
+from graphseg.image.figure.hypothesis import Hypothesis, is_blank
+from graphseg.image.figure.scene import as_scene
+from graphseg.image.models.backbone import Folder
+from graphseg.image.models.model import ModelLike, as_model
 from graphseg.image.picture import ChannelAxis, Image, as_picture
 
 
@@ -25,9 +23,11 @@ def figure_ground(
     n_hypotheses: int = 10,
     foreground: ArrayLike | None = None,
     background: ArrayLike | None = None,
+    previous: ArrayLike | None = None,
     box: Sequence[int] | None = None,
     features: ArrayLike | None = None,
-    model: Model | None = None,
+    model: ModelLike = None,
+    weights: Folder | None = None,
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
 ) -> list[Hypothesis]:
@@ -49,16 +49,24 @@ def figure_ground(
         The most hypotheses to return.
     foreground, background : array_like of bool, optional
         Scribbles, at the image's size: pixels that every hypothesis includes, or excludes.
-        With `foreground`, the figure is the objects that it touches. Probabilities and labels
-        are refused.
+        With `foreground` and no `previous`, the figure is the objects that it touches.
+        Probabilities and labels are refused.
+    previous : array_like of bool, optional
+        A mask to correct, from an earlier call or from anywhere. Each scribble that it
+        contradicts adds or removes a connected piece, and all else stays as it is. Pass the
+        earlier scribbles too: they still hold, and tell where a piece must end.
     box : (top, left, bottom, right), optional
         Every hypothesis lies within ``image[top:bottom, left:right]``.
     features : array_like, optional
         Your own vectors, such as spectral bands or a network's embeddings, for each pixel or for
         each patch of a grid that covers the image, with channels last. Cuts are cheap where they
         change, and what differs from the image's frame in them is likelier to be figure.
-    model : Model, optional
-        From `fit_model` or `load_model`; by default the shipped one.
+    model : Model or "dinov2", optional
+        By default the embedded model, which downloads nothing. "dinov2" recognises objects, and
+        is far more accurate; it needs the ``pretrained`` extra, and downloads 88 MB once. A
+        `Model` comes from `fit_model` or `load_model`.
+    weights : path, optional
+        A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
     channel_axis : int, None or "auto"
         The axis of the colours.
     mask : array_like of bool, optional
@@ -68,49 +76,41 @@ def figure_ground(
     -------
     list of Hypothesis
         Distinct masks, best first. If there is no figure, as in an image of one colour, the one
-        hypothesis holds only the `foreground`, if any.
+        hypothesis holds only the `foreground`, if any. With `previous`, they are the likeliest
+        correction, and then larger and smaller ones.
 
     Examples
     --------
+    >>> import numpy as np
     >>> rows, columns = np.indices((80, 120))
     >>> disc = np.hypot(rows - 40, columns - 70) < 20
     >>> best = figure_ground(np.where(disc, 0.8, 0.3))[0]
     >>> np.array_equal(best.mask, disc)
     True
+    >>> click = (rows == 40) & (columns == 80)
+    >>> mended = figure_ground(0.8 * disc, previous=disc & (columns < 70), foreground=click)[0]
+    >>> np.array_equal(mended.mask, disc)
+    True
     """
     check_count(n_hypotheses, "n_hypotheses")
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
     picture.require_photo("figure_ground")
-    hints = as_hints(picture, foreground, background, box)
-    photo, vectors = crop(picture, features, hints)
-    if cost is None and is_blank(photo.values) and is_blank(vectors):
+    hints = as_hints(picture, foreground, background, box, previous)
+    model = as_model(model)
+    if previous is not None and not hints.unmet().has_strokes:
+        return [Hypothesis(hints.least(), 1.0)]
+    scene = as_scene(picture, hints, model, features, weights)
+    if cost is None and previous is None and is_blank(scene.photo.values, scene.vectors):
         return [Hypothesis(hints.least(), 0.0)]
 
-    saliency = estimate_saliency(photo, vectors, hints, model or shipped_model())
-    pixels = refiner(photo.lab(), vectors, hints.pins(photo.shape))
-    hypotheses, seen = [], set()
-    for nodes, score, solution in _ranked_figures(cost, saliency, hints):
-        coarse = saliency.regions.graph.to_mask(nodes)
-        figure = pixels.refine(coarse)
-        if cost is not None and not figure.any():  # however thin, it is what was asked for
-            figure = coarse
-        if figure.tobytes() in seen or not figure.any():
+    hypotheses, seen, ceiling = [], set(), 1.0
+    for figure, score, solution in candidates(scene, cost):
+        # Strokes may erase all of a previous mask, but otherwise nothing is no figure.
+        if figure.tobytes() in seen or (previous is None and not figure.any()):
             continue
         seen.add(figure.tobytes())
-        hypotheses.append(Hypothesis(sealed(hints.enforce(figure)), score, solution))
+        ceiling = min(ceiling, score)
+        hypotheses.append(Hypothesis(sealed(hints.enforce(figure)), ceiling, solution))
         if len(hypotheses) == n_hypotheses:
             break
     return hypotheses or [Hypothesis(hints.least(), 0.0)]
-
-
-def _ranked_figures(cost: Cost | None, saliency: Saliency, hints: Hints) -> list[Figure]:
-    """Cut the regions' graph, and list the sets best first, without those much like a better."""
-    graph = saliency_graph(saliency)
-    if cost is None:
-        pool = proposals(graph, saliency)
-        figures = list(map(Figure, pool, scores(saliency, pool)))
-    else:
-        figures = minimisers(cost, at_full_size(graph, hints), *saliency.pins)
-    pool = np.reshape([figure.nodes for figure in figures], (-1, graph.n_nodes))
-    merits = np.array([figure.score for figure in figures])
-    return [figures[index] for index in diverse(pool, merits, saliency.regions.areas)]

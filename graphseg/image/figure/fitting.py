@@ -1,8 +1,10 @@
 """Fitting a figure-ground model to photos and their masks."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
@@ -18,9 +20,10 @@ from graphseg.image.figure.saliency import first_stage_features, second_stage_fe
 from graphseg.image.figure.superpixel_cut import PAPER_PIXELS
 from graphseg.image.graphs import SuperpixelGraph, region_graph
 from graphseg.image.models import ContourModel, Model, Network, shipped_model
+from graphseg.image.models.backbone import Folder, pretrained_features
 from graphseg.image.models.learning import Recipe, cross_fit, fit_logistic
 from graphseg.image.picture import Image, Picture, as_picture
-from graphseg.image.resampling import resize
+from graphseg.image.resampling import averaged, resize
 from graphseg.image.superpixels.slic import slic
 
 #: Photo i is in fold i % N_FOLDS, and member k of each network never sees fold k.
@@ -28,6 +31,7 @@ N_FOLDS = 5
 _OUTLINE = Recipe(hidden=(64, 32), passes=1.0, noise=0.1, decay=0.3)
 _FIRST_STAGE = Recipe(hidden=(96, 32), passes=2.0, noise=0.15, decay=3.0)
 _SECOND_STAGE = Recipe(hidden=(48, 24), passes=1.0, noise=0.05, decay=0.5)
+_HEAD = Recipe(hidden=(64,), passes=3.0, noise=0.5, decay=0.1)
 _FULLY_SAMPLED = 50  # photos; of more, the gap classifier sees a share of each one's boundaries
 
 Example = tuple[Picture, Mask]
@@ -37,6 +41,8 @@ def fit_model(
     images: Iterable[Image],
     masks: Iterable[ArrayLike],
     *,
+    model: Literal["dinov2"] | None = None,
+    weights: Folder | None = None,
     n_views: int = 4,
     contours: ContourModel | None = None,
     rng: Seed = 0,
@@ -49,6 +55,12 @@ def fit_model(
         At least two grey or colour photos; tens to hundreds do well.
     masks : iterable of array_like
         For each photo, a mask of its size that is true or not zero on the figure.
+    model : "dinov2", optional
+        Fit a head on that backbone's features, for `figure_ground`, and keep the shipped model's
+        other parts. This is quicker, and needs far fewer photos. By default every part of the
+        embedded model is fitted.
+    weights : path, optional
+        As for `figure_ground`.
     n_views : int
         How many times to see each photo: once as it is, and then cropped and recoloured at
         random. Use 1 if exact colours or places mark your figures.
@@ -70,18 +82,52 @@ def fit_model(
     """
     if n_views < 1:
         raise ValueError(f"n_views must be at least 1, not {n_views}")
+    if model is not None and model != "dinov2":
+        raise ValueError(f'model must be "dinov2" or None, not {model!r}')
+    if model is None and weights is not None:
+        raise ValueError('weights= is for a pretrained model, such as model="dinov2"')
+    if model is not None and contours is not None:
+        raise ValueError("contours= is for the embedded model, whose other parts are fitted to it")
     rng = np.random.default_rng(rng)
-    contours = contours or shipped_model().contours
     examples = as_examples(images, masks)
+    folds = np.repeat(np.arange(len(examples)) % N_FOLDS, n_views)
+    views = _views(examples, n_views, rng)
+    if model is not None:
+        if all(mask.all() or not mask.any() for _, mask in examples):
+            raise ValueError("the masks show no outline: each is all figure or all ground")
+        described = [(pretrained_features(view, weights=weights), mask) for view, mask in views]
+        return attrs.evolve(shipped_model(), head=fit_head(described, folds, rng))
+    contours = contours or shipped_model().contours
     gaps = fit_gaps(examples, contours)
     tables, truths = [], []
-    for picture, mask in examples:
-        for view in range(n_views):
-            rgb, figure = augment(picture.rgb(), mask, rng) if view else (picture.rgb(), mask)
-            tables.append(region_features(rgb, contours))
-            truths.append(_shares(tables[-1].graph, figure))
-    folds = np.repeat(np.arange(len(examples)) % N_FOLDS, n_views)
+    for view, mask in views:
+        tables.append(region_features(view.rgb(), contours))
+        truths.append(_shares(tables[-1].graph, mask))
     return Model(contours, gaps, *_fit_networks(tables, truths, folds, rng))
+
+
+def held_out(model: Model, fold: int) -> Model:
+    """Keep the member of each network that never saw a fold, for cross-validation."""
+    networks = {name: getattr(model, name) for name in ("outline", "glance", "context", "head")}
+    members = {name: network and network.member(fold) for name, network in networks.items()}
+    return attrs.evolve(model, **members)
+
+
+def _views(examples: list[Example], n_views: int, rng: np.random.Generator) -> Iterator[Example]:
+    for picture, mask in examples:
+        yield picture, mask
+        for _ in range(n_views - 1):
+            rgb, figure = augment(picture.rgb(), mask, rng)
+            yield Picture(rgb), figure
+
+
+def fit_head(described: Sequence[tuple[Array, Mask]], folds: Array, rng: Seed = 0) -> Network:
+    """Fit the share of each patch that is figure, given each photo's features, mask and fold."""
+    rows = np.concatenate([x.reshape(-1, x.shape[-1]) for x, _ in described], dtype=np.float32)
+    shares = [averaged(averaged(mask, 0, x.shape[0]), 1, x.shape[1]) for x, mask in described]
+    folds = np.repeat(folds, [share.size for share in shares])
+    targets = np.concatenate(shares, axis=None)
+    return cross_fit(rows, targets, np.ones(len(rows)), folds, _HEAD, rng)[0]
 
 
 def as_examples(images: Iterable[Image], masks: Iterable[ArrayLike]) -> list[Example]:

@@ -1,4 +1,4 @@
-"""What the user has decided: scribbles, a box, and pixels with no data."""
+"""What the user has decided: scribbles, a mask to correct, a box, and pixels with no data."""
 
 import numbers
 from collections.abc import Sequence
@@ -30,6 +30,8 @@ class Hints:
         The scribbles.
     barred : ndarray of bool
         The pixels outside the box or without data.
+    previous : ndarray of bool or None
+        The mask that the scribbles correct.
     """
 
     shape: tuple[int, ...]
@@ -37,6 +39,12 @@ class Hints:
     foreground: Mask
     background: Mask
     barred: Mask
+    previous: Mask | None = None
+
+    @property
+    def has_strokes(self) -> bool:
+        """Whether anything is scribbled."""
+        return bool(self.foreground.any() or self.background.any())
 
     @property
     def shares(self) -> list[float]:
@@ -59,9 +67,25 @@ class Hints:
                 signs[cover > ndimage.maximum_filter(cover, 3) / 2] += sign
         return signs
 
+    def without_strokes(self) -> "Hints":
+        """Return the box and the rim of the data alone."""
+        nothing = np.zeros_like(self.barred)
+        return Hints(self.shape, self.window, nothing, nothing, self.barred)
+
+    def unmet(self) -> "Hints":
+        """Keep only the scribbles that the previous mask contradicts."""
+        before = self.previous_on(self.barred.shape)
+        return attrs.evolve(
+            self, foreground=self.foreground & ~before, background=self.background & before
+        )
+
+    def previous_on(self, shape: tuple[int, ...]) -> Mask:
+        """Return the previous mask on a new grid; if there is none, an empty one."""
+        return np.zeros(shape, bool) if self.previous is None else resize_mask(self.previous, shape)
+
     def barred_on(self, shape: tuple[int, ...]) -> Mask:
         """Return the cells of a new grid that are mostly barred."""
-        return resize(self.barred, shape) > 0.5 if self.barred.any() else np.zeros(shape, bool)
+        return resize_mask(self.barred, shape) if self.barred.any() else np.zeros(shape, bool)
 
     def pins(self, shape: tuple[int, ...]) -> Array:
         """Return 1 for figure, -1 for ground and 0 for free, on a new grid."""
@@ -70,16 +94,28 @@ class Hints:
         return signs
 
     def least(self) -> Mask:
-        """Return the smallest figure that obeys: the foreground scribbles, in the whole image."""
-        whole = np.zeros(self.shape, dtype=bool)
-        whole[self.window] = self.foreground
-        return whole
+        """Return the previous mask, or else an empty one, with only the scribbles changed."""
+        return self._obeying(self.previous_on(self.barred.shape))
 
     def enforce(self, figure: Mask) -> Mask:
-        """Enlarge a mask of the window to the whole image, and make it obey to the pixel."""
-        whole = self.least()
-        enlarged = resize(figure, self.barred.shape) > 0.5
-        whole[self.window] |= enlarged & ~(self.background | self.barred)
+        """Enlarge a mask of the window to the whole image, and make it obey to the pixel.
+
+        Where it agrees with the previous mask, that mask's finer detail is kept.
+        """
+        enlarged = resize_mask(figure, self.barred.shape)
+        if self.previous is not None and figure.shape != enlarged.shape:
+            before = self.previous_on(figure.shape)
+            # A margin closes the seam between a piece and the finer outline that it meets.
+            grown, shrunk = (
+                resize_nearest(ndimage.maximum_filter(change, 3), enlarged.shape)
+                for change in (figure & ~before, before & ~figure)
+            )
+            enlarged = np.where(enlarged, self.previous | grown, self.previous & ~shrunk)
+        return self._obeying(enlarged)
+
+    def _obeying(self, figure: Mask) -> Mask:
+        whole = np.zeros(self.shape, dtype=bool)
+        whole[self.window] = (figure | self.foreground) & ~(self.background | self.barred)
         return whole
 
     def enlarge_labels(self, labels: Array) -> Array:
@@ -94,6 +130,7 @@ def as_hints(
     foreground: ArrayLike | None = None,
     background: ArrayLike | None = None,
     box: Sequence[int] | None = None,
+    previous: ArrayLike | None = None,
 ) -> Hints:
     """Check that the hints fit the picture and each other."""
     shape = picture.shape
@@ -117,7 +154,13 @@ def as_hints(
         if pixels.any():
             row, column = np.unravel_index(pixels.argmax(), shape)
             raise ValueError(f"the foreground pixel at row {row}, column {column} {reason}")
-    return Hints(shape, window, figure[window], ground[window], ~allowed[window])
+    before = None if previous is None else (as_mask(previous, shape, "previous") & allowed)[window]
+    return Hints(shape, window, figure[window], ground[window], ~allowed[window], before)
+
+
+def resize_mask(mask: Mask, shape: tuple[int, ...]) -> Mask:
+    """Return the cells of a new grid that lie mostly in a mask."""
+    return mask if mask.shape == shape else resize(mask, shape) > 0.5
 
 
 def _strokes(scribbles: ArrayLike | None, name: str, shape: tuple[int, ...]) -> Mask:

@@ -43,9 +43,9 @@ class Hypothesis:
         return f"Hypothesis(score={self.score:.2f}, {self.mask.mean():.0%} of {size})"
 
 
-def is_blank(values: Array) -> bool:
+def is_blank(*images: Array) -> bool:
     """Tell whether all pixels are alike, but for the rounding errors of resampling."""
-    return bool(np.abs(values - values[0, 0]).max(initial=0) < 1e-5)
+    return all(np.abs(values - values[0, 0]).max(initial=0) < 1e-5 for values in images)
 
 
 class Figure(NamedTuple):

@@ -44,8 +44,9 @@ def proposals(graph: SuperpixelGraph, saliency: Saliency) -> Mask:
 def _seeded_costs(graph: SuperpixelGraph, saliency: Saliency) -> Iterator[Cost]:
     """Yield ratios that each grow one object from a seed. It need not be the likeliest."""
     chance, sizes = special.expit(saliency.logits), graph.values("figure") + graph.values("ground")
-    for seed in _seeds(saliency.regions, chance, saliency.paths):
-        wanted = (0.9 * chance + 0.1) * np.exp(-saliency.paths[seed] / 0.25)
+    paths = saliency.around.paths
+    for seed in _seeds(saliency.regions, chance, paths):
+        wanted = (0.9 * chance + 0.1) * np.exp(-paths[seed] / 0.25)
         yield (cut() + mass(sizes * (1 - wanted))) / mass(sizes * wanted)
 
 

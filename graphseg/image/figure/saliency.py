@@ -31,21 +31,26 @@ class Saliency:
     regions : RegionFeatures
     outline : ndarray
         The probability that each boundary parts figure from ground.
-    paths : ndarray
-        The least total of `outline` on the way from each region to each other.
+    around : Neighbourhoods
+        Its `paths` are the least total of `outline` on the way from each region to each other.
     logits : ndarray
         Each region's logit of being figure; infinite if the user has decided.
     """
 
     regions: RegionFeatures
     outline: Floats
-    paths: Array
+    around: Neighbourhoods
     logits: Floats
 
     @property
     def pins(self) -> tuple[Mask, Mask]:
         """The regions that must be figure, and those that must be ground."""
         return self.logits == np.inf, self.logits == -np.inf
+
+
+def as_logits(chance: Array) -> Array:
+    """Return the logits of probabilities. They are finite, since only the user may pin a side."""
+    return np.asarray(special.logit(chance.clip(1e-6, 1 - 1e-6)))
 
 
 def two_stage_logits(

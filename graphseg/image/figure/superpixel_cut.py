@@ -75,6 +75,10 @@ def superpixel_cut(
     Guarantee.EXACT
     """
     check_count(n_hypotheses, "n_hypotheses")
+    if not isinstance(model, Model | None):
+        raise ValueError(
+            f"superpixel_cut takes a Model, not {model!r}; figure_ground takes a pretrained one"
+        )
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
     picture.require_photo("superpixel_cut")
     photo = picture.shrunk(PAPER_PIXELS)

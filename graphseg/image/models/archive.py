@@ -46,15 +46,16 @@ def write_archive(
 
 
 @contextlib.contextmanager
-def open_archive(path: str | os.PathLike[str], version: int) -> Iterator[Mapping[str, Array]]:
+def open_archive(path: str | os.PathLike[str], *versions: int) -> Iterator[Mapping[str, Array]]:
     """Give an archive's arrays, and name the file in any error. Nothing in the file is run."""
     file = io.BytesIO(Path(path).read_bytes())
     try:
         with np.lib.npyio.NpzFile(file) as archive:
             if archive.zip is not None and (damaged := archive.zip.testzip()):
                 raise ValueError(f"{damaged} is damaged")
-            if int(archive["version"]) != version:
-                raise ValueError(f"its format is version {archive['version']}, not {version}")
+            if int(archive["version"]) not in versions:
+                known = " or ".join(map(str, versions))
+                raise ValueError(f"its format is version {archive['version']}, not {known}")
             yield archive
     except Exception as error:  # zipfile and NumPy meet damage with errors of a dozen types
         raise ValueError(f"{path} is not a model that this graphseg can read: {error}") from error

@@ -3,21 +3,28 @@
 import functools
 import os
 from collections.abc import Mapping
+from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
 
 from graphseg._arrays import Array, frozen
 from graphseg.image.models.archive import SHIPPED, open_archive, read_network, write_archive
+from graphseg.image.models.backbone.patches import N_BLOCKS
+from graphseg.image.models.backbone.weights import REPOSITORY, REVISION
 from graphseg.image.models.network import Network
 
 # Raise a version whenever the layout of its file or the meaning of any feature changes.
-FORMAT_VERSION = 1
-EDGE_FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 is the same without a head
+HEAD_FORMAT_VERSION = 1
+STROKE_FORMAT_VERSION = 1
 N_TEXTONS = 16
-# The networks in each file, and the number of features that each takes.
+# The networks in a model's file, and the number of features that each takes.
 _NETWORKS = {"gaps": 3, "outline": 82, "glance": 272, "context": 68}
-_EDGE_CLASSIFIERS = {"photo": 57, "plain": 36}
+_N_STROKE_CUES = 73
+_N_PATCH_FEATURES = 384
+# A head is stored with the name of the features that it was fitted to.
+_BACKBONE = f"{REPOSITORY}@{REVISION}, block {N_BLOCKS}"
 
 
 def _singles(values: Array) -> Array:
@@ -64,6 +71,9 @@ class Model:
     glance, context : Network
         The two stages of saliency. The first tells whether a region is figure, and the second
         tells it again, given the first stage's answer for all regions.
+    head : Network or None
+        Whether a patch is figure, from its `pretrained_features`. If there is a head, it is the
+        source of saliency, and the two stages serve only where it finds no figure.
     """
 
     contours: ContourModel
@@ -71,16 +81,50 @@ class Model:
     outline: Network
     glance: Network
     context: Network
+    head: Network | None = None
 
     def __repr__(self) -> str:
-        layers = [layer for name in _NETWORKS for layer in getattr(self, name).layers]
+        layers = [layer for network in self._networks().values() for layer in network.layers]
         arrays = [self.contours.textons, self.contours.coefficients, *layers]
         return f"Model({sum(array.size for array in arrays):,} weights)"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `load_model`. If that fails, an earlier file stays as it was."""
-        networks = {name: getattr(self, name) for name in _NETWORKS}
-        write_archive(path, FORMAT_VERSION, attrs.asdict(self.contours) | networks)
+        parts = attrs.asdict(self.contours) | self._networks()
+        if self.head is None:  # every release can read this
+            write_archive(path, 1, parts)
+        else:
+            write_archive(path, FORMAT_VERSION, parts | head_parts(self.head))
+
+    def _networks(self) -> dict[str, Network]:
+        return {name: part for name in (*_NETWORKS, "head") if (part := getattr(self, name))}
+
+
+ModelLike: TypeAlias = Model | Literal["dinov2"] | None
+
+
+def as_model(model: ModelLike) -> Model:
+    """Return the model that a caller means: by default the embedded one."""
+    if isinstance(model, Model):
+        return model
+    if model is None:
+        return shipped_model()
+    if isinstance(model, str) and model == "dinov2":
+        return attrs.evolve(shipped_model(), head=_shipped_head())
+    raise ValueError(
+        f'model must be "dinov2", or a Model from fit_model or load_model, not {model!r}'
+    )
+
+
+def head_parts(head: Network) -> dict[str, Array | Network]:
+    """Return what an archive holds of a head."""
+    return {"head": head, "backbone": np.array(_BACKBONE)}
+
+
+def _read_head(arrays: Mapping[str, Array]) -> Network:
+    if str(arrays["backbone"]) != _BACKBONE:
+        raise ValueError(f"its head was fitted to {arrays['backbone']}, not to {_BACKBONE}")
+    return read_network(arrays, "head", _N_PATCH_FEATURES)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -94,9 +138,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     ...     load_model(f"{folder}/model.npz")
     Model(... weights)
     """
-    with open_archive(path, FORMAT_VERSION) as arrays:
+    with open_archive(path, 1, FORMAT_VERSION) as arrays:
         networks = {name: read_network(arrays, name, width) for name, width in _NETWORKS.items()}
-        return Model(ContourModel(arrays["textons"], arrays["coefficients"]), **networks)
+        head = None if arrays["version"] == 1 else _read_head(arrays)
+        return Model(ContourModel(arrays["textons"], arrays["coefficients"]), **networks, head=head)
 
 
 @functools.cache
@@ -112,7 +157,13 @@ def shipped_model() -> Model:
 
 
 @functools.cache
-def shipped_edge_classifiers() -> Mapping[str, Network]:
-    """Return the networks of `segment`: "photo", and "plain" for bands and volumes."""
-    with open_archive(SHIPPED / "edge_classifiers.npz", EDGE_FORMAT_VERSION) as arrays:
-        return {name: read_network(arrays, name, n) for name, n in _EDGE_CLASSIFIERS.items()}
+def _shipped_head() -> Network:
+    with open_archive(SHIPPED / "dinov2_head.npz", HEAD_FORMAT_VERSION) as arrays:
+        return _read_head(arrays)
+
+
+@functools.cache
+def shipped_stroke_classifier() -> Network:
+    """Return the network that tells how far a stroke reaches, under any model."""
+    with open_archive(SHIPPED / "stroke_classifier.npz", STROKE_FORMAT_VERSION) as arrays:
+        return read_network(arrays, "strokes", _N_STROKE_CUES)

@@ -45,6 +45,10 @@ class Network:
         """The number of features in a row."""
         return int(self.layers[0].shape[1]) - 1
 
+    def member(self, index: int) -> "Network":
+        """Return one of the perceptrons."""
+        return Network(layer[index : index + 1] for layer in self.layers)
+
     def __repr__(self) -> str:
         widths = [self.n_features, *(layer.shape[2] for layer in self.layers)]
         return f"Network({'-'.join(map(str, widths))}, members={len(self.layers[0])})"

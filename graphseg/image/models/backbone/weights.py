@@ -79,7 +79,7 @@ def _download() -> Path:
         raise OSError(
             f"the weights of {REPOSITORY} (88 MB) are not on this machine, and could not be "
             f"downloaded. Go online once, with HF_HUB_OFFLINE unset; or run {_HOW_TO_GET} "
-            f"elsewhere, copy the folder, and name it with weights=. The cause: {error}"
+            f"elsewhere, copy the folder, and give it as weights= or --weights. The cause: {error}"
         ) from error
 
 
