@@ -53,7 +53,7 @@ def configure_figure(parser: argparse.ArgumentParser) -> None:
 
 def configure_segment(parser: argparse.ArgumentParser) -> None:
     """Add the options of `graphseg segment`."""
-    _add_outputs(parser, "the labels, 1..k, with 0 for no data")
+    _add_outputs(parser, "the labels, 1..k or the markers' own, with 0 for no data")
     add = _add_method(parser, "SAS (2012), which needs -k")
     add(
         "-k",
@@ -61,6 +61,18 @@ def configure_segment(parser: argparse.ArgumentParser) -> None:
         type=count,
         metavar="K",
         help="the number of segments (default: chosen for each image)",
+    )
+    add(
+        "--markers",
+        type=Path,
+        metavar="IMAGE",
+        help="labels to spread: a label image with 0 for unmarked, or strokes on a clear layer",
+    )
+    add(
+        "--spacing",
+        type=_sides,
+        metavar="Z,Y,X",
+        help="a pixel's size along each axis (default: what the file declares)",
     )
     _add_inputs(parser)
     parser.set_defaults(run=_run, command="segment")
@@ -113,6 +125,13 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         help="redo finished outputs, and replace corrected ones and other files of their names",
     )
     add("-q", "--quiet", action="store_true", help="print errors only")
+
+
+def _sides(word: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, word.split(",")))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected sizes such as 5,1,1, not {word!r}") from None
 
 
 def _jobs(word: str) -> int:

@@ -1,11 +1,13 @@
-"""Image files that stand for masks: where there is data, and strokes."""
+"""Image files that stand for masks and marks: where there is data, strokes, and markers."""
 
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from graphseg._arrays import Array, Mask
 from graphseg.image.reading import read_raster
+from graphseg.image.reading.raster import full_scale
 
 _RIM = 2  # the pixels over which a brush's edge may fade
 
@@ -32,6 +34,36 @@ def read_mask(path: Path, *, is_strokes: bool = False, may_be_empty: bool = Fals
             "probabilities; give --foreground and --background a file each"
         )
     return np.asarray(marked)
+
+
+def read_markers(path: Path) -> Array:
+    """Read a label image, or number the colours of the strokes on a transparent layer."""
+    raster = read_raster(path)
+    if path.suffix.lower() in (".jpg", ".jpeg"):
+        raise ValueError(f"{path}: JPEG changes the values of labels; save markers as PNG or TIFF")
+    values = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
+    marked = np.ones(values.shape[:-1], bool) if raster.valid is None else raster.valid
+    if raster.has_alpha:  # a brush's soft rim has no one colour
+        marked = marked & (raster.pixels[..., -1] == full_scale(raster.pixels))
+    if (indices := _palette_indices(path)) is not None:
+        values = indices[..., None]
+    elif values.shape[-1] == 3 and raster.has_alpha and not marked.all():
+        markers = np.zeros(marked.shape, np.int32)
+        markers[marked] = np.unique(values[marked], axis=0, return_inverse=True)[1].ravel() + 1
+        return markers
+    if (values != values[..., :1])[marked].any():
+        raise ValueError(
+            f"{path}: markers are a grey or indexed label image, or strokes on a transparent "
+            "layer, but this is in colour and has no transparency"
+        )
+    return np.where(marked, values[..., 0], 0)
+
+
+def _palette_indices(path: Path) -> Array | None:
+    if path.suffix.lower() != ".png":
+        return None
+    with Image.open(path) as image:
+        return np.asarray(ImageOps.exif_transpose(image)) if image.mode == "P" else None
 
 
 def _has_one_ink(colours: Array, marked: Mask, tolerance: float) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 import graphseg as gs
 from graphseg._arrays import Array, Mask
-from graphseg.cli.marks import read_mask
+from graphseg.cli.marks import read_markers, read_mask
 from graphseg.image.picture import ChannelAxis, Picture
 from graphseg.image.reading import read_raster, to_picture, with_bands
 from graphseg.image.reading.raster import Raster, full_scale
@@ -135,8 +135,14 @@ class Segment(_Method):
     OUTPUTS: ClassVar = ("output", "overlay")
 
     n_segments: int | None
+    markers: Path | None = attrs.field(default=None, converter=_absolute)
+    spacing: tuple[float, ...] | None = None
 
     def __attrs_post_init__(self) -> None:
+        if self.method == "paper" and (self.markers or self.spacing):
+            raise ValueError("--method paper takes no markers or spacing; the default does")
+        if self.markers and self.n_segments:
+            raise ValueError("give -k or --markers, not both: the markers set the labels")
         if self.method == "paper" and self.n_segments is None:
             raise ValueError("--method paper needs -k, the number of segments")
 
@@ -148,7 +154,8 @@ class Segment(_Method):
         if self.method == "paper" and self.n_segments:
             labels = gs.sas(picture, self.n_segments)
         else:
-            labels = gs.segment(picture, self.n_segments)
+            markers = None if self.markers is None else read_markers(self.markers)
+            labels = gs.segment(picture, self.n_segments, markers=markers, spacing=self.spacing)
         stored = labels[..., None].astype(np.min_scalar_type(labels.max()))
         makers: dict[str, Callable[[], Raster]] = {
             "output": lambda: Raster(stored, no_data=0, grid=source.grid),
