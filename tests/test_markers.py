@@ -146,3 +146,21 @@ def test_bad_markers_are_refused(arguments, words):
 def test_too_many_labels_are_refused():
     with pytest.raises(ValueError, match="to 1000 labels, not 1599"):
         gs.segment(np.eye(40), markers=np.arange(1600).reshape(40, 40))
+
+
+def test_faint_cells_are_found_beside_a_glare():
+    centres = [(y, x) for y in (30, 75, 120) for x in (30, 75, 120)]
+    *cells, glare = discs((150, 150), centres, 13)
+    is_cell = np.any(cells, axis=0)
+    image = noisy(is_cell + 200.0 * glare, 0.1)
+    markers = clicks(image.shape, {(5, 5): 1, (100, 52): 1, centres[0]: 2, centres[4]: 2})
+    assert metrics.iou((gs.segment(image, markers=markers) == 2) & ~glare, is_cell) > 0.9
+
+
+def test_interleaved_tissues_are_told_apart_far_from_their_strokes():
+    z, y, x = np.indices((24, 40, 40)) / 3
+    tissues = 1 + (np.sin(z) * np.cos(y) + np.sin(y) * np.cos(x) + np.sin(x) * np.cos(z) > 0)
+    markers = np.zeros_like(tissues)
+    markers[12, 8] = tissues[12, 8]
+    labels = gs.segment(noisy(tissues, 0.15), markers=markers, channel_axis=None)
+    assert (labels == tissues).mean() > 0.95

@@ -1,3 +1,4 @@
+import os
 import pickle
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from graphseg.image.aggregation.features import leaf_statistics, spectral_coordi
 from graphseg.image.aggregation.fitting import Example, boundaries_met
 from graphseg.image.aggregation.segment import MAX_PIXELS
 from graphseg.image.graphs import region_graph
+from graphseg.image.models.backbone import weights
 from graphseg.image.picture import as_picture
 
 STEP = np.repeat([[1] * 11 + [2] * 13], 24, axis=0)
@@ -252,3 +254,15 @@ def test_a_shrunk_picture_gets_its_full_size_edges_back(monkeypatch):
     assert_connected(labels, 3)
     assert ((labels > 0) == mask).all()
     assert metrics.iou(labels == labels[140, 140], disc) > 0.998
+
+
+def test_the_pretrained_model_finds_things_and_drawn_shapes():
+    pytest.importorskip("safetensors")
+    if os.environ.get("GRAPHSEG_TEST_PRETRAINED") != "1" and weights.cached_file() is None:
+        pytest.skip("the weights are not cached; GRAPHSEG_TEST_PRETRAINED=1 downloads them")
+    labels = gs.segment(PHOTO, model="dinov2")
+    assert labels[52, 20] == labels[72, 20] != labels[4, 16]
+    assert metrics.voi(labels, gs.segment(PHOTO)) > 0.1
+    assert (gs.segment(RGB, model="dinov2") == STEP).all()
+    with pytest.raises(ValueError, match="needs a grey or colour photo"):
+        gs.segment(np.stack([GREY] * 5), model="dinov2", channel_axis=None)

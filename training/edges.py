@@ -1,4 +1,4 @@
-"""Train the classifiers of `segment`, on BSDS train and made-up mosaics.
+"""Train the classifiers of `segment`, on BSDS train and made-up mosaics and tissues.
 
 python -m training.edges DATA [NAME ...]
 """
@@ -27,8 +27,10 @@ from graphseg.image.picture import as_picture
 from graphseg.image.regions import connected
 from training import datasets, scribbles
 from training.mosaics import mosaic
+from training.tissues import tissue
 
 N_MOSAICS = 300
+N_TISSUES = 100
 MOSAIC_WEIGHT = 0.5
 # The spatial axes and channels of the mosaics, for each edge classifier.
 FORMS = {"photo": [(2, 1), (2, 3)], "plain": [(2, 2), (2, 5), (2, 12), (3, 1), (3, 1), (3, 3)]}
@@ -66,6 +68,11 @@ def mosaic_example(kind, seed):
     return example(kind, image, [connected(colours + 1)], MOSAIC_WEIGHT)
 
 
+def tissue_example(kind, seed):
+    image, classes = tissue(np.random.default_rng(seed), *FORMS[kind][seed % len(FORMS[kind])])
+    return example(kind, image, [classes], MOSAIC_WEIGHT)
+
+
 def examples_of(kind, data, memory):
     """Return the examples from photos, and those from mosaics."""
     return (
@@ -82,6 +89,9 @@ def marker_cases(networks, data, memory):
         pairs = [(each, each.truths[:n_truths]) for each in photos]
         for seed, each in enumerate(mosaics):
             pairs.append((each._replace(weight=0.25), [*each.truths, mosaic_of(kind, seed)[1]]))
+        for seed in range(N_TISSUES):
+            each = memory.cache(tissue_example)(kind, seed)
+            pairs.append((each, 3 * each.truths))
         for each, truths in pairs:
             strengths = Strengths.of(each.leaves, each.statistics, edge_classifier(networks[kind]))
             for truth in truths:

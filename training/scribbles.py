@@ -51,8 +51,8 @@ def random_markers(rng, regions, depth):
     for label in range(1, regions.max() + 1):
         pixels = np.flatnonzero(regions == label)
         odds = depth.take(pixels).astype(float) ** 2
-        for pixel in rng.choice(pixels, rng.choice([1, 1, 2, 4]), p=odds / odds.sum()):
-            arm = int(rng.choice([0, 0.5, 1, 2]) * depth.take(pixel))
+        for pixel in rng.choice(pixels, rng.choice([1, 1, 2, 4, 7]), p=odds / odds.sum()):
+            arm = int(rng.choice([0, 0.5, 1, 2.5]) * depth.take(pixel))
             centre = np.unravel_index(pixel, regions.shape)
             draw_cross(markers, regions, centre, arm, rng.integers(2))
     return markers

@@ -79,7 +79,7 @@ def fit_marker_classifier(cases: Iterable[tuple[Example, Strengths, Array, Array
         folds = np.full(len(targets), number % N_FOLDS)
         met.append((cues[used].reshape(-1, cues.shape[-1]), targets, weights, folds))
     rows, targets, weights, folds = map(np.concatenate, zip(*met, strict=True))
-    recipe = Recipe(hidden=(32, 16), passes=2_000_000 / len(rows), noise=0.15, decay=0.05)
+    recipe = Recipe(hidden=(48, 16), passes=2_000_000 / len(rows), noise=0.15, decay=0.05)
     return cross_fit(rows, targets, weights, folds, recipe)[0]
 
 

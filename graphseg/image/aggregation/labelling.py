@@ -52,7 +52,7 @@ def label_leaves(
     counts, areas = counts[:, names - 1], leaves.areas[:, None]
     cues = label_cues(leaves, statistics, strengths, counts, spacing)
     logits = np.column_stack([*map(shipped_classifier("markers"), cues.swapaxes(0, 1))])
-    logits -= 3 * _distances(statistics.embeddings / areas, counts)
+    logits -= 5 * _distances(statistics.embeddings / areas, counts)
     ease = np.exp(-4 * strengths.local - 2 * strengths.joining)
     found = partition(
         leaves.with_weights(SMOOTHNESS * _side(leaves, spacing) * leaves.lengths * ease),
@@ -73,7 +73,23 @@ def label_cues(
 
     `counts` has the marked pixels of each leaf and label. The result is (leaves, labels, cues).
     """
-    (local, joining), areas = strengths, leaves.areas[:, None]
+    centres = leaves.centres * (1 if spacing is None else spacing) / _side(leaves, spacing)
+    places, grown = _place_cues(leaves, statistics, strengths, counts, centres)
+    columns = [*places, *_appearance_cues(statistics, counts, grown)]
+    cues = np.stack([np.broadcast_to(each, counts.shape) for each in columns], -1, dtype=np.float32)
+    second, best = np.split(np.partition(cues, -2, axis=1)[:, -2:], 2, axis=1)
+    return np.concatenate([cues, cues - np.where(cues == best, second, best)], axis=-1)
+
+
+def _place_cues(
+    leaves: SuperpixelGraph,
+    statistics: RegionStatistics,
+    strengths: Strengths,
+    counts: Array,
+    centres: Floats,
+) -> tuple[list[Array], Floats]:
+    """Return how easily each label reaches each leaf, and the area that it surely holds there."""
+    local, joining = strengths
     # A leaf that a stroke only grazes may belong to its neighbour, so it absorbs fewer walks.
     outlines = statistics.around(leaves.lengths) + statistics.regions[:, 1]
     absorption = 0.15 * outlines[:, None] * counts * (counts > 0).sum(axis=0) / counts.sum(axis=0)
@@ -81,27 +97,41 @@ def label_cues(
         _random_walk(_adjacency(leaves, leaves.lengths * np.exp(-barriers)), absorption)
         for barriers in (16 * joining, 5 * (local + joining))
     )
-    marked = [np.flatnonzero(column) for column in counts.T]
     # Under a high power, the length of a path is nearly its highest barrier.
     paths = _adjacency(leaves, joining**3 + 1e-9)
-    barrier = np.column_stack([dijkstra(paths, indices=each, min_only=True) for each in marked])
-    barrier = np.minimum(np.cbrt(barrier), 1.2)
-    centres = leaves.centres * (1 if spacing is None else spacing) / _side(leaves, spacing)
-    distance = np.column_stack([KDTree(centres[each]).query(centres)[0] for each in marked])
-    grown = areas / areas.sum() * walk**2 * np.exp(-barrier / 0.1) + 1e-12 * counts
+    lengths = [dijkstra(paths, indices=np.flatnonzero(each), min_only=True) for each in counts.T]
+    barrier = np.minimum(np.cbrt(np.column_stack(lengths)), 1.2)
+    grown = leaves.areas[:, None] / leaves.areas.sum() * walk**2 * np.exp(-barrier / 0.1)
+    return [
+        np.log(walk + 0.01),
+        np.log(easier_walk + 0.01),
+        -barrier,
+        -np.log(_nearest(centres, counts) + 0.05),
+        np.log(grown.sum(axis=0) + 1e-4),
+        _deviations(centres, centres**2, counts),
+    ], grown + 1e-12 * counts
 
-    columns = [np.log(walk + 0.01), np.log(easier_walk + 0.01), -barrier, -np.log(distance + 0.05)]
-    columns.append(np.broadcast_to(np.log(grown.sum(axis=0) + 1e-4), counts.shape))
-    colours = np.split(statistics.colours, 2, axis=1)[0] / areas
+
+def _appearance_cues(statistics: RegionStatistics, counts: Array, grown: Floats) -> list[Array]:
+    """Compare each leaf's colour and texture with those under and around each label's markers."""
+    areas = statistics.areas[:, None]
+    colours, squares = np.split(statistics.colours / areas, 2, axis=1)
+    columns = []
     for weights in (counts, grown):
-        for histograms in statistics.profiles[:2]:
-            shares = histograms / areas
+        for shares in (histograms / areas for histograms in statistics.profiles[:2]):
             overlap = np.sqrt(shares) @ np.sqrt(_averages(shares, weights)).T
             columns.append(-np.sqrt(np.abs(1 - overlap)))
-        columns.append(-np.log(2 + _distances(colours, weights)))
-    cues = np.stack(columns, axis=-1, dtype=np.float32)
-    second, best = np.split(np.partition(cues, -2, axis=1)[:, -2:], 2, axis=1)
-    return np.concatenate([cues, cues - np.where(cues == best, second, best)], axis=-1)
+        columns.append(-np.log(_distances(colours, weights) + 1))
+    nearest, deviations = _nearest(colours, counts), _deviations(colours, squares, counts) + 0.3
+    # If the markers' colours account for the whole picture, its labels are likely to be classes.
+    unexplained = np.average(nearest.min(axis=1), weights=statistics.areas)
+    won = np.bincount(nearest.argmin(axis=1), statistics.areas, counts.shape[1]) / areas.sum()
+    scores = _distances(colours, counts) / deviations
+    return [
+        *columns,
+        *(-np.log(each + 0.5) for each in (nearest, deviations, scores, unexplained)),
+        np.log(won + 0.01),
+    ]
 
 
 def _random_walk(adjacency: sparse.csr_array, absorption: Floats) -> Floats:
@@ -123,6 +153,17 @@ def _averages(rows: Array, weights: Array) -> Floats:
 
 def _distances(rows: Array, weights: Array) -> Floats:
     return np.asarray(cdist(rows, _averages(rows, weights)))
+
+
+def _deviations(means: Array, squares: Array, weights: Array) -> Floats:
+    return np.asarray(
+        np.abs(_averages(squares, weights) - _averages(means, weights) ** 2).sum(axis=1) ** 0.5
+    )
+
+
+def _nearest(rows: Array, counts: Array) -> Floats:
+    """Return each row's distance from the nearest row that each label marks."""
+    return np.column_stack([KDTree(rows[each > 0]).query(rows)[0] for each in counts.T])
 
 
 def _side(leaves: SuperpixelGraph, spacing: Array | None) -> float:

@@ -1,5 +1,6 @@
-"""A caller's markers: checked, shrunk with the picture, and kept in separate leaves."""
+"""A caller's markers: checked, shrunk with the picture, and given leaves that tell them apart."""
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import dijkstra
@@ -50,6 +51,27 @@ def shrink_markers(markers: Array, shape: tuple[int, ...]) -> Array:
     axes = zip(pixels, markers.shape, shape, strict=True)
     shrunk[tuple((2 * place + 1) * new // (2 * old) for place, old, new in axes)] = markers[pixels]
     return shrunk
+
+
+def windowed(picture: Picture, markers: Array) -> Picture:
+    """Clip a few bright or dark things that squeeze the contrast between the marked ones.
+
+    Examples
+    --------
+    >>> faint = Picture(np.array([[0.0] * 20 + [0.1] * 20 + [1.0]], np.float32)[..., None])
+    >>> float(windowed(faint, np.eye(1, 41, dtype=int)).values.max())
+    0.125
+    """
+    values, marked = picture.values, markers > 0
+    under, labels = values[marked], markers[marked]
+    bulk = np.percentile(values if picture.mask is None else values[picture.mask], [5, 95])
+    kept = [bulk, *(np.percentile(under[labels == x], [25, 75], 0) for x in np.unique(labels))]
+    needed = np.concatenate(kept, axis=None)
+    margin = max(np.ptp(needed) / 4, 0.01)
+    low, high = max(needed.min() - margin, 0), min(needed.max() + margin, 1)
+    if high - low > 0.5:
+        return picture
+    return attrs.evolve(picture, values=values.clip(np.float32(low), np.float32(high)))
 
 
 def separate(leaves: Array, markers: Array, picture: Picture) -> Array:

@@ -15,7 +15,7 @@ from graphseg.image.aggregation.classifiers import shipped_classifier
 from graphseg.image.aggregation.cues import is_photo, pixel_cues
 from graphseg.image.aggregation.features import leaf_statistics, with_embeddings, with_patches
 from graphseg.image.aggregation.labelling import Strengths, label_leaves
-from graphseg.image.aggregation.markers import as_markers, separate, shrink_markers
+from graphseg.image.aggregation.markers import as_markers, separate, shrink_markers, windowed
 from graphseg.image.aggregation.splitting import split
 from graphseg.image.aggregation.statistics import RegionStatistics
 from graphseg.image.aggregation.tree import MergeTree, joining_heights
@@ -155,7 +155,9 @@ def _from_markers(
 ) -> Array:
     small = picture.shrunk(MAX_PIXELS[len(picture.shape)])
     marks = shrink_markers(markers, small.shape)
-    leaves, statistics, network = _measure(picture, small, features, model, weights, marks)
+    leaves, statistics, network = _measure(
+        picture, windowed(small, marks), features, model, weights, marks
+    )
     strengths = Strengths.of(leaves, statistics, edge_classifier(network))
     labels = label_leaves(leaves, statistics, strengths, marks, relative_spacing(None, small))
     pieces = leaves.labels
@@ -195,6 +197,8 @@ def _measure(
         statistics = with_embeddings(statistics, leaves, vectors)
     if patches is not None:
         statistics = with_patches(statistics, leaves, patches)
+        if markers is not None and vectors is None:  # for comparing each leaf with the marked ones
+            statistics = with_embeddings(statistics, leaves, patches)
     return (
         leaves,
         statistics,
