@@ -9,13 +9,15 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1]))  # for training.datasets
 
 from parts import run
-from segmentation import quality, speed
+from segmentation import markers, quality, scans, speed
 
 PARTS = {
     "measures": quality.measures,
     "sas": quality.sas,
     "segment": quality.segment,
     "peer": quality.peer,
+    "markers": markers.markers,
+    "scans": scans.scans,
     "photo": speed.photo,
     "large": speed.large,
     "transfer": speed.transfer,

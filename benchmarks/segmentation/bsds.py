@@ -1,5 +1,7 @@
 """The Berkeley Segmentation Data Set, its six measures, and the peer that runs on it."""
 
+from importlib.util import find_spec
+
 import numpy as np
 from skimage import graph, segmentation
 
@@ -7,6 +9,7 @@ from graphseg import metrics
 from training import datasets
 
 HEADER = f"{'':44}    PRI     VoI     GCE     BDE  cover.  bound. F"
+MODELS = {"segment": None} | ({"segment, dinov2": "dinov2"} if find_spec("safetensors") else {})
 
 
 def photos(data, splits, chosen):
@@ -37,6 +40,10 @@ class Tally:
     def figures(self):
         covering = np.average(self.coverings, weights=self.weights)
         return *np.mean(self.scores, axis=0), covering, self.match.f
+
+
+def mean_and_error(values):
+    return f"{np.mean(values):.4f} ± {np.std(values, ddof=1) / np.sqrt(len(values)):.4f}"
 
 
 def show(name, figures):

@@ -9,7 +9,7 @@ import graphseg as gs
 from graphseg.image.aggregation import felzenszwalb_layers, mean_shift_layers, merge_tree
 from training.datasets import read_truths
 
-from .bsds import HEADER, Tally, authors_counts, photos, show, slic_ncut
+from .bsds import HEADER, MODELS, Tally, authors_counts, mean_and_error, photos, show, slic_ncut
 
 
 def measures(data, chosen):
@@ -59,15 +59,21 @@ def sas(data, chosen):
 def segment(data, chosen):
     tallies, counts = collections.defaultdict(Tally), []
     for _, image, truths in photos(data, ["val"], chosen):
-        tree = merge_tree(image)
-        tallies["segment"].add(tree.cut(), truths)
-        tallies["segment, n_segments=10"].add(tree.cut(10), truths)
-        counts.append(tree.cut().max())
+        for name, model in MODELS.items():
+            tree = merge_tree(image, model=model)
+            tallies[name].add(tree.cut(), truths)
+            if model is None:
+                tallies["segment, n_segments=10"].add(tree.cut(10), truths)
+                counts.append(tree.cut().max())
     print(f"val, {len(counts)} images, no use of the truth\n{HEADER}")
     for name, tally in tallies.items():
         show(name, tally.figures())
     show("quoted: gPb-UCM at threshold 0.2", [0.792, 1.740, None, None, 0.585])
     print(f"segments: least {min(counts)}, median {np.median(counts):g}, most {max(counts)}")
+    if len(MODELS) > 1:
+        each = [np.column_stack([tallies[name].scores, tallies[name].coverings]) for name in MODELS]
+        for name, changes in zip(HEADER.split(), (each[1] - each[0]).T, strict=False):
+            print(f"{name}, change with DINOv2: {mean_and_error(changes)}")
 
 
 def peer(data, chosen):

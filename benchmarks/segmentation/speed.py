@@ -3,6 +3,7 @@
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.cluster import SpectralCoclustering
 
 import graphseg as gs
 
-from .bsds import authors_counts, photos, slic_ncut
+from .bsds import MODELS, authors_counts, photos, slic_ncut
 
 N_TIMED = 8
 
@@ -22,10 +23,18 @@ def _few(chosen):
     return slice(0, chosen.stop or N_TIMED * chosen.step, chosen.step)
 
 
+def _six_clicks(image):
+    markers = np.zeros(image.shape[:2], int)
+    markers.flat[np.random.default_rng(0).choice(markers.size, 6, replace=False)] = range(1, 7)
+    return markers
+
+
 def photo(data, chosen):
     images = [image for _, image, _ in photos(data, ["val"], _few(chosen))]
     methods = {
         "segment": gs.segment,
+        "segment, six markers": lambda image: gs.segment(image, markers=_six_clicks(image)),
+        **{name: partial(gs.segment, model=model) for name, model in MODELS.items() if model},
         "sas, k = 10": lambda image: gs.sas(image, 10),
         "scikit-image: slic, cut_normalized": slic_ncut,
     }
