@@ -71,6 +71,12 @@ def test_partition_keeps_names_and_defuses_formulas(capsys, cost):
         ("partition links.csv -k 2 --cost cut-ratio:a,b", "no numeric edge attribute 'a'"),
         ("partition links.csv -k 2 -o ./links.csv", "never overwritten"),
         ("partition links.csv -k 2 -o links.csv/out.csv", "links.csv/out.csv: "),
+        ("partition links.csv -o out.csv", "as modularity can; say -k"),
+        ("partition links.csv --imbalance 0.03", "say -k"),
+        ("partition links.csv -k 2 --imbalance -1", "imbalance must be"),
+        ("partition links.csv -k 2 --time-limit nan", "time_limit must be"),
+        ("partition links.csv -k 2 --node-weight age", "--imbalance"),
+        ("partition links.csv -k 2 -o links.part.2", "numbered from 0 or 1"),
         ("maxflow links.csv", "--source"),
         ("maxflow flow.max --sink 9", "unknown node"),
     ],
@@ -129,3 +135,26 @@ def test_maxflow_takes_capacities_before_weights(tmp_path, capsys):
     for options, value in ([], "7\n"), (["--weight", "weight"], "2\n"):
         assert main(["maxflow", "a.csv", "--source", "s", "--sink", "t", *options]) == 0
         assert capsys.readouterr().out == value
+
+
+def test_imbalance_weighs_a_files_nodes_and_reports_on_standard_error(tmp_path, capsys):
+    (tmp_path / "path.graph").write_text("5 4 010\n4 2\n1 1 3\n1 2 4\n1 3 5\n1 4\n")
+    assert main(["partition", "path.graph", "-k", "2", "--imbalance", "0", "-o", "p.part.2"]) == 0
+    assert (tmp_path / "p.part.2").read_text() == "0\n1\n1\n1\n1\n"
+    summary = "graphseg: path.graph: 2 clusters, cut 1, balance 1.000; cost 1, EXACT\n"
+    assert capsys.readouterr() == ("", summary)
+
+
+def test_bare_labels_are_in_the_order_of_the_nodes_numbers(tmp_path, capsys):
+    (tmp_path / "a.txt").write_text("3 1\n1 4\n4 3\n4 0\n0 2\n2 5\n5 0\n")
+    assert main(["partition", "a.txt", "--cost", "modularity", "--output-format", "metis"]) == 0
+    labels = capsys.readouterr().out.split()
+    assert [label == labels[0] for label in labels] == [True, False, True, False, False, True]
+
+
+def test_correlation_clustering_of_a_column_of_signs(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("from,to,sign\na,b,1\nb,c,-1\nc,d,1\nd,e,-1\ne,a,-1\n")
+    assert main(["partition", "a.csv", "--unweighted", "--cost", "cut:sign"]) == 0
+    out, err = capsys.readouterr()
+    assert out.split()[1:] == ["a,0", "b,0", "c,1", "d,1", "e,2"]
+    assert "cost -3, EXACT" in err

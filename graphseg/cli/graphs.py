@@ -11,7 +11,10 @@ from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 import graphseg as gs
+from graphseg._errors import NeedsArgumentError
 from graphseg.cli.messages import count, describe, report
 from graphseg.cli.writing import check_outputs, identities, write_files
 from graphseg.graph.names import CAPACITY, DEFAULTS, is_bookkeeping, is_weight
@@ -22,17 +25,41 @@ if TYPE_CHECKING:
 
 def configure_partition(parser: argparse.ArgumentParser) -> None:
     """Add the options of `graphseg partition`."""
-    parser.add_argument("-k", type=count, required=True, help="the number of clusters")
+    parser.add_argument(
+        "-k", type=count, help="the number of clusters; with --cost modularity it may be left out"
+    )
     parser.add_argument(
         "--cost",
         type=_cost,
-        default="ncut",
         metavar="NAME[:ARG,...]",
-        help="what to minimise: any named cost of graphseg.costs, such as ncut (the default), "
-        "ratio-cut, conductance or cut-ratio:A,B; an unknown name lists them all",
+        help="what to minimise: cut (the default with --imbalance), or any named cost of "
+        "graphseg.costs, such as ncut (the default), modularity or cut-ratio:A,B; "
+        "an unknown name lists them all",
     )
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="CSV", help="write here, not to standard output"
+        "--imbalance",
+        type=float,
+        metavar="SHARE",
+        help="how much heavier than an even share a cluster may be, such as 0.03",
+    )
+    parser.add_argument(
+        "--node-weight",
+        action="append",
+        metavar="NAME",
+        help="a node attribute to balance, and again for several "
+        "(default: the file's node weights, or else 1 for each node)",
+    )
+    parser.add_argument(
+        "--time-limit", type=float, metavar="SECONDS", help="search for this long, unless proved"
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output"
+    )
+    parser.add_argument(
+        "--output-format",
+        choices=["csv", "metis"],
+        help="rows of node and cluster, or METIS's one label a line "
+        "(default: csv, but metis for a name such as mesh.part.8)",
     )
     _add_reading(parser, "weight")
     parser.set_defaults(run=_partition)
@@ -82,13 +109,13 @@ def _add_reading(parser: argparse.ArgumentParser, weight: str) -> None:
 
 def _cost(word: str) -> "gs.costs.Cost":
     """Parse the name of a function of `costs.named`, and after a colon its arguments."""
-    from graphseg.costs import named
+    from graphseg.costs import cut, named
 
     makers: dict[str, Callable[..., gs.costs.Cost]] = {
         name.replace("_", "-"): maker
         for name, maker in inspect.getmembers(named, inspect.isfunction)
         if maker.__module__ == named.__name__ and not name.startswith("_")
-    }
+    } | {"cut": cut}
     name, _, rest = word.partition(":")
     if (maker := makers.get(name.replace("_", "-"))) is None:
         raise argparse.ArgumentTypeError(f"no cost {name!r}; the costs are {', '.join(makers)}")
@@ -129,19 +156,67 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _partition(options: argparse.Namespace) -> int:
+    is_named_so = options.output and re.search(r"\.part(\.\d+)?$", options.output.name, re.I)
+    is_metis = options.output_format == "metis" if options.output_format else is_named_so
+    if options.node_weight and options.imbalance is None:
+        raise ValueError("--node-weight says what --imbalance weighs, so it needs that option")
     with _naming(options.graph):
         edges = _read(options, options.output)
         graph = edges.graph(options.weight, directed=False)
-        labels = gs.partition(graph, options.k, cost=options.cost).labels
-    if edges.directed and options.directed is not False:
-        report(f"{options.graph}: the graph is directed; its directions were dropped")
-    _note_unused_weights(graph, options, str(options.cost))
-    table = _table(graph, "cluster", labels.tolist())
+        lines = _line_order(graph) if is_metis else None
+        try:
+            found = gs.partition(
+                graph,
+                options.k,
+                cost=options.cost,
+                imbalance=options.imbalance,
+                node_weights=options.node_weight and tuple(options.node_weight),
+                time_limit=options.time_limit,
+            )
+        except NeedsArgumentError as error:
+            raise ValueError(error.worded(lambda *_: "-k")) from error
+    if lines is None:
+        table = _table(graph, "cluster", found.labels.tolist())
+    else:
+        table = "".join(f"{label}\n" for label in found.labels[lines].tolist()).encode()
     if options.output:
         write_files({options.output: table})
     else:
         sys.stdout.buffer.write(table)
+    if edges.directed and options.directed is not False:
+        report(f"{options.graph}: the graph is directed; its directions were dropped")
+    _note_unused_weights(graph, options, str(options.cost))
+    report(f"{options.graph}: {_summary(found, options.node_weight)}")
     return 0
+
+
+def _line_order(graph: "gs.Graph") -> list[int]:
+    """Return the nodes by number, since a file of bare labels can name them in no other way."""
+    numbers = {str(node): position for position, node in enumerate(graph.nodes)}
+    first = 0 if "0" in numbers else 1
+    if not all(str(first + k) in numbers for k in range(graph.n_nodes)):
+        raise ValueError(
+            "one label a line needs nodes numbered from 0 or 1 with no gap; say --output-format csv"
+        )
+    return [numbers[str(first + k)] for k in range(graph.n_nodes)]
+
+
+def _summary(found: "gs.Partition", node_weights: list[str] | None) -> str:
+    """Give the cut and, for each node weight, the heaviest cluster over the mean, as METIS does."""
+    from graphseg.solve.partition.arguments import balanced_weights
+
+    graph, labels = found.graph, found.labels
+    cut = graph.weights[labels[graph.tails] != labels[graph.heads]].sum()
+    names = balanced_weights(graph, node_weights and tuple(node_weights))
+    loads = (np.bincount(labels, graph.node_attributes.get(str(name))) for name in names)
+    balances = " and ".join(
+        f"{each.max() / each.mean() if each.any() else 1:.3f}" for each in loads
+    )
+    bound = f" by {found.lower_bound:.6g}" * (found.guarantee is gs.Guarantee.BOUNDED)
+    return (
+        f"{labels.max() + 1} clusters, cut {cut:.15g}, balance {balances}; "
+        f"cost {found.value:.6g}, {found.guarantee.name}{bound}"
+    )
 
 
 def _maxflow(options: argparse.Namespace) -> int:
