@@ -128,7 +128,7 @@ def test_a_limit_that_bars_nothing_changes_nothing(cost):
         (3, {"seeds": dict.fromkeys(range(35), 0)}, True, "have no seed"),
         (None, {"unary": np.full((36, 3), np.inf)}, True, "infinite term"),
         (1, {"cost": cut().subject_to(size() <= 35)}, True, "total of 36"),
-        (7, {"cost": size().subject_to(cut() <= 2)}, False, "no partition was found"),
+        (7, {"cost": size().subject_to(cut() <= 2)}, False, "no set was found"),
     ],
 )
 def test_no_admitted_partition_is_an_error(k, options, is_proved, message):

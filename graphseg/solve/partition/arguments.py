@@ -98,7 +98,7 @@ def check_open_labels(graph: Graph, unary: Floats, pins: Array) -> None:
     least = np.where(pins < 0, unary.min(axis=1), unary[np.arange(len(pins)), pins])
     if (barred := least == np.inf).any():
         raise InfeasibleError(
-            "no partition meets the need for a finite value: every label that node "
+            "no set meets the need for a finite value in any partition: every label that node "
             f"{graph.nodes[int(barred.argmax())]!r} could take has an infinite term",
             is_proved=True,
         )

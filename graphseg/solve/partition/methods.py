@@ -44,12 +44,14 @@ def divide(
     if is_labelling and cost == cut():
         return _by_expansion(graph, pins, unary, start, settings)
     division = Division.pose(cost, graph, n_clusters, pins, unary)
+    if cause := bounds.obstacle(division):
+        raise _infeasibility(division, cause)
     starts = [] if start is None else [start]
     weights = bounds.cut_weights(division) if is_labelling else None
     if weights is not None and weights.min(initial=0) >= 0:
         free = _by_expansion(graph.with_weights(weights), pins, unary, start, settings)
         if (value := nearest(division.value(free.labels))) < math.inf:
-            return _partition(free.labels, value, graph, free.lower_bound)
+            return Partition(free.labels, value, graph, min(free.lower_bound, value))
         if n_clusters != 2 or unary.size:
             return _by_search(division, [*starts, free.labels], settings, free.lower_bound)
     if n_clusters is None:
@@ -70,7 +72,7 @@ def _by_expansion(
     terms = unary if unary.size else np.zeros((graph.n_nodes, pins.max() + 1))
     limit = None if settings.deadline is None else max(settings.time_left, 0)
     labels, bound = potts(graph, terms, pins, start=start, time_limit=limit)
-    return _partition(labels, energy(graph, terms, labels), graph, bound)
+    return Partition(labels, value := energy(graph, terms, labels), graph, min(bound, value))
 
 
 def _in_two(division: Division, starts: list[Array], settings: Settings) -> Partition:
@@ -81,8 +83,6 @@ def _in_two(division: Division, starts: list[Array], settings: Settings) -> Part
         objective += ~objective
     both = objective.subject_to(*cost.constraints, *(~held for held in cost.constraints))
     problem = Problem(normalise(both, graph, atoms), pins == 1, pins == 0)
-    if (pins >= 0).all() and len(np.unique(pins)) == 1:
-        raise _infeasibility(division, "every node is a seed of one label")
     found = checked(solve(problem, settings, starts=[labels == 1 for labels in starts]))
     return Partition(found.mask.astype(np.int64), found.value, graph, found.lower_bound)
 
@@ -110,8 +110,6 @@ def _by_search(
     division: Division, starts: list[Array], settings: Settings, bound: float = -math.inf
 ) -> Partition:
     graph, count = division.share.graph, division.n_clusters
-    if cause := bounds.obstacle(division):
-        raise _infeasibility(division, cause)
     is_forced = count == 1 or (count == graph.n_nodes and not division.may_be_empty)
     if is_forced:
         labels = np.where(division.pins < 0, 0, division.pins)
@@ -126,23 +124,16 @@ def _by_search(
     if not math.isfinite(value := nearest(exact)):
         raise ValueError("the least cost overflows a float; rescale the weights")
     # That a cost is not negative goes without saying.
-    return _partition(
-        labels, value, graph, value if is_forced else bound or (-math.inf if value else 0)
-    )
-
-
-def _partition(labels: Array, value: float, graph: Graph, bound: float) -> Partition:
-    return Partition(labels, value, graph, bound if falls_short(bound, value) else value)
+    bound = value if is_forced else -math.inf if bound == 0 < value else bound
+    return Partition(labels, value, graph, min(bound, value))
 
 
 def _infeasibility(division: Division, proof: str | None) -> InfeasibleError:
     cost, count = division.share.normal.cost, division.n_clusters
-    limits = f"the constraints {', '.join(map(str, cost.constraints))} with a"
-    wanted = f"{limits if cost.constraints else 'the need for a'} finite value of {cost.objective}"
-    sets = f"no set of {count} clusters" if count else "no set of clusters"
+    wanted = ", ".join([*map(str, cost.constraints), f"{cost.objective} < inf"])
+    wanted += " along with the other clusters of a partition" + f" into {count}" * bool(count)
     if proof:
-        return InfeasibleError(f"no partition exists, as {sets} meets {wanted}: {proof}", True)
+        return InfeasibleError(f"no set meets {wanted}: {proof}", is_proved=True)
     return InfeasibleError(
-        f"no partition was found, as {sets} that was tried meets {wanted}; "
-        "one may exist, and time_limit= searches further"
+        f"no set was found that meets {wanted}; one may exist, and time_limit= searches further"
     )
