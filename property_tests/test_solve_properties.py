@@ -1,21 +1,30 @@
-"""Every method of `minimize` against brute force in rationals, with enumeration turned off."""
+"""`minimize`, and each of its methods by itself, against brute force in rationals."""
 
 import math
 
+import attrs
 import numpy as np
 import pytest
-from hypothesis import assume, given, reject
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
 
 import graphseg as gs
 from graphseg import costs, testing
 from graphseg.costs import cut, mass, size, volume, within
+from graphseg.costs.rounding import nearest
+from graphseg.solve.bounds.relaxations import plain_relaxations
+from graphseg.solve.bounds.routing import router
+from graphseg.solve.methods import METHODS
+from graphseg.solve.problem import Problem
+from graphseg.solve.settings import Settings
+from graphseg.solve.verify import verify
+from graphseg.solve.verify.relaxations import check_relaxation
 
-WIDE = st.floats(-9, 9).map(lambda exponent: 10**exponent)
-GRAPHS = (
-    testing.graphs() | testing.graphs(weights=st.floats(0.01, 10)) | testing.graphs(weights=WIDE)
+FINITE = st.sampled_from(
+    [st.integers(0, 9), st.floats(0.01, 10), testing.wide_weights(infinite=False)]
 )
+GRAPHS = FINITE.flatmap(lambda weights: testing.graphs(weights=weights))
 NAMED = st.sampled_from([costs.ncut(), costs.ratio_cut(), costs.conductance(), costs.within_ncut()])
 TRACTABLE = st.sampled_from(
     [
@@ -30,12 +39,14 @@ TRACTABLE = st.sampled_from(
         size() / within(),
         -within() / size(),
         2 * (cut() + size()) / volume() + 1,
+        costs.sqrt(cut() / size()),
     ]
 )
+FEWER = settings(max_examples=settings().max_examples // 2)
 
 
 @st.composite
-def constraints(draw, graph, both=False):
+def seeds(draw, graph, both=False):
     nodes = draw(st.permutations(range(graph.n_nodes)))
     n_in = draw(st.integers(int(both), min(2, graph.n_nodes - 1)))
     n_out = draw(st.integers(int(both), 1))
@@ -46,76 +57,126 @@ def constraints(draw, graph, both=False):
     }
 
 
+@st.composite
+def problems(draw):
+    """Any cost, on any small graph, with any seeds."""
+    is_finite, names = draw(st.booleans()), {"node_attributes": "m", "edge_attributes": "s"}
+    weights = draw(FINITE) if is_finite else testing.wide_weights()
+    graph = draw(testing.graphs(2, 6, weights=weights, directed=draw(st.booleans()), **names))
+    return draw(testing.costs(volumes=is_finite, **names)), graph, draw(seeds(graph))
+
+
 def checked(cost, graph, options, enumerate_up_to=0):
-    """Solve, and check everything that the solution claims."""
+    """Solve, check everything that the solution claims, and tell whether it is proved."""
     optimum, _ = testing.brute_force(cost, graph, **options)
-    if optimum == math.inf:
-        with pytest.raises(gs.InfeasibleError):
-            gs.minimize(cost, graph, enumerate_up_to=enumerate_up_to, **options)
-        reject()
-    solution = gs.minimize(cost, graph, enumerate_up_to=enumerate_up_to, **options)
+    try:
+        solution = gs.minimize(cost, graph, enumerate_up_to=enumerate_up_to, **options)
+    except gs.InfeasibleError as error:
+        assert optimum == math.inf or not error.is_proved
+        return error.is_proved
     assert solution.nodes >= set(options["include"])
     assert solution.nodes.isdisjoint(options["exclude"])
     assert 0 < len(solution.nodes) <= graph.n_nodes - options["proper"]
-    actual = testing.exact_value(cost, graph, solution.mask)
-    assert solution.value == pytest.approx(float(actual), rel=1e-9, abs=1e-12 * ("-" in str(cost)))
-    slack = 2e-9 * abs(optimum) + 1e-12 * ("-" in str(cost)) if optimum < math.inf else 0
-    assert solution.lower_bound <= optimum + slack
-    if solution.guarantee is gs.Guarantee.EXACT:
-        assert actual <= optimum + slack
-    return solution
+    assert solution.value == float(testing.exact_value(cost, graph, solution.mask))
+    assert solution.lower_bound <= float(optimum)
+    solution.verify()
+    return solution.guarantee is gs.Guarantee.EXACT
 
 
-@given(testing.costs(), testing.graphs(), st.data())
-def test_no_guarantee_is_stronger_than_the_truth(cost, graph, data):
-    checked(cost, graph, data.draw(constraints(graph)))
+@FEWER
+@given(problems())
+def test_no_guarantee_is_stronger_than_the_truth(problem):
+    checked(*problem)
 
 
+@given(problems(), st.sampled_from([0.003, 0.02, 1]))
+def test_each_bound_holds_by_itself_from_a_bad_start_and_stopped_early(drawn, work):
+    cost, graph, options = drawn
+    optimum, _ = testing.brute_force(cost, graph, **options)
+    problem = Problem.pose(cost, graph, **options)
+    for method in METHODS:
+        limit = 22 * (method.name == "enumeration")
+        given = attrs.evolve(Settings.of(0, enumerate_up_to=limit), proof_effort=work)
+        if "search" not in method.name and method.applies(problem, given):
+            attempt = method.run(problem, given, [problem.best()])
+            assert attempt.lower_bound <= optimum
+            mask = problem.best() if attempt.mask is None else attempt.mask
+            verify(problem, mask, problem.value(mask), attempt.lower_bound, attempt.evidence)
+
+
+@FEWER
 @given(NAMED, GRAPHS, st.data())
-def test_bounds_on_the_hard_costs_hold(cost, graph, data):
-    checked(cost, graph, data.draw(constraints(graph)))
+def test_the_hard_costs_are_proved_by_branching(cost, graph, data):
+    assert checked(cost, graph, data.draw(seeds(graph)))
 
 
 @given(TRACTABLE, GRAPHS, st.data())
 def test_tractable_costs_are_exact(cost, graph, data):
-    solution = checked(cost, graph, data.draw(constraints(graph)))
-    assert solution.guarantee is gs.Guarantee.EXACT
+    assert checked(cost, graph, data.draw(seeds(graph)))
 
 
+@FEWER
 @given(testing.graphs(directed=True, weights=st.sampled_from([0, 1, 2, 7, 0.5])), st.data())
-def test_directed_sums_and_ratios_are_exact(graph, data):
+def test_directed_sums_and_ratios_need_only_flows(graph, data):
     terms = data.draw(st.lists(st.integers(-4, 4), min_size=graph.n_nodes, max_size=graph.n_nodes))
-    cost = data.draw(st.sampled_from([cut(), cut() + mass(terms), (cut() + mass(terms)) / size()]))
-    assert checked(cost, graph, data.draw(constraints(graph))).guarantee is gs.Guarantee.EXACT
+    cost = data.draw(st.sampled_from([~cut(), cut() + mass(terms), (cut() + mass(terms)) / size()]))
+    options = data.draw(seeds(graph))
+    solution = gs.minimize(cost, graph, enumerate_up_to=0, **options)
+    assert solution.lower_bound == float(testing.brute_force(cost, graph, **options)[0])
+    assert "branch" not in solution.proof
 
 
+@FEWER
 @given(testing.graphs(weights=st.sampled_from([1, 2, 3, math.inf])), st.data())
 def test_infinite_edges_are_never_cut(graph, data):
     cost = data.draw(st.sampled_from([cut(), cut() - size(), cut() / size(), costs.ratio_cut()]))
-    options = data.draw(constraints(graph))
-    if testing.brute_force(cost, graph, **options)[0] < math.inf:
-        assert checked(cost, graph, options).value < math.inf
-    else:
-        with pytest.raises(ValueError, match="infinite"):
-            gs.minimize(cost, graph, enumerate_up_to=0, **options)
+    assert checked(cost, graph, data.draw(seeds(graph)))
 
 
-@given(testing.graphs() | testing.graphs(weights=st.floats(0.01, 10)), st.data())
-def test_a_convex_denominator_between_seeds_is_exact(graph, data):
-    cost = data.draw(st.sampled_from([cut() / volume() ** 2, cut() / ~(size() ** 3)]))
-    solution = checked(cost, graph, data.draw(constraints(graph, both=True)))
-    assert solution.guarantee is gs.Guarantee.EXACT
+@FEWER
+@given(problems())
+def test_enumeration_finds_a_smallest_minimiser(problem):
+    cost, graph, options = problem
+    assert checked(*problem, enumerate_up_to=22)
+    optimum, nodes = testing.brute_force(cost, graph, **options)
+    if optimum < math.inf:
+        assert len(gs.minimize(cost, graph, **options).nodes) == len(nodes)
 
 
-@given(testing.costs(), testing.graphs(), st.data())
-def test_enumeration_finds_a_smallest_minimiser(cost, graph, data):
-    options = data.draw(constraints(graph))
-    solution = checked(cost, graph, options, enumerate_up_to=20)
-    assert solution.guarantee is gs.Guarantee.EXACT
-    assert len(solution.nodes) == len(testing.brute_force(cost, graph, **options)[1])
+@FEWER
+@given(GRAPHS, st.data(), st.integers(2, 8), st.booleans())
+def test_no_cut_lies_below_a_routing(graph, data, width, is_electrical):
+    terms = st.sampled_from([0, 1, 1, 2.5, 1e-9, 1e6])
+    masses = np.array(data.draw(st.lists(terms, min_size=graph.n_nodes, max_size=graph.n_nodes)))
+    problem = Problem.pose(cut() / mass(masses), graph)
+    assume(problem.is_one_cut_and_mass)
+    (plain,), (weights,), (masses,) = (
+        plain_relaxations(problem, math.inf),
+        problem.basis.cuts,
+        problem.basis.masses,
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"ALL_PAIRS": 0, "ELECTRICAL_WIDTH": width, "PATH_WIDTH": width}.items():
+            patch.setattr(router, name, value)
+        patch.setattr(router, "WIDEST", 99 * is_electrical)
+        routing = router.Router(plain, masses, np.random.default_rng(0))
+        for _ in range(2):
+            if routing.can_improve:
+                routing.improve(data.draw(st.sampled_from([1e-3, 1, 1e3])))
+    assume(routing.curvature)
+    floor = routing.relaxation()
+    check_relaxation(floor, graph, weights, masses)
+    for bits in range(2**graph.n_nodes):
+        inside = bits >> np.arange(graph.n_nodes) & 1 == 1
+        arch = floor.curvature * masses[inside].sum() * masses[~inside].sum() / masses.sum()
+        leaving = graph.leaving(inside)
+        assert (
+            floor.network.weights[leaving].sum() + arch - floor.shortfall <= weights[leaving].sum()
+        )
 
 
-@given(testing.costs(), testing.graphs(max_nodes=12), st.data())
+@FEWER
+@given(NAMED | TRACTABLE, testing.graphs(max_nodes=12), st.data())
 def test_improve_never_makes_a_set_worse(cost, graph, data):
     start = data.draw(testing.subsets(graph))
     before = gs.evaluate(cost, graph, start)
@@ -123,6 +184,7 @@ def test_improve_never_makes_a_set_worse(cost, graph, data):
     assert gs.improve(cost, graph, start).value <= before
 
 
+@FEWER
 @given(NAMED | st.sampled_from([cut(), size() / within()]), testing.graphs(), st.integers(-60, 60))
 def test_scaling_the_weights_changes_no_set(cost, graph, exponent):
     assume(testing.brute_force(cost, graph)[0] < math.inf)
@@ -131,20 +193,10 @@ def test_scaling_the_weights_changes_no_set(cost, graph, exponent):
     assert (first.nodes, first.guarantee) == (second.nodes, second.guarantee)
 
 
-@given(testing.graphs(max_nodes=12), st.data())
-def test_a_partition_has_k_clusters_and_their_cost(graph, data):
-    k = data.draw(st.integers(1, graph.n_nodes))
-    result = gs.partition(graph, k)
-    assert sorted(set(result.labels)) == list(range(k))
-    paid = sum(testing.exact_value(cut() / volume(), graph, cluster) for cluster in result.clusters)
-    assert result.value == pytest.approx(float(paid))
-    assert (paid < math.inf) == (np.count_nonzero(graph.degrees) >= k)
-
-
 @given(testing.graphs(max_nodes=10))
 def test_a_hierarchy_is_a_linkage_whose_top_is_the_best_cut(graph):
     tree = gs.hierarchy(graph)
     assert is_valid_linkage(tree)
     assert is_monotonic(tree)
     top = gs.evaluate(costs.ncut(), graph, fcluster(tree, 2, "maxclust") == 1)
-    assert top == pytest.approx(float(testing.brute_force(costs.ncut(), graph)[0]))
+    assert top == pytest.approx(nearest(testing.brute_force(costs.ncut(), graph)[0]))

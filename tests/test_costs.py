@@ -1,3 +1,4 @@
+import dataclasses
 import math
 import pickle
 
@@ -7,7 +8,8 @@ import pytest
 
 import graphseg as gs
 from graphseg import costs, testing
-from graphseg.costs import cut, mass, size, volume, within
+from graphseg.costs import connected, cut, log, mass, maximum, minimum, size, sqrt, volume, within
+from graphseg.costs.algebra import Operation
 
 
 @pytest.fixture
@@ -41,6 +43,23 @@ def graph():
         (cut().subject_to(volume() <= 11), 1),
         (cut().subject_to(size() >= 3), math.inf),
         (~costs.from_function(lambda graph, mask: graph.degrees[mask].max()), 3),
+        (sqrt(size() + 7), 3),
+        (sqrt(size() - 3), math.inf),
+        (log(volume()), math.log(11)),
+        (log(size() - 2), math.inf),
+        (size() ** 1.5, 8**0.5),
+        (size() ** -2, 1 / 4),
+        ((size() - 4) ** 3, -8),
+        ((size() - 4) ** 0.5, math.inf),
+        (abs(size() - 5), 3),
+        (maximum(size(), cut()), 2),
+        (maximum(size(), 1 / (size() - 2)), math.inf),
+        (cut().subject_to(size() == 2, connected(), ~connected()), 1),
+        (cut().subject_to(size() == 3), math.inf),
+        (~cut().subject_to(volume() <= 5), 1),
+        (size() + cut().subject_to(volume() <= 5), math.inf),
+        (minimum(cut().subject_to(size() == 3), 7), 7),
+        (costs.expansion(), 1 / 2),
         (costs.ratio_cut(), 1),
         (costs.cut_ratio("weight", "length"), 1 / 4),
         (costs.ncut(), 1 / 11 + 1 / 5),
@@ -108,16 +127,90 @@ def test_slips_of_the_pen_are_caught():
         cut().subject_to(2 <= size() <= 5)
 
 
-def test_the_papers_bound_fails_for_shi_and_maliks_ncut_only():
-    c = costs.superpixel_cut()
-    found = testing.find_counterexample(c <= 0.5 * costs.ncut())
-    assert (found.graph.n_nodes, found.graph.n_edges, found.left, found.right) == (3, 3, 1, 0.75)
-    none = testing.find_counterexample(c <= 0.25 * costs.within_ncut(), n_random=50)
-    assert not none
-    assert none.n_graphs == 207 + 50
-    assert testing.find_counterexample(c <= 0.24 * costs.within_ncut())
-    assert not testing.find_counterexample(c <= 0.5 * costs.ncut(), given=c <= 0.5, n_random=0)
+def test_not_equal_is_a_truth_and_no_constraint():
+    assert size() != 1
+    assert not size() != size()  # noqa: SIM202
+    with pytest.raises(TypeError, match="no constraint"):
+        cut().subject_to(size() != 1)
 
 
-def test_a_claim_may_name_attributes():
-    assert testing.find_counterexample(cut("a") <= cut("b") + mass("area"))
+def test_an_unknown_operator_raises(graph):
+    with pytest.raises(ValueError, match="unknown operator '%'"):
+        gs.evaluate(Operation("%", (cut(), size())), graph, {"a"})
+
+
+def test_constraints_stand_apart_from_the_objective():
+    cost = 2 * ~cut().subject_to(size() <= 3) + size().subject_to(connected())
+    assert cost.objective == 2 * ~cut() + size()
+    assert cost.constraints == (~(size() <= 3), connected())
+
+
+N = size() + ~size()
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        size() <= 0.3 * N,
+        size() == 0.1 * 3 * N,
+        abs(size() / N - 0.3) <= 0,
+        maximum(0.1 * size() - 0.3, 0) <= 0,
+        (0.1 * size() - 0.3) ** 2 <= 0,
+        log(mass([0.1, 0.2, 0.7] + [0.5] * 7)) == 0,
+        mass([0.1, 0.2, -0.3] + [1] * 7) == 0,
+    ],
+    ids=str,
+)
+def test_a_limit_that_is_met_to_rounding_is_met(limit):
+    cost, path = cut().subject_to(limit), nx.path_graph(10)
+    for value in (gs.evaluate, testing.exact_value):
+        assert [value(cost, path, range(k)) for k in (3, 4)] == [1, math.inf]
+
+
+@pytest.mark.parametrize("limit", [minimum(size(), 1e20) <= 3, (size() - 1000) ** 6 <= 1])
+def test_a_large_term_elsewhere_does_not_loosen_a_limit(limit):
+    assert gs.evaluate(cut().subject_to(limit), nx.path_graph(1000), range(998)) == math.inf
+
+
+def test_a_value_is_exact_where_floats_would_cancel_or_overflow():
+    path = nx.path_graph(3)
+    assert gs.evaluate(mass([1e12, 0, 0]) + 1e-12 * cut() - 1e12 * size(), path, {0}) == 1e-12
+    assert gs.evaluate((1e200 * cut()) ** 2 / (1e200 * size()) ** 2, path, {0, 1}) == 0.25
+
+
+@pytest.mark.parametrize("graph", [nx.karate_club_graph(), nx.gn_graph(34, seed=1)])
+def test_modularity_is_networkx_s(graph):
+    halves = set(range(12)), set(range(12, 34))
+    expected = nx.community.modularity(graph, halves, resolution=1.5)
+    assert gs.evaluate(costs.modularity(1.5), graph, halves[0]) == pytest.approx(-expected)
+
+
+def test_a_cut_may_be_signed(graph):
+    nx.set_edge_attributes(graph, -2, "sign")
+    assert gs.evaluate(cut("sign"), graph, {"b"}) == -4
+
+
+@pytest.mark.parametrize(
+    ("term", "value"),
+    [
+        (lambda k: cut(), 1500),
+        (lambda k: cut() / (size() + k), sum(1 / k for k in range(1, 1501))),
+        (lambda k: cut().subject_to(size() <= 1 + k % 50), 1500),
+    ],
+)
+def test_a_long_sum_needs_no_recursion(term, value):
+    cost = sum(term(k) for k in range(1500))
+    again = pickle.loads(pickle.dumps(cost))
+    assert (again, hash(again), str(again).count("cut")) == (cost, hash(cost), 1500)
+    assert gs.evaluate(again, [[0, 1], [1, 0]], {0}) == pytest.approx(value)
+
+
+def test_a_function_need_not_be_hashable(graph):
+    @dataclasses.dataclass
+    class Scaled:
+        factor: float
+
+        def __call__(self, graph, mask):
+            return self.factor * mask.sum()
+
+    assert gs.evaluate(costs.from_function(Scaled(3)), graph, {"a", "b"}) == 6

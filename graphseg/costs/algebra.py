@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Hashable, Iterator
 from numbers import Real
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import attrs
 import numpy as np
@@ -51,7 +51,7 @@ class Expression:
         return hash(self.identity)
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("program", "identity", "_hash")
+        derived = ("program", "identity", "_hash", "_parted")
         return {name: field for name, field in vars(self).items() if name not in derived}
 
 
@@ -144,18 +144,23 @@ class Cost(Expression):
             if constraint is not True and not isinstance(constraint, Comparison | Connected):
                 hint = "; call it" if callable(constraint) else ""
                 raise TypeError(f"expected a constraint such as a <= b, not {constraint!r}{hint}")
-        held = dict.fromkeys(x for x in (*self.constraints, *constraints) if x is not True)
-        return Constrained("subject to", (self.objective, *held)) if held else self
+        held = tuple(constraint for constraint in constraints if constraint is not True)
+        earlier = self.operands if isinstance(self, Constrained) else (self,)
+        return Constrained("subject to", earlier + held) if held else self
 
     @property
     def objective(self) -> "Cost":
         """The cost without its constraints."""
-        return self
+        return self._parted.objective
 
     @property
     def constraints(self) -> tuple["Constraint", ...]:
-        """What `subject_to` has added."""
-        return ()
+        """What `subject_to` has added to it, or to any part that it cannot do without."""
+        return tuple(dict.fromkeys(self._parted.constraints))
+
+    @functools.cached_property
+    def _parted(self) -> "_Parted":
+        return run(self.program, lambda leaf: _Parted(leaf, leaf, ()), _parted_step)
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -252,21 +257,7 @@ class Complement(Cost, Compound):
 
 
 class Constrained(Cost, Compound):
-    """An objective and its constraints. Arithmetic acts on the objective, and keeps them apart."""
-
-    @property
-    def objective(self) -> Cost:
-        """The cost without its constraints."""
-        cost: Cost = self.operands[0]
-        return cost
-
-    @property
-    def constraints(self) -> tuple["Constraint", ...]:
-        """What `subject_to` has added."""
-        return self.operands[1:]
-
-    def __invert__(self) -> Cost:
-        return Constrained(self.symbol, tuple(~part for part in self.operands))
+    """A cost, followed by some constraints."""
 
 
 class Comparison(Compound):
@@ -325,12 +316,30 @@ def as_cost(value: object) -> Cost:
 
 
 def combine(symbol: str, *operands: object) -> Cost:
-    """Apply an operator. Unless it can do without an operand, their constraints move outside."""
-    costs = tuple(map(as_cost, operands))
-    if not look_up(symbol).is_strict:
-        return Operation(symbol, costs)
-    result = Operation(symbol, tuple(cost.objective for cost in costs))
-    return result.subject_to(*(held for cost in costs for held in cost.constraints))
+    """Apply a row of the table of operators."""
+    look_up(symbol)
+    return Operation(symbol, tuple(map(as_cost, operands)))
+
+
+class _Parted(NamedTuple):
+    whole: Any
+    objective: Cost
+    constraints: tuple[Constraint, ...]
+
+
+def _parted_step(kind: tuple[Any, str], *operands: _Parted) -> _Parted:
+    """Move constraints outward, as far as a minimum, which can do without either operand."""
+    (cls, symbol), (wholes, objectives, held) = kind, zip(*operands, strict=True)
+    whole = cls(symbol, wholes)
+    if cls is Constrained:
+        return _Parted(whole, objectives[0], held[0] + wholes[1:])
+    if cls is Complement:
+        return _Parted(whole, ~objectives[0], tuple(~constraint for constraint in held[0]))
+    if cls is Operation and look_up(symbol).is_strict and any(held):
+        # A shared part must not double its constraints at each use.
+        both = held[0] if held[0] is held[-1] else held[0] + held[-1]
+        return _Parted(whole, cls(symbol, objectives), both)
+    return _Parted(whole, whole, ())
 
 
 def _expand(part: Expression) -> tuple[Any, tuple[Any, ...]] | None:

@@ -14,7 +14,6 @@ from graphseg.graph import coerce, edges, export
 from graphseg.graph.arcs import Arcs
 from graphseg.graph.coerce import NodeSet as NodeSet
 from graphseg.graph.coerce import NodeValues as NodeValues
-from graphseg.graph.coerce import by_name as by_name
 from graphseg.graph.weights import as_numbers, check_weights
 
 if TYPE_CHECKING:

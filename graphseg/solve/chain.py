@@ -44,10 +44,14 @@ class Chain(Sequence[Solution]):
     @functools.cached_property
     def _members(self) -> Array:
         sweep = self._sweep
-        low, _, doubtful = sweep.enclosure
+        low, high, doubtful = sweep.enclosure
         is_finite = low < np.inf
-        for member in np.flatnonzero(is_finite & doubtful).tolist():
-            is_finite[member] = sweep.value(member) < math.inf
+        for member in np.flatnonzero(
+            is_finite & (doubtful | np.isinf(high) | np.isinf(low))
+        ).tolist():
+            is_finite[member] = (value := sweep.value(member)) < math.inf
+            if is_finite[member] and math.isinf(nearest(value)):
+                raise ValueError("the cost of a set overflows a float; rescale the weights")
         return np.flatnonzero(is_finite & (np.diff(sweep.sizes, prepend=0) > 0))
 
     @functools.cached_property
@@ -66,6 +70,11 @@ class Chain(Sequence[Solution]):
     def sizes(self) -> Array:
         """The number of nodes in each set."""
         return sealed(self._sweep.sizes[self._members])
+
+    @functools.cached_property
+    def masks(self) -> Mask:
+        """The sets, one in each row, without the work of finding their costs."""
+        return sealed(self._sweep.ranks <= self._members[:, None])
 
     def best(self, *, max_volume: float = math.inf, max_size: float = math.inf) -> Solution:
         """Return the cheapest set within these limits.

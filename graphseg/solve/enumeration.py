@@ -83,15 +83,17 @@ class Subsets(Family):
         return low.astype(float), high.astype(float)
 
 
-def best_subset(problem: Problem, to_beat: Exact = math.inf) -> tuple[Mask | None, float]:
+def best_subset(
+    problem: Problem, to_beat: Exact = math.inf, checks: int = MOST_CHECKS
+) -> tuple[Mask | None, float]:
     """Return the minimiser, if it costs no more than `to_beat`, and a bound on all sets.
 
     Among ties it is the one with the fewest nodes, and then the earliest.
     """
     best, rank, bound = None, (to_beat, math.inf), math.inf
     for block in Subsets.blocks(problem):
-        checks = max(MOST_CHECKS >> int(problem.free.sum()) - block.n_bits, 64)
-        member, value, lower_bound = block.least(to_beat=rank[0], checks=checks)
+        share = 1 + (checks >> int(problem.free.sum()) - block.n_bits)
+        member, value, lower_bound = block.least(to_beat=rank[0], checks=share)
         bound = min(bound, lower_bound)
         if member is not None and (value, block.sizes[member]) < rank:
             best, rank = block.mask(member), (value, block.sizes[member])

@@ -61,7 +61,7 @@ class Method(NamedTuple):
 
 def core_of(problem: Problem) -> Core | None:
     """Return the ratio on which alone the objective depends, if there is one."""
-    if problem.normal.is_opaque:
+    if problem.relaxed.normal.is_opaque:
         return None
     return find_core(problem.normal.objective, lambda formula: formula_range(problem, formula))
 
@@ -80,7 +80,7 @@ def _enumerate(problem: Problem, _: Settings, __: Sequence[Mask]) -> Attempt:
 
 
 def _is_of_one_cut(problem: Problem, settings: Settings) -> bool:
-    if problem.normal.is_opaque or _is_of_a_sum(problem, settings):
+    if problem.relaxed.normal.is_opaque or _is_of_a_sum(problem, settings):
         return False
     basis = problem.relaxed.basis
     return len(basis.cuts) == 1 and not basis.masses and basis.cuts[0].min() >= 0
@@ -134,7 +134,9 @@ def _least_core(problem: Problem, _: Settings, found: Sequence[Mask]) -> Attempt
 
 
 def _has_a_chain(problem: Problem, _: Settings) -> bool:
-    return bool(problem.include.any() and problem.exclude.any()) and problem.is_one_cut_and_mass
+    if problem.normal.is_opaque or not (problem.include.any() and problem.exclude.any()):
+        return False
+    return problem.is_one_cut_and_mass or problem.relaxed.is_one_cut_and_mass
 
 
 def _scan(problem: Problem, _: Settings, found: Sequence[Mask]) -> Attempt:

@@ -45,7 +45,7 @@ class Hull:
 def find_hull(network: Graph, mass: Column, pins: Pins) -> Hull:
     """Return the hull for a network's weights, which must be finite."""
     offset = np.where(pins.include, -np.inf, np.where(pins.exclude, np.inf, 0.0))
-    chain = parametric_cut(network, offset, mass.terms, threads=1)
+    chain = parametric_cut(network, offset, mass.terms)
     weights, n_nodes = network.weights, network.n_nodes
     flow = np.clip(chain.certificate, 0 if network.directed else -weights, weights)
     net = np.bincount(network.tails, flow, n_nodes) - np.bincount(network.heads, flow, n_nodes)

@@ -96,11 +96,13 @@ class _Prover:
                 guess = self.proof.mask + self.settings.rng.normal(size=len(mass)) / 4
                 useful = 1.01 * router.curvature, self._sparsest(plain[0], mass)
                 spectral = spectral_relaxation(plain[0], mass, guess, useful, budget)
+            second = spectral.curvature if spectral else 0.0
             if router.curvature <= before and not (is_first and spectral):
                 break
             parabolas = [spectral] if spectral else []
-            parabolas += [router.relaxation()] if router.curvature else []
-            self._bound_by(max(parabolas, key=lambda relaxation: relaxation.curvature))
+            self._bound_by(router.relaxation() if router.curvature > second else parabolas[0])
+            if router.curvature:
+                parabolas.append(router.relaxation(self._best_curvature(plain[0], mass)))
             tree = self.plant(parabolas + plain)
             self.grow(tree, min(turn / 2, FIRST_BRANCHES * tree.work / 2))
         return tree
@@ -117,6 +119,18 @@ class _Prover:
         if tree.bound > self.proof.lower_bound:
             self.proof = Proof(self.proof.mask, tree.bound, tree.evidence())
         self.budget.show(self.value, self.proof.lower_bound)
+
+    def _best_curvature(self, plain: Relaxation, mass: Floats) -> float:
+        """Return the most that a tree should take of a routing.
+
+        Pins act only through the weights that it leaves. So it pays to leave a gap of about the
+        share of the best cut that one node's edges make.
+        """
+        network = plain.network
+        assert network is not None
+        cut = float(network.weights @ network.leaving(self.proof.mask))
+        gap = min(0.7 * float(network.degrees.mean()) / cut, 0.12) if cut else 0.0
+        return self._sparsest(plain, mass) * (1 - gap)
 
     def _sparsest(self, plain: Relaxation, mass: Floats) -> float:
         """Return the curvature of the parabola through the best set, or through a single node."""

@@ -133,7 +133,7 @@ class Tree:
 
     def _examine(self, pins: Pins, inherited: float) -> Verdict:
         if np.count_nonzero(pins.free) <= self.enumerate_up_to:
-            return Verdict(self._enumerate(pins))
+            return Verdict(self._enumerate(pins), self._most_decided(pins))
         normal, basis = self.problem.normal, self.problem.basis
         cuts, inside, outside = ranges = column_ranges(
             basis.network, self._cuts, self._masses, pins
@@ -184,7 +184,11 @@ class Tree:
             # A routed floor that has stopped rising has met a real set, whose cut it underrates.
             # Only the plain hull gets past that, once both sides of the set have enough pins.
             height, rises = plane.chord(hulled[1][0], box)
-            if not bound > inherited + (self.value - inherited) / 20:
+            near = bound + (self.value - bound) / 10
+            if (
+                not bound > inherited + (self.value - inherited) / 20
+                and plane.best_corner(floors, near) is not None
+            ):
                 candidates, ties = plane.side(first, box, is_inside=rises), hulled[0][0]
             if height > box[Y_LOW]:
                 plain, (higher, box) = lowest_with(*hulled[1])
@@ -200,7 +204,7 @@ class Tree:
         bound = math.inf
         for include, exclude in ways:
             branch = attrs.evolve(self.problem, include=include, exclude=exclude)
-            found, lower_bound = best_subset(branch, self.exact_value)
+            found, lower_bound = best_subset(branch, self.exact_value, checks=16)
             self._offer(found)
             bound = min(bound, lower_bound)
         return bound
@@ -229,7 +233,7 @@ class Tree:
                 network.weights * np.where(free[ends[1]], 0.1, 1) / (network.weights.sum() or 1)
             )
             score = score + np.bincount(ends[0], weights, network.n_nodes)
-        return int(np.where(free, score, -1).argmax())
+        return int(np.where(free, score, -1).argmax()) if free.any() else -1
 
 
 def _most_central(ties: Graph, pins: Pins, candidates: Mask) -> int:

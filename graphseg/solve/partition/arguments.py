@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from graphseg._arrays import Array, Floats
 from graphseg.costs import Inequality, mass, size
-from graphseg.graph.core import Graph, NodeValues, by_name
+from graphseg.graph.coerce import by_name
+from graphseg.graph.core import Graph, NodeValues
 from graphseg.solve.partition.result import Partition
 from graphseg.solve.solution import InfeasibleError
 

@@ -14,6 +14,7 @@ from graphseg.flow.sums import finite_sum
 from graphseg.graph.core import Graph
 from graphseg.solve.potts.model import rounded_model
 from graphseg.solve.potts.search import search
+from graphseg.solve.solution import InfeasibleError
 
 # Once the energy has fallen by this factor, the model is rounded again, to finer units.
 COARSE = 2.0**16
@@ -143,9 +144,10 @@ def _finite_labelling(graph: Graph, unary: Floats) -> Array:
     count, group = connected_components(scipy.sparse.coo_array(links, shape=(graph.n_nodes,) * 2))
     totals = np.column_stack([np.bincount(group, column, count) for column in unary.T])
     if (barred := totals.min(axis=1)[group] == np.inf).any():
-        raise ValueError(
-            "every labelling is infinite: no one label is open to all the nodes that infinite "
-            f"edges join to node {graph.nodes[int(barred.argmax())]!r}"
+        raise InfeasibleError(
+            "no set of labels has a finite energy: no one label is open to all the nodes that "
+            f"infinite edges join to node {graph.nodes[int(barred.argmax())]!r}",
+            is_proved=True,
         )
     return totals.argmin(axis=1)[group]  # type: ignore[no-any-return]
 

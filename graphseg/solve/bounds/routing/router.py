@@ -82,9 +82,10 @@ class Router:
         """The factor of mass(S)·mass(~S)/(the total mass) that the routing proves of every cut."""
         return 2 * self._scale / self._total * (1 - self._slack)
 
-    def relaxation(self) -> Relaxation:
-        """Return the parabola, on top of a cut in the weights that the routing leaves over."""
-        network, scale = self._plain.network, self._scale
+    def relaxation(self, most: float = math.inf) -> Relaxation:
+        """Return a parabola of at `most` some curvature, on top of the weights that it leaves."""
+        share = min(1.0, most / self.curvature)
+        network, scale = self._plain.network, self._scale * share
         assert network is not None
         left = network.weights.copy()
         left[self._edges] *= np.maximum(1 - self._slack - self._congestion * scale, 0)
@@ -93,7 +94,7 @@ class Router:
         recipes = tuple(self._rounds[k].recipe for k in used)
         return self._plain._replace(
             network=network.with_weights(left),
-            curvature=self.curvature,
+            curvature=self.curvature * share,
             shortfall=2 * scale * (error + 4 * self._stranded),
             witness=Routing(self._edges, recipes, self._shares[used] * scale),
         )
