@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from graphseg.flow.parametric import ParametricCut
     from graphseg.image.figure import Hypothesis
     from graphseg.image.superpixels import SuperpixelGraph
+    from graphseg.solve.solution import Solution
 
 _MAX_LINES = 50
 
@@ -154,6 +155,38 @@ def envelope(chain: "ParametricCut", *, ax: "Axes | None" = None) -> "Axes":
         for knot, cost, slope in zip(knots, costs, slopes, strict=False):
             ax.axline((knot, cost), slope=slope, color="0.8", linewidth=0.7)
     ax.set(xlabel="λ", ylabel="least cost")
+    return ax
+
+
+def floor(solution: "Solution", *, ax: "Axes | None" = None) -> "Axes":
+    """Draw sets as points (mass, cut), and beneath them the region proved to hold none.
+
+    That region is where a set would cost less than the solution's `lower_bound`. The cost must
+    depend on one cut and one mass. Past 13 nodes, the points are a sample of good sets.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphseg as gs
+    >>> ax = floor(gs.minimize(gs.costs.ncut(), nx.karate_club_graph()))
+    """
+    from graphseg.solve.scatter import costs_at, sample_points
+
+    problem = solution.problem
+    if problem.graph.directed or not problem.is_one_cut_and_mass:
+        raise ValueError("the plot needs a cost of one cut and one mass, on an undirected graph")
+    ax, (cut,), (mass,) = _axes(ax), problem.basis.cuts, problem.basis.masses
+    masses, cuts = sample_points(problem, solution.mask, np.random.default_rng(0))
+    best = mass[solution.mask].sum(), cut[problem.graph.leaving(solution.mask)].sum()
+    top = 1.1 * max(np.median(cuts), 2 * best[1]) or 1.0
+    grid = np.meshgrid(np.linspace(0, mass.sum(), 801), np.linspace(0, top, 801))
+    is_empty = costs_at(problem, *grid) < solution.lower_bound
+    ax.contourf(*grid, is_empty, levels=[0.5, 1.5], colors=["C0"], alpha=0.25)
+    ax.fill_between([], [], color="C0", alpha=0.25, label="proved to hold no set")
+    ax.scatter(masses, cuts, s=4, color="0.45", linewidths=0, label="sets")
+    ax.scatter(*best, s=50, color="crimson", zorder=3, label=f"cost {solution.value:.4g}")
+    ax.set(xlabel="mass", ylabel="cut", xlim=(0, mass.sum()), ylim=(0, top))
+    ax.legend(loc="upper right", framealpha=0.95)
     return ax
 
 

@@ -136,7 +136,7 @@ class Plane:
             network.weights @ network.leaving(x) for x in (self.pins.include, ~self.pins.exclude)
         ]
         near, far = ends[::-1] if box[TAG] else ends
-        return near + (far - near) * box[X_LOW] / (self.free.sum() or 1), ends[0] <= ends[1]
+        return near + (far - near) * box[X_LOW] / (self.free.sum() or 1), bool(ends[0] <= ends[1])
 
     def _level_at(self, hull: Hull, box: Floats) -> float:
         """Return the level of the hull's segment that lies under a box."""

@@ -76,7 +76,11 @@ class _Prover:
 
     def route(self, tree: Tree, mass: Floats) -> Tree:
         """Alternate routing with trees on what it leaves, in growing turns. Return the last."""
-        if not (self.is_open and self.budget.take(5e-7 * self.problem.graph.n_edges)):
+        network = tree.relaxations[0].network
+        is_moderate = network is not None and 1e-250 < network.weights.max() < 1e250
+        if not (
+            self.is_open and is_moderate and self.budget.take(5e-7 * self.problem.graph.n_edges)
+        ):
             return tree
         plain, budget = list(tree.relaxations), self.budget
         router, spectral, turn = Router(plain[0], mass, self.settings.rng), None, 0.0

@@ -179,22 +179,21 @@ class Tree:
         first, (bound, box) = lowest_with(*hulled[0])
         if box is None or not falls_short(bound, self.value):
             return Verdict(bound)
-        candidates, ties = plane.segment(first, box), self._ties
+        candidates = plane.segment(first, box)
         if len(hulled) > 1:
             # A routed floor that has stopped rising has met a real set, whose cut it underrates.
             # Only the plain hull gets past that, once both sides of the set have enough pins.
             height, rises = plane.chord(hulled[1][0], box)
-            near = bound + (self.value - bound) / 10
-            if (
-                not bound > inherited + (self.value - inherited) / 20
-                and plane.best_corner(floors, near) is not None
-            ):
-                candidates, ties = plane.side(first, box, is_inside=rises), hulled[0][0]
+            if not bound > inherited + (self.value - inherited) / 20:
+                candidates = plane.side(first, box, is_inside=rises)
             if height > box[Y_LOW]:
                 plain, (higher, box) = lowest_with(*hulled[1])
                 if box is not None and higher > bound:
-                    bound, candidates = higher, plane.segment(plain, box)
-        return Verdict(bound, _most_central(ties, plane.pins, candidates))
+                    segment = plane.segment(plain, box)
+                    near = segment & plane.side(first, box, plain.levels[segment][0] > 0)
+                    candidates = near if near.any() else segment
+                bound = max(bound, higher)
+        return Verdict(bound, _most_central(hulled[0][0], plane.pins, candidates))
 
     def _axes(self, cut: int, mass: int | None) -> Axes:
         return Axes(self._cuts[cut], self._sizes if mass is None else self._masses[mass], cut, mass)
