@@ -84,7 +84,7 @@ class Picture:
         if math.prod(self.shape) <= max_pixels:
             return self
         values, mask = self.values, self.mask
-        for axis, length in enumerate(fitted(self.shape, max_pixels)):
+        for axis, length in enumerate(fitted(self.shape, max_pixels, self.spacing)):
             values = averaged(values, axis, length)
             # Any data in a cell counts, so that every pixel with data lies in a cell with data.
             mask = None if mask is None else averaged(mask, axis, length) > 0
