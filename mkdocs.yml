@@ -5,6 +5,7 @@ nav:
   - Graphs:
       - costs.md
       - guarantees.md
+      - checking-theory.md
       - graphs.md
       - formats.md
       - transfer-cuts.md
