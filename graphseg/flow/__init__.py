@@ -1,1 +1,1 @@
-"""Maximum flows and minimum cuts, on one push-relabel kernel."""
+"""Maximum flows and minimum cuts, by push-relabel, and by search trees where flow is local."""

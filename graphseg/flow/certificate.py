@@ -10,7 +10,7 @@ one flow proves this for every λ at once.
 import numpy as np
 
 from graphseg._arrays import Array, Floats, sealed
-from graphseg.flow.exact import rounded_network
+from graphseg.flow.exact import rounded
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.graph.core import Graph
@@ -45,9 +45,7 @@ def find_certificate(graph: Graph, offset: Array, slope: Array, levels: Floats) 
         + np.bincount(tails, across, graph.n_nodes)
         - np.where(np.isfinite(levels), levels, 0) * slope
     )
-    network, shift, _ = rounded_network(
-        arcs, np.where(lower | higher, 0.0, capacities), left, strength
-    )
+    network, shift, *_ = rounded(arcs, np.where(lower | higher, 0.0, capacities), left, strength)
     within = network.residual.copy()
     maximise_flow(network)
     return sealed(edge_flows(graph, across + np.ldexp(within - network.residual, -shift)))

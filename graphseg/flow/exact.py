@@ -59,14 +59,6 @@ def rounded(arcs: Arcs, capacities: Array, unary: Array, strength: float) -> Rou
     return Rounded(network, shift, capacities, unary, strength, terms, whole_arcs, whole_terms)
 
 
-def rounded_network(
-    arcs: Arcs, capacities: Array, unary: Array, strength: float
-) -> tuple[Network, int, bool]:
-    """Return a network in units of 2**-shift, that shift, and whether no digit was lost."""
-    problem = rounded(arcs, capacities, unary, strength)
-    return problem.network, problem.shift, problem.whole
-
-
 def with_terms(solved: Rounded, unary: Array) -> Rounded:
     """Return a copy of a solved problem, with its flow and other terms."""
     terms, whole_terms = _to_units(unary, solved.shift, 2 * solved.strength)

@@ -10,7 +10,7 @@ import numpy as np
 from graphseg._arrays import Array, frozen
 from graphseg.flow.certificate import edge_flows
 from graphseg.flow.cuts import Cut, min_cut
-from graphseg.flow.exact import BITS, rounded_network
+from graphseg.flow.exact import BITS, rounded
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.graph.convert import GraphLike
 from graphseg.graph.names import CAPACITY
@@ -80,7 +80,7 @@ def max_flow(
     # No arc needs more than the value, so rounding is relative to that and not to the capacities.
     unary = np.zeros(graph.n_nodes, graph.weights.dtype)
     unary[s], unary[t] = -cut.value, cut.value
-    network, shift, _ = rounded_network(
+    network, shift, *_ = rounded(
         graph.arcs, np.minimum(graph.capacities, cut.value), unary, cut.value
     )
     capacities = network.residual.copy()

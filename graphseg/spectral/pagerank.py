@@ -6,11 +6,9 @@ residual as rank, and hands the rest to the neighbours. Only residuals above a t
 and the threshold falls until enough nodes have a rank.
 """
 
-from typing import Any
-
 import numpy as np
 
-from graphseg._arrays import Array, Floats, Mask, sealed
+from graphseg._arrays import Array, Floats, sealed
 from graphseg._jit import lean_kernel, step
 
 # The chance of a restart in each step: the same as 0.05 for a walk that stays put half the time.
@@ -61,23 +59,6 @@ def pagerank(
     ranks += RESTART * residual[touched[:size]]
     order = np.argsort(-ranks, kind="stable")
     return touched[order].astype(np.int64), ranks[order]
-
-
-def walk_distance(weights: Any, seeds: Mask) -> Floats:
-    """Return minus the logarithm of every node's PageRank per degree, from 0 upward.
-
-    Examples
-    --------
-    >>> import scipy.sparse
-    >>> path = scipy.sparse.csr_array(np.eye(3, k=1) + np.eye(3, k=-1))
-    >>> walk_distance(path, np.array([True, False, False])).argsort()
-    array([0, 1, 2])
-    """
-    rows = weights.indptr, weights.indices, weights.data
-    nodes, ranks = pagerank(*rows, np.flatnonzero(seeds), reach=len(seeds))
-    density = np.zeros(len(seeds))
-    density[nodes] = ranks / ranks[0]
-    return -np.log(np.maximum(density, 1e-100))
 
 
 @lean_kernel
