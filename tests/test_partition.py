@@ -88,6 +88,8 @@ def test_several_node_weights_are_balanced_at_once():
     result = gs.partition(graph, 5, imbalance=0.03)
     assert all(np.bincount(result.labels, w).max() <= 1.03 * w.sum() / 5 for w in weights.values())
     assert result.value <= 80  # five bands across the columns
+    both = gs.partition(graph, 4, imbalance=0, node_weights=(1, columns < 4))
+    assert np.bincount(both.labels, columns < 4).tolist() == [20] * 4
     by_count = gs.partition(graph, 4, imbalance=0, node_weights=1)
     assert (np.bincount(by_count.labels).tolist(), by_count.value) == ([100] * 4, 40)
 
@@ -101,6 +103,12 @@ def test_constraints_hold_for_every_part_under_any_cost(k):
         assert nx.volume(graph, part) <= 1.1 * 472 / k
         assert len(part) >= 100 // k
         assert nx.is_connected(graph.subgraph(part))
+
+
+def test_connected_parts_of_a_graph_in_pieces():
+    graph = nx.disjoint_union_all([nx.path_graph(200), *[nx.path_graph(2)] * 5])
+    result = gs.partition(graph, 7, cost=costs.ratio_cut().subject_to(connected()))
+    assert sorted(map(len, result.clusters)) == [2] * 5 + [100] * 2
 
 
 def test_a_function_may_be_the_constraint():

@@ -16,8 +16,10 @@ from graphseg.costs.form import Form, Terms
 from graphseg.costs.normal import normalise
 from graphseg.costs.rounding import Exact, exact_sum
 from graphseg.costs.structure import cluster_share
+from graphseg.costs.sums import Sum
 from graphseg.graph.core import Graph
 from graphseg.solve.family import Family
+from graphseg.solve.limits import mass_limits
 from graphseg.solve.problem import Problem
 
 
@@ -60,6 +62,15 @@ class Division:
     def may_be_empty(self) -> bool:
         """Whether a label may go unused. It then pays nothing, and meets every constraint."""
         return self.n_clusters is None or self.unary.size > 0
+
+    @property
+    def is_a_balanced_cut(self) -> bool:
+        """Whether the objective is a bare cut, and a limit keeps clusters near an even share."""
+        share, count = self.share, self.n_clusters or 1
+        if share.normal.is_opaque or not isinstance(share.normal.objective, Sum):
+            return False
+        is_tight = any(most * count < 1.5 * mass.sum() for mass, _, most in mass_limits(share))
+        return is_tight and not share.relaxed.basis.masses
 
     def value(self, labels: Array) -> Exact:
         """Return the cost of some labels; +inf if they are not admitted."""

@@ -112,9 +112,9 @@ def balanced_weights(
     if node_weights is None:
         names = [name for name in graph.node_attributes if re.fullmatch(r"weight(_\d+)?", name)]
         return [*names] or [1]
-    is_list = isinstance(node_weights, tuple | list)
-    several: Any = node_weights
-    return list(several) if is_list and not isinstance(several[0], Real) else [several]
+    given: Any = node_weights
+    are_several = isinstance(given, tuple | list) and not all(isinstance(x, Real) for x in given)
+    return list(given) if are_several else [given]
 
 
 def balance(

@@ -72,7 +72,9 @@ def _of_a_cut(division: Division, count: int) -> float:
     share, weights = division.share, cut_weights(division)
     if weights is None:
         return -math.inf
-    if weights.min(initial=0) < 0 or count == 1 or len(weights) > MOST_EDGES:
+    # A balanced cut is far above any minimum cut, which is then not worth its time.
+    is_costly = len(weights) > MOST_EDGES or (len(weights) > 1000 and division.is_a_balanced_cut)
+    if weights.min(initial=0) < 0 or count == 1 or is_costly:
         return round_down(exact_sum(weights[weights < 0]))
     nothing, proper = (
         np.zeros(share.graph.n_nodes),

@@ -9,7 +9,6 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg.costs.sums import Sum
 from graphseg.solve.division import Division
-from graphseg.solve.limits import mass_limits
 from graphseg.solve.search.black_box import climb_clusters, stand_ins
 from graphseg.solve.search.engine.levels import finest_level
 from graphseg.solve.search.engine.multilevel import Search
@@ -31,7 +30,8 @@ def search_partition(
 
     If the labels that are found without the constraints meet them, they are the answer.
     """
-    if division.share.normal.is_constrained and not _is_balanced_cut(division):
+    # A bare cut is least on tiny clusters, so a search without its balance would be wasted.
+    if division.share.normal.is_constrained and not division.is_a_balanced_cut:
         # Most of the time that a limit buys goes to the problem as it was posed.
         free = search_partition(division.relaxed, _sooner(settings, 0.2), starts, bound)
         if settings.deadline is None and division.value(free) < math.inf:
@@ -40,15 +40,6 @@ def search_partition(
     search = _climb if division.share.normal.is_opaque else _search
     found = search(division, settings, starts, bound)
     return min(found, *starts, key=division.value) if starts else found
-
-
-def _is_balanced_cut(division: Division) -> bool:
-    """A bare cut is least on tiny clusters, so a search without its tight limit would be wasted."""
-    share, count = division.share, division.n_clusters
-    if not isinstance(share.normal.objective, Sum) or share.normal.is_opaque:
-        return False
-    is_tight = (limit.most * (count or 1) < 1.5 * limit.mass.sum() for limit in mass_limits(share))
-    return not share.relaxed.basis.masses and any(is_tight)
 
 
 def _search(division: Division, settings: Settings, starts: Sequence[Array], bound: float) -> Array:

@@ -123,14 +123,15 @@ class Search:
     def cycle(self, labels: Array | None, other: Array | None = None) -> Found:
         """Go down and up once, merging only nodes that both labellings put together."""
         rng, level, finer = self.settings.rng, self.level, []
-        heat, leniency = rng.uniform(*HEATS), LENIENCY * (1 if labels is None else rng.random())
+        is_fresh, heat = labels is None, rng.uniform(*HEATS)
+        leniency = LENIENCY * (1 if is_fresh else rng.random())
         # With no k, single nodes gather into clusters on the way down, as in the Leiden method.
-        is_gathering = labels is None and self.n_clusters is None
+        is_gathering = is_fresh and self.n_clusters is None
         labels = np.arange(len(level.size)) if is_gathering else labels
         least = (self.n_clusters or 0) * int(rng.integers(*COARSE_NODES))
         largest = 3 * level.size.sum() / least if least else math.inf
         cells = _overlay(_choices(level), other)
-        while len(level.size) > least and self.settings.time_left > 0:
+        while len(level.size) > least and (is_fresh or self.settings.time_left > 0):
             if is_gathering and labels is not None:
                 labels = self._anneal(level, labels, heat / 3, 0, self.rounds / 10)
             coarse, parent = coarsen(level, _overlay(cells, labels), least, rng, largest)
@@ -142,7 +143,7 @@ class Search:
             labels = None if labels is None else on_coarse_nodes(labels, parent)
         rounds = self.rounds * (3 if labels is None else 1)
         if labels is None:
-            guess = random_start(level, self._room(level.pins), rng)
+            guess = random_start(level, self._room(level.pins), all(self.objective.connected), rng)
             labels = _admitted(level, self.objective, guess)
         labels = self._anneal(level, labels, heat, leniency, rounds)
         for level, parent in reversed(finer):

@@ -5,7 +5,7 @@ import scipy.sparse
 from scipy.sparse import csgraph
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.solve.search.engine.connectivity import nearest_of
+from graphseg.solve.search.engine.connectivity import nearest_of, pieces
 from graphseg.solve.search.engine.levels import Level, coarsen
 from graphseg.spectral.laplacian import lowest_eigenpairs
 
@@ -13,12 +13,21 @@ from graphseg.spectral.laplacian import lowest_eigenpairs
 SPECTRAL_NODES = 600
 
 
-def random_start(level: Level, n_clusters: int, rng: np.random.Generator) -> Array:
+def random_start(
+    level: Level, n_clusters: int, are_connected: bool, rng: np.random.Generator
+) -> Array:
     """Give each cluster a seed, and the other nodes either to the nearest or all to one."""
     labels = level.pins.copy()
     # Heavy nodes are likelier seeds, since a cluster with no mass often has no cost.
     free = np.flatnonzero(labels < 0)
     free = free[np.argsort(rng.exponential(size=len(free)) / level.size[free])]
+    if are_connected:
+        # Then each component of the graph needs a seed.
+        component = pieces(level, np.zeros_like(labels))
+        is_first = np.zeros(len(free), bool)
+        is_first[np.unique(component[free], return_index=True)[1]] = True
+        is_first &= ~np.isin(component[free], component[labels >= 0])
+        free = free[np.argsort(~is_first, kind="stable")]
     missing = rng.permutation(np.setdiff1d(np.arange(n_clusters), labels))[: len(free)]
     labels[free[: len(missing)]] = missing
     rest = int(rng.integers(n_clusters))
