@@ -18,7 +18,7 @@ class Budget:
         """Allow this much work, unless the settings have a deadline."""
         self._work, self._settings = work, settings
         self._line: tqdm | None = None
-        self.spent = 0.0
+        self.spent, self._last = 0.0, (0.0, 0.0)
 
     @property
     def left(self) -> float:
@@ -28,8 +28,11 @@ class Budget:
 
     def take(self, work: float) -> bool:
         """Spend some work, if there is that much left."""
-        if is_affordable := work <= self.left:
-            self.spent += work
+        left, (before, last) = self.left, self._last
+        # Under a deadline, the last step shows how much slower than nominal this machine is.
+        pace = min(max((before - left) / last, 1), 3) if last > 0.1 else 1
+        if is_affordable := work * (1 if self._settings.deadline is None else pace) <= left:
+            self.spent, self._last = self.spent + work, (left, work)
         return is_affordable
 
     def show(self, value: float, bound: float) -> None:

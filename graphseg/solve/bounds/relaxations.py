@@ -42,13 +42,14 @@ def spectral_relaxation(
     links = network.with_weights(network.weights * (network.tails != network.heads))
     nodes = (links.degrees > 0) | (mass > 0)
     weights, mass = links.to_scipy()[nodes][:, nodes], mass[nodes]
-    if not weights.nnz or not budget.take(0.005 + 4e-7 * weights.nnz):
+    estimating, eliminating = 0.005 + 1e-6 * weights.nnz, 2e-6 * weights.nnz
+    if not (weights.nnz and estimating + eliminating < budget.left and budget.take(estimating)):
         return None
     second = min(estimate_second(weights, mass, guess[nodes]), useful[1])
     # Where λ2 is as high as a known set allows, it proves that set best, given enough digits.
     for margin in (4e-11,) * (second > (1 - 1e-6) * useful[1]) + MARGINS:
         curvature = second * (1 - margin)
-        if not curvature > useful[0] or not budget.take(2e-6 * weights.nnz):
+        if not curvature > useful[0] or not budget.take(eliminating):
             break
         most_dense = int(min((max(budget.left, 0) / CHOLESKY_WORK) ** (1 / 3), MOST_DENSE))
         is_proved = second_exceeds(weights, mass, curvature, most_dense)

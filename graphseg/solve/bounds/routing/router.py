@@ -74,7 +74,7 @@ class Router:
         n_edges = len(self._edges) + 2
         if not self._is_electrical:
             return 0.02 + self._width * (n_edges * 4e-9 * math.log2(n_edges) + 5e-5)
-        factors = n_edges * (math.log2(n_edges) / 15) ** 3
+        factors = n_edges * (math.log2(n_edges) / 15) ** 5
         return 0.01 + factors * (self._width * 1e-8 + 3.5e-6) + self._widest**3 * 1e-10
 
     @property
