@@ -17,8 +17,8 @@ from graphseg.costs.normal import normalise
 from graphseg.costs.sums import GraphAtom, Sum
 from graphseg.graph.core import Graph
 from graphseg.solve.problem import Problem
-from graphseg.solve.search.levels import Level, finest_level
-from graphseg.solve.search.objective import Objective, compile_objective
+from graphseg.solve.search.engine.levels import Level, finest_level
+from graphseg.solve.search.engine.objective import NOISE, Objective, compile_objective
 
 # Running sums cannot resolve terms whose sizes differ by more than this.
 WIDEST = 1e8
@@ -49,12 +49,21 @@ class Part(NamedTuple):
         size = np.abs(mass).sum(axis=1)
         size = np.maximum(size * (n_nodes / (size.sum() or 1)), 1e-6)
         totals = np.concatenate([np.abs(weight).sum(axis=0), np.abs(mass).sum(axis=0)])
+        objective, n_cuts = self.objective, weight.shape[1]
         level = Level(
-            first, self.heads.astype(np.uint32), weight, mass, size, np.zeros(n_nodes, bool)
+            first=first,
+            head=self.heads.astype(np.uint32),
+            weight=weight,
+            mass=mass,
+            unary=np.zeros((n_nodes, 0)),
+            size=size,
+            pins=np.full(n_nodes, -1, np.int32),
+            pull=np.eye(1, n_cuts)[0],
+            heavy=np.full(n_cuts, np.inf),
         )
-        return level, self.objective._replace(
-            constant=self.objective.constant + shares[:, :n_sums].sum(axis=0),
-            noise=1e-13 * (self.objective.factors @ totals),
+        return level, objective._replace(
+            constant=objective.constant + shares[:, :n_sums].sum(axis=0),
+            noise=NOISE * np.add.reduceat(totals[objective.column], objective.first[:-1]),
         )
 
 
@@ -81,12 +90,17 @@ def as_part(problem: Problem) -> Part | None:
     # The search coarsens by the first cut, and needs one even if the cost has none.
     cuts = np.flatnonzero(of_arcs[:, 2].any(axis=0))
     weight = of_arcs[:, 2, cuts] if len(cuts) else np.ones((len(of_arcs), 1))
-    identity = np.eye(len(forms))
-    objective = compile_objective(problem, finest_level(problem), np.array([False, True]))._replace(
+    # Sum k is its constant, mass k and, if it has one, a cut. Constraints are part of the formula.
+    columns = [[*np.flatnonzero(cuts == k), weight.shape[1] + k] for k in range(len(forms))]
+    walled = attrs.evolve(problem.normal, objective=problem.normal.formula, slacks=())
+    problem = attrs.evolve(problem, normal=walled)
+    level = finest_level(problem, np.full(graph.n_nodes, -1))
+    objective = compile_objective(problem, level, is_set=False)._replace(
         constant=np.array([form.constant for form in forms], float),
-        factors=np.hstack(
-            [identity[:, cuts] if len(cuts) else 0 * identity[:, :1], identity]
-        ).copy(),
+        first=np.cumsum([0, *map(len, columns)]).astype(np.uint32),
+        column=np.concatenate(columns).astype(np.uint32),
+        factor=np.ones(sum(map(len, columns))),
+        first_scored=1,
     )
     return Part(
         graph.arcs.head[graph.arcs.reverse].astype(np.int64),
