@@ -95,11 +95,11 @@ def test_any_size_gets_a_mask_of_its_shape(published, shape):
     assert not best(np.zeros(shape)).any()
 
 
-def test_the_ncut_example_parts_the_astronaut_from_the_wall(published, tmp_path, monkeypatch):
+def test_the_ncut_example_parts_the_cup_from_the_table(published, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["ncut.py", str(tmp_path / "ncut.png")])
     figure = runpy.run_path(Path(__file__).parents[1] / "examples/pretrained/ncut.py")["figure"]
-    suit, wall = (350, 150), (40, 330)
-    assert figure[suit] and not figure[wall]
+    cup, saucer, table = (140, 290), (300, 150), (200, 560)
+    assert figure[cup] and figure[saucer] and not figure[table]
 
 
 def dull_beside_bright(seed):

@@ -1,6 +1,7 @@
 """A figure with no training at all: the least Ncut of the patches that DINOv2 finds alike.
 
-It needs the extra `pretrained`, and downloads 88 MB once.
+Any one cut parts a photo in two, so it suits one object on a plain ground. It needs the
+extra `pretrained`, and downloads 88 MB once.
 
 python examples/pretrained/ncut.py [PICTURE.png]
 """
@@ -14,12 +15,12 @@ from skimage import data, transform
 import graphseg as gs
 from graphseg.image.drawing import overlay
 
-photo = data.astronaut()
+photo = data.coffee()
 
 patches = gs.pretrained_features(photo)
-rows = patches.reshape(-1, 384) - patches.mean(axis=(0, 1))
-alike = np.corrcoef(rows) > 0.1
-side = gs.minimize(gs.costs.ncut(), alike | alike.T).mask.reshape(patches.shape[:2])
+alike = np.corrcoef(patches.reshape(-1, 384)) > 0.45
+least = gs.minimize(gs.costs.ncut(), alike | alike.T)
+side = least.mask.reshape(patches.shape[:2])
 figure = transform.resize(side != side[0, 0], photo.shape[:2])
 
 output = sys.argv[1] if len(sys.argv) > 1 else "pretrained_ncut.png"
