@@ -62,6 +62,8 @@ def test_strokes_correct_a_previous_mask():
         save("before.png", previous)
         assert run("figure a.png --previous before.png --foreground dot.png -o m.png") == 0
         assert gs.metrics.iou(gs.read_image("m.png") > 0, DISC | previous) > 0.98
+    save("before.png", (4 * columns).astype(np.uint8))
+    assert run("figure a.png --previous before.png --foreground dot.png -o m.png") == 1
 
 
 def test_the_papers_methods():

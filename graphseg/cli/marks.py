@@ -12,7 +12,7 @@ from graphseg.image.reading.raster import full_scale
 _RIM = 2  # the pixels over which a brush's edge may fade
 
 
-def read_mask(path: Path, *, is_strokes: bool = False, may_be_empty: bool = False) -> Mask:
+def read_mask(path: Path, *, one_colour: bool = False, may_be_empty: bool = False) -> Mask:
     """Read what is not transparent on a transparent layer, or else what is not black."""
     raster = read_raster(path)
     colours = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
@@ -28,10 +28,10 @@ def read_mask(path: Path, *, is_strokes: bool = False, may_be_empty: bool = Fals
         if may_be_empty:
             return np.asarray(marked)
         raise ValueError(f"{path}: nothing is marked in it; it is all black or transparent")
-    if is_strokes and not _has_one_ink(colours, marked, tolerance=0.3 if is_lossy else 0.05):
+    if one_colour and not _has_one_ink(colours, marked, tolerance=0.3 if is_lossy else 0.05):
         raise ValueError(
-            f"{path}: strokes are a mask of one colour, but this holds several colours, labels or "
-            "probabilities; give --foreground and --background a file each"
+            f"{path}: a mask has one colour, but this holds several colours, labels or "
+            "probabilities; --foreground, --background and --previous take one mask each"
         )
     return np.asarray(marked)
 

@@ -168,11 +168,11 @@ Method: TypeAlias = Figure | Segment
 
 
 def _strokes(path: Path | None) -> Mask | None:
-    return None if path is None else read_mask(path, is_strokes=True)
+    return None if path is None else read_mask(path, one_colour=True)
 
 
 def _previous(path: Path | None) -> Mask | None:
-    return None if path is None else read_mask(path, may_be_empty=True)
+    return None if path is None else read_mask(path, one_colour=True, may_be_empty=True)
 
 
 def _cut_out(source: Raster, figure: Mask) -> Raster:

@@ -30,7 +30,7 @@ def proposals(graph: SuperpixelGraph, saliency: Saliency) -> Mask:
     pool = [include if include.any() else saliency.logits > 0]
     costs = [*FIGURE_COSTS, *_seeded_costs(graph, saliency)] if has_choice(include, exclude) else []
     for cost in costs:
-        sets = (found.mask for found in chain(cost, graph, include=include, exclude=exclude))
+        sets = chain(cost, graph, include=include, exclude=exclude).masks
         for nodes in _thinned(sets, saliency.regions.areas):
             parts = _parts(graph, nodes)
             if include.any():  # the user has said which objects are meant
