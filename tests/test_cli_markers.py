@@ -40,6 +40,12 @@ def test_each_colour_on_a_transparent_layer_is_a_label():
     assert np.array_equal(gs.read_image("l.png"), np.where(IS_RIGHT, 1, 2))
 
 
+def test_features_add_their_boundaries():
+    np.save("f.npy", IS_RIGHT.T)
+    assert run("a.png --features f.npy -o l.png") == 0
+    assert gs.metrics.voi(gs.read_image("l.png"), 2 * IS_RIGHT.T + IS_RIGHT) == 0
+
+
 def test_a_volume_takes_markers_and_spacing():
     markers = np.zeros((9, 9, 9), np.uint16)
     markers[4, 0, 0], markers[0, 8, 0] = 1, 700
@@ -58,6 +64,8 @@ def test_a_volume_takes_markers_and_spacing():
         ("--markers small.png", "shape (24, 24)"),
         ("--markers m.png -k 2", "not both"),
         ("--markers m.png --method paper", "takes no markers"),
+        ("--weights folder", "is for --model dinov2"),
+        ("--model dinov2 --method paper -k 2", "or model"),
         ("--spacing 1,2,3", "each of the 2 spatial axes"),
     ],
 )

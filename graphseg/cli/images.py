@@ -74,6 +74,9 @@ def configure_segment(parser: argparse.ArgumentParser) -> None:
         metavar="Z,Y,X",
         help="a pixel's size along each axis (default: what the file declares)",
     )
+    add("--features", type=Path, metavar="NPY", help="your own features, per pixel or per patch")
+    add("--model", type=str.lower, choices=["dinov2"], help="better on photos; downloads 88 MB")
+    add("--weights", type=Path, metavar="FOLDER", help="DINOv2's weights, in place of a download")
     _add_inputs(parser)
     parser.set_defaults(run=_run, command="segment")
 

@@ -137,14 +137,26 @@ class Segment(_Method):
     n_segments: int | None
     markers: Path | None = attrs.field(default=None, converter=_absolute)
     spacing: tuple[float, ...] | None = None
+    features: Path | None = attrs.field(default=None, converter=_absolute)
+    model: Literal["dinov2"] | None = None
+    weights: Path | None = attrs.field(default=None, converter=_absolute, eq=False)
 
     def __attrs_post_init__(self) -> None:
-        if self.method == "paper" and (self.markers or self.spacing):
-            raise ValueError("--method paper takes no markers or spacing; the default does")
+        if self.method == "paper" and (self.markers or self.spacing or self.features or self.model):
+            raise ValueError("--method paper takes no markers, spacing, features or model")
+        if self.weights and not self.model:
+            raise ValueError("--weights is for --model dinov2")
         if self.markers and self.n_segments:
             raise ValueError("give -k or --markers, not both: the markers set the labels")
         if self.method == "paper" and self.n_segments is None:
             raise ValueError("--method paper needs -k, the number of segments")
+
+    def prepare(self) -> None:
+        """Fetch the pretrained model's weights, so that all workers find them."""
+        if self.model:
+            from graphseg.image.models.backbone import load_weights
+
+            load_weights(self.weights)
 
     def make(self, path: Path, outputs: Collection[str]) -> dict[str, Raster]:
         """Return the outputs of these names for an image."""
@@ -154,8 +166,15 @@ class Segment(_Method):
         if self.method == "paper" and self.n_segments:
             labels = gs.sas(picture, self.n_segments)
         else:
-            markers = None if self.markers is None else read_markers(self.markers)
-            labels = gs.segment(picture, self.n_segments, markers=markers, spacing=self.spacing)
+            labels = gs.segment(
+                picture,
+                self.n_segments,
+                markers=None if self.markers is None else read_markers(self.markers),
+                spacing=self.spacing,
+                features=_features(self.features),
+                model=self.model,
+                weights=self.weights,
+            )
         stored = labels[..., None].astype(np.min_scalar_type(labels.max()))
         makers: dict[str, Callable[[], Raster]] = {
             "output": lambda: Raster(stored, no_data=0, grid=source.grid),
