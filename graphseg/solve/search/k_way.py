@@ -19,7 +19,7 @@ from graphseg.solve.tolerance import falls_short
 from graphseg.spectral.laplacian import cluster_rows
 
 # By default, starts are made until they or the operations, which grow within a range, run out.
-WORK, WORK_PER_ARC, MOST_STARTS = (8e8, 4e9), 2000, 12
+WORK, WORK_PER_ARC, MOST_STARTS = (6e8, 5e9), 2500, 10
 ROUNDS = 80
 
 
