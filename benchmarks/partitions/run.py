@@ -2,8 +2,8 @@
 
 python benchmarks/partitions/run.py DATA [PART ...]
 
-The parts are balanced, generated, modularity, ncut, digits, global, and large:KIND for each of
-grid, neighbours, hubs and random.
+The parts are balanced, generated, modularity, ncut, bisection, digits, global, and large:KIND for
+each of grid, neighbours, hubs and random.
 """
 
 import resource
@@ -128,6 +128,14 @@ def normalised(graphs):
             print(f"{name:14}k={k}", own, *cells, sep="  ", flush=True)
 
 
+def bisection():
+    for kind in ("grid", "neighbours"):
+        matrix = instances.LARGE[kind]()
+        runs = (peers.metis(matrix, 2, slack, np.diff(matrix.indptr)) for slack in (0.03, 0.2, 0.9))
+        ours, theirs = gs.partition(matrix, 2).labels, min(ncut(matrix, x) for x in runs)
+        print(f"{kind}: 2-way Ncut {ncut(matrix, ours):.5f}; METIS {theirs:.5f}", flush=True)
+
+
 def digits():
     print("mean accuracy on the unlabelled digits over five draws; 10 neighbours")
     images, truth = load_digits(return_X_y=True)
@@ -189,6 +197,7 @@ if __name__ == "__main__":
         "generated": lambda: balanced(instances.generated()),
         "modularity": lambda: communities([*instances.files(data), *instances.generated()]),
         "ncut": lambda: normalised(instances.files(data)),
+        "bisection": bisection,
         "digits": digits,
         "global": global_cut,
     }

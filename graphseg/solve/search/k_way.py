@@ -20,6 +20,8 @@ from graphseg.spectral.laplacian import cluster_rows
 
 # By default, starts are made until they or the operations, which grow within a range, run out.
 WORK, WORK_PER_ARC, MOST_STARTS = (6e8, 5e9), 2500, 10
+# Nor are more starts made than fit into this many arcs. On a large graph, one is polished instead.
+ALL_ARCS = 3_000_000
 ROUNDS = 80
 
 
@@ -49,9 +51,10 @@ def _search(division: Division, settings: Settings, starts: Sequence[Array], bou
     search = Search(level, objective, division.n_clusters, settings, ROUNDS, work)
     search.orient(np.arange(len(level.size)) % (division.n_clusters or 2))
     starts = [*starts, *_guesses(division, search)]
+    most_starts = settings.effort * np.clip(ALL_ARCS // (1 + len(level.head)), 1, MOST_STARTS)
     may_go_on = settings.deadline is not None and settings.effort >= 1
     for count, (best, has_converged) in enumerate(search.generations(starts), 1 - len(starts)):
-        is_spent = count >= settings.effort * MOST_STARTS or (search.is_spent and count > 0)
+        is_spent = count >= most_starts or (search.is_spent and count > 0)
         is_proved = best.rank.is_feasible and not falls_short(bound, best.rank.cost)
         if is_proved or settings.time_left <= 0 or ((is_spent or has_converged) and not may_go_on):
             break
