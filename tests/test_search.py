@@ -169,7 +169,7 @@ def test_a_long_formula_gets_fewer_moves(monkeypatch):
     monkeypatch.setattr(multilevel, "anneal", counting)
     cost = sum(cut() / (size() + k) + cut() / (~size() + k) for k in range(400))
     assert search(cost, caves(8, 6))[0].sum() == 24
-    assert sum(spent) < 3 * two_way.WORK
+    assert sum(spent) < 3 * two_way.WORK[0]
 
 
 def test_the_clock_ends_the_search(monkeypatch):

@@ -22,6 +22,8 @@ from graphseg.spectral.laplacian import cluster_rows
 WORK, WORK_PER_ARC, MOST_STARTS = (6e8, 5e9), 2500, 10
 # Nor are more starts made than fit into this many arcs. On a large graph, one is polished instead.
 ALL_ARCS = 3_000_000
+# Where the sizes of k clusters are free, starts differ more, and this many times as many pay.
+UNBALANCED = 2.5
 ROUNDS = 80
 
 
@@ -47,11 +49,14 @@ def search_partition(
 def _search(division: Division, settings: Settings, starts: Sequence[Array], bound: float) -> Array:
     level = finest_level(division.share, division.pins, division.unary)
     objective = compile_objective(division.share, level, False, division.may_be_empty)
-    work = settings.effort * np.clip(WORK_PER_ARC * len(level.head), *WORK)
+    more = UNBALANCED if division.n_clusters and not division.is_a_balanced_cut else 1
+    work = settings.effort * np.clip(WORK_PER_ARC * len(level.head), more * WORK[0], WORK[1])
     search = Search(level, objective, division.n_clusters, settings, ROUNDS, work)
     search.orient(np.arange(len(level.size)) % (division.n_clusters or 2))
     starts = [*starts, *_guesses(division, search)]
-    most_starts = settings.effort * np.clip(ALL_ARCS // (1 + len(level.head)), 1, MOST_STARTS)
+    most_starts = settings.effort * np.clip(
+        ALL_ARCS // (1 + len(level.head)), 1, more * MOST_STARTS
+    )
     may_go_on = settings.deadline is not None and settings.effort >= 1
     for count, (best, has_converged) in enumerate(search.generations(starts), 1 - len(starts)):
         is_spent = count >= most_starts or (search.is_spent and count > 0)

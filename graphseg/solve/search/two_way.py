@@ -28,8 +28,8 @@ from graphseg.solve.search.locality import (
 from graphseg.solve.settings import Settings
 from graphseg.solve.sweep import Sweep
 
-# By default, starts are made until either runs out.
-WORK, MOST_STARTS = 2.5e8, 24
+# By default, starts are made until they or the operations, which grow within a range, run out.
+WORK, WORK_PER_ARC, MOST_STARTS = (2.5e8, 1.5e9), 750, 24
 ROUNDS = 60
 # A sweep of a longer formula costs more than the whole search.
 LONGEST_SWEPT = 2000
@@ -78,7 +78,8 @@ def _surroundings(problem: Problem) -> Neighbourhood | None:
 def _search(problem: Problem, settings: Settings, starts: Sequence[Mask]) -> Mask:
     level = finest_level(problem, np.where(problem.free, -1, problem.include))
     objective = compile_objective(problem, level, is_set=True)
-    search = Search(level, objective, 2, settings, ROUNDS, settings.effort * WORK)
+    work = settings.effort * np.clip(WORK_PER_ARC * len(level.head), *WORK)
+    search = Search(level, objective, 2, settings, ROUNDS, work)
     best = problem.best(*starts)
     search.orient(best.astype(int))
     if settings.effort:
