@@ -5,6 +5,7 @@ nav:
   - Graphs:
       - costs.md
       - guarantees.md
+      - partitions.md
       - checking-theory.md
       - graphs.md
       - formats.md
