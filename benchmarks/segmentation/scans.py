@@ -50,7 +50,7 @@ def compare(name, image, truth, draws, spacing=None):
     methods = {
         "segment": lambda m: gs.segment(image, markers=m, spacing=spacing, channel_axis=None),
         "random_walker": lambda m: segmentation.random_walker(
-            image / image.max(), m, spacing=spacing
+            image / image.max(), m, mode="bf" if image.ndim == 2 else "cg_j", spacing=spacing
         ),
         "watershed": lambda m: segmentation.watershed(filters.sobel(image), m),
     }
