@@ -108,6 +108,14 @@ def test_a_click_on_a_thin_part_does_not_select_the_frame():
     assert iou(before, after) > 0.8
 
 
+def test_a_long_stroke_picks_the_cup_off_its_saucer():
+    photo = data.coffee()[::2, ::2]
+    cup, saucer = np.zeros((2, 200, 300), bool)
+    cup[30:110, 144:147] = cup[60:63, 100:190] = saucer[170:173, 100:170] = True
+    figure = best(photo, foreground=cup, background=saucer)
+    assert figure[25, 125] and not figure[130, 55]
+
+
 def test_clicks_carve_out_an_object_that_the_model_did_not_single_out():
     photo = data.coins()
     truth = np.hypot(*np.ogrid[-186:117, -347:37]) < 31

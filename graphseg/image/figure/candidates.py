@@ -7,13 +7,14 @@ import attrs
 import numpy as np
 from scipy import ndimage
 
-from graphseg._arrays import Array, Mask
+from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs import Cost
+from graphseg.image.figure.evidence import scribble_logits
 from graphseg.image.figure.figure_graph import at_full_size, saliency_graph
 from graphseg.image.figure.hints import Hints, resize_mask
 from graphseg.image.figure.hypothesis import Figure, minimisers
 from graphseg.image.figure.proposals import diverse, proposals, scores
-from graphseg.image.figure.saliency import Saliency, as_logits
+from graphseg.image.figure.saliency import Saliency, as_logits, two_stage_logits
 from graphseg.image.figure.scene import Scene
 from graphseg.image.figure.strokes.correction import near_strokes, outlined, stroke_chance, touched
 from graphseg.image.figure.strokes.cues import as_canvas, sides
@@ -23,6 +24,7 @@ from graphseg.image.resampling import resize
 # Added to the logits of a correction: the likeliest, and then ever bolder and shyer ones.
 _BIASES = (0, 1, -1, 2, -2, 3, -3, 4, -4, 5)
 _LINK = 0.2  # parts that are joined by this probability of figure are one object
+_LONG = 0.08  # of the photo's side: a stroke that is shorter is a click
 
 
 def candidates(scene: Scene, cost: Cost | None) -> Iterator[Figure]:
@@ -31,6 +33,8 @@ def candidates(scene: Scene, cost: Cost | None) -> Iterator[Figure]:
     if not hints.has_strokes:
         return _unguided(scene, cost, hints)
     is_local = hints.previous is not None
+    if not is_local and (sampled := _sampled(scene)) is not None:
+        return _of_regions(scene, sampled, cost, hints)
     if not is_local:  # then the strokes correct the model's own answer
         hints = attrs.evolve(hints, previous=resize_mask(first_guess(scene), hints.barred.shape))
     canvas = as_canvas(scene)
@@ -87,13 +91,39 @@ def _of_regions(
             yield figures[index]._replace(nodes=fine)
 
 
+def _sampled(scene: Scene) -> Saliency | None:
+    """Guide the two stages by a long foreground stroke, which is a fair sample of its object.
+
+    That beats correcting their answer. None if there is no such stroke, or a better guide than the
+    stages, or if the figure would then flood the frame, as it may from a stroke on a thin part.
+    """
+    if scene.recognised is not None or scene.vectors.size:
+        return None
+    saliency, regions = scene.saliency, scene.saliency.regions
+    signs = scene.hints.scribbles(regions.graph.labels.shape)
+    boxes = ndimage.find_objects(ndimage.label(signs > 0, np.ones((3, 3)))[0])
+    if all(max(signs[box].shape) < _LONG * signs.size**0.5 for box in boxes):
+        return None
+    marks = np.sign(regions.graph.sums(signs))
+
+    def guide(logits: Floats) -> Floats:
+        return _pinned(scribble_logits(regions, logits, saliency.around.paths, marks), marks, scene)
+
+    logits = two_stage_logits(scene.model, regions, saliency.around, guide)
+    is_flood = regions.frame[logits > 0].sum() > regions.frame.sum() / 2
+    return None if is_flood else attrs.evolve(saliency, logits=logits)
+
+
+def _pinned(logits: Array, marks: Array, scene: Scene) -> Floats:
+    return np.select([marks > 0, (marks < 0) | scene.saliency.pins[1]], [np.inf, -np.inf], logits)
+
+
 def _steered(scene: Scene, chance: Array) -> Saliency:
     """Give the regions the probabilities that follow from the strokes, and pin those under them."""
     saliency, graph = scene.saliency, scene.saliency.regions.graph
     marks = np.sign(graph.sums(scene.hints.scribbles(graph.labels.shape)))
     logits = as_logits(graph.means(resize(chance, graph.labels.shape)))
-    pinned = np.select([marks > 0, (marks < 0) | saliency.pins[1]], [np.inf, -np.inf], logits)
-    return attrs.evolve(saliency, logits=pinned)
+    return attrs.evolve(saliency, logits=_pinned(logits, marks, scene))
 
 
 def _meant(figure: Mask, chance: Array, hints: Hints) -> Mask:

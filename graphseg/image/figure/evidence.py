@@ -1,6 +1,7 @@
-"""What the user's own features add to a model's outline and saliency."""
+"""What scribbles and the user's own features add to a model's outline and saliency."""
 
 import numpy as np
+from scipy import special
 
 from graphseg._arrays import Array, Floats
 from graphseg.image.figure.affinities import decay
@@ -11,6 +12,8 @@ from graphseg.image.preprocessing import principal_components
 _N_COMPONENTS = 8
 _SAME = 0.15  # a squared distance, in variances, below which features count as unchanged
 _LEAP = 40  # times the median squared distance
+# The weights of path, colour and the model beside scribbles, tuned on simulated strokes.
+_PATHS, _COLOURS, _TRUST = 7.0, 0.7, 0.7
 
 
 def leading_components(features: Array) -> Array:
@@ -50,6 +53,25 @@ def _coherence(regions: RegionFeatures, means: Floats) -> float:
     """Return 0 for features that average out within regions, rising to 1 for those that don't."""
     explained = regions.areas @ np.square(means).sum(axis=1)
     return float(np.clip(2.5 * explained - 0.1, 0, 1))
+
+
+def scribble_logits(regions: RegionFeatures, logits: Floats, paths: Array, marks: Array) -> Floats:
+    """Favour the regions near foreground scribbles, by path and by colour, and the reverse."""
+    if not (marks > 0).any():
+        return logits
+    figure, ground = _examples(regions, marks)
+    to_figure = paths[:, marks > 0].min(axis=1)
+    # The frame is only probably ground, so it counts as a little farther off.
+    detour = np.select([marks < 0, regions.frame.any(axis=1)], [0, 0.05], np.inf)
+    to_ground = (paths + detour).min(axis=1)
+    nearness = (to_ground - to_figure) / (to_ground + to_figure + 0.01)
+    # A scribble on what the model took for ground shows that it was looking for something else.
+    trust = special.expit(logits) @ figure / figure.sum()
+    return np.asarray(
+        _TRUST * trust * logits
+        + _PATHS * nearness
+        + _COLOURS * regions.colour_evidence(figure, ground)
+    )
 
 
 def _examples(regions: RegionFeatures, marks: Array) -> tuple[Floats, Floats]:
