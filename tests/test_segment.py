@@ -11,10 +11,12 @@ from skimage import data, measure
 import graphseg as gs
 from graphseg import metrics
 from graphseg.image.aggregation import merge_tree
+from graphseg.image.aggregation.agglomeration import edge_classifier
 from graphseg.image.aggregation.cues import pixel_cues
 from graphseg.image.aggregation.features import leaf_statistics, spectral_coordinates
 from graphseg.image.aggregation.fitting import Example, boundaries_met
 from graphseg.image.aggregation.segment import MAX_PIXELS
+from graphseg.image.aggregation.statistics import RegionStatistics
 from graphseg.image.graphs import region_graph
 from graphseg.image.models.backbone import weights
 from graphseg.image.picture import as_picture
@@ -155,10 +157,14 @@ def test_no_segment_of_a_brain_is_a_speck():
     assert np.bincount(labels.ravel())[1:].min() >= labels.size // 3000
 
 
-def test_hot_pixels_are_the_last_to_be_given_segments():
-    image = noisy(np.kron([[0.2, 0.25], [0.3, 0.35]], np.ones((100, 100))), 0.01)
-    image[30::45, 20::50] = image[31::45, 20::50] = 1
-    assert np.bincount(gs.segment(image, 4).ravel())[1:].min() > 9000
+def test_a_speck_merges_first_however_sure_the_classifier_is():
+    labels = np.repeat([[1, 2]], 150, axis=1).repeat(100, axis=0)
+    labels[50, 50] = 3
+    graph = region_graph(labels)
+    sums = np.column_stack([graph.areas, graph.node_attributes["border"]])
+    statistics = RegionStatistics(graph, np.tile(graph.lengths[:, None], 2), sums, sums, [])
+    between_halves, round_speck = edge_classifier(lambda rows: np.array([0, 40]))(statistics)
+    assert (between_halves, round_speck) == pytest.approx((0.5, 0.1))
 
 
 @pytest.mark.parametrize("shape", [(48, 48), (6, 24, 24)])
