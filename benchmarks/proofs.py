@@ -6,7 +6,6 @@ python benchmarks/proofs.py DATA [small large photos million expander] [--only N
 import argparse
 import resource
 import time
-from fractions import Fraction
 from pathlib import Path
 
 import networkx as nx
@@ -120,7 +119,7 @@ def table(graphs, options):
                 cells.append(
                     f"{'done' if is_proved else 'not done'} in {peer:.1f} s, {peer / seconds:.0f}×"
                 )
-            optimum = Fraction(solution.value).limit_denominator(3 * 10**9)
+            optimum = gs.testing.exact_value(cost, graph, solution.mask)
             print(f"{label}, {name}: {optimum} | {' | '.join(cells)}", flush=True)
 
 
