@@ -108,7 +108,7 @@ class _Prover:
             if router.curvature:
                 parabolas.append(router.relaxation(self._best_curvature(plain[0], mass)))
             tree = self.plant(parabolas + plain)
-            self.grow(tree, min(turn / 2, FIRST_BRANCHES * tree.work / 2))
+            self.grow(tree, min(turn / 2, FIRST_BRANCHES * tree.work / 2, MOST_WORK))
         return tree
 
     def _bound_by(self, parabola: Relaxation) -> None:
