@@ -62,6 +62,8 @@ def test_the_bound_is_true_and_no_expansion_improves_the_labels(kind, data):
         assert bound == pytest.approx(float(found), rel=0, abs=float(slack) / 10**6)
     else:
         assert bound <= least
+    # Moves are rounded relative to the energy above the nodes' least terms, which may cancel.
+    slack += Fraction(np.abs(unary.min(axis=1)).sum()) / 10**9
     assert start is None or found <= energies[start] + slack
     for other, value in energies.items():
         if len({new for new, old in zip(other, labels, strict=True) if new != old}) == 1:
