@@ -36,9 +36,10 @@ def solve(
                 finder = method.name
         if attempt.lower_bound > proven.lower_bound or proven.evidence is None:
             proven = attempt
-        if not falls_short(proven.lower_bound, value := problem.value(best)):
+        exact = problem.normal.value(best)
+        if not falls_short(proven.lower_bound, value := nearest(exact)):
             break
-    if proven.lower_bound >= round_down(problem.normal.value(best)):
+    if proven.lower_bound >= round_down(exact):
         proven = proven._replace(lower_bound=value)
     # That a cost is not negative goes without saying.
     if proven.lower_bound == 0 < value:

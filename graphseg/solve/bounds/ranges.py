@@ -8,6 +8,7 @@ import numpy as np
 
 from graphseg._arrays import Floats, Mask
 from graphseg.costs.algebra import Cost
+from graphseg.costs.basis import Basis
 from graphseg.costs.rounding import EPSILON, Interval
 from graphseg.graph.core import Graph
 from graphseg.solve.problem import Problem
@@ -78,9 +79,18 @@ class Pins(NamedTuple):
 def formula_range(problem: Problem, formula: Cost) -> Interval:
     """Enclose a formula on all admitted sets. The low end is rarely more than 0."""
     basis = problem.normal.basis_of(formula)
-    cuts, masses = ([Column(terms) for terms in kind] for kind in (basis.cuts, basis.masses))
+    return basis.enclose(formula, admitted_ranges(problem, basis))
+
+
+def admitted_ranges(problem: Problem, basis: Basis) -> list[list[Interval]]:
+    """Return the `column_ranges` of a basis over all admitted sets."""
     pins = Pins(problem.include, problem.exclude, not problem.proper)
-    return basis.enclose(formula, column_ranges(basis.network, cuts, masses, pins))
+    return column_ranges(basis.network, *columns_of(basis), pins)
+
+
+def columns_of(basis: Basis) -> tuple[list[Column], list[Column]]:
+    """Return the cuts and the masses of a basis."""
+    return list(map(Column, basis.cuts)), list(map(Column, basis.masses))
 
 
 def column_ranges(

@@ -8,7 +8,7 @@ from graphseg._arrays import Floats
 from graphseg.costs.rounding import Interval
 from graphseg.flow.infinities import made_finite
 from graphseg.solve.bounds.budget import Budget
-from graphseg.solve.bounds.ranges import Column, Pins, column_ranges
+from graphseg.solve.bounds.ranges import admitted_ranges
 from graphseg.solve.evidence import Relaxation
 from graphseg.solve.problem import Problem
 from graphseg.spectral.second_eigenvalue import estimate_second, second_exceeds
@@ -62,9 +62,8 @@ def spectral_relaxation(
 
 def _heaviest_cut(problem: Problem, column: int, value: float) -> float:
     """Return a cut above which no set beats a value. Far heavier edges would only add rounding."""
-    basis, pins = problem.basis, Pins(problem.include, problem.exclude, not problem.proper)
-    cuts, masses = ([Column(terms) for terms in kind] for kind in (basis.cuts, basis.masses))
-    ranges = column_ranges(basis.network, cuts, masses, pins)
+    basis = problem.basis
+    ranges = admitted_ranges(problem, basis)
     _, most, doubtful = ranges[0][column]
     trials = most * 0.25 ** np.arange(100)
     ranges[0][column] = Interval(trials, most, doubtful)

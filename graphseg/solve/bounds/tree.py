@@ -19,7 +19,7 @@ from graphseg.graph.core import Graph
 from graphseg.solve.bounds.boxes import Y_LOW, Lowest
 from graphseg.solve.bounds.floors import Hull, find_hull
 from graphseg.solve.bounds.plane import Axes, Floor, Plane
-from graphseg.solve.bounds.ranges import Column, Pins, column_ranges
+from graphseg.solve.bounds.ranges import Column, Pins, column_ranges, columns_of
 from graphseg.solve.enumeration import best_subset
 from graphseg.solve.evidence import Branching, Relaxation
 from graphseg.solve.problem import Problem
@@ -53,10 +53,7 @@ class Tree:
         self.problem, self.relaxations, self.enumerate_up_to = problem, relaxations, enumerate_up_to
         self.best = problem.best(start)
         self.exact_value = problem.normal.value(self.best)
-        basis = problem.basis
-        self._cuts, self._masses = (
-            [Column(x) for x in kind] for kind in (basis.cuts, basis.masses)
-        )
+        self._cuts, self._masses = columns_of(problem.basis)
         self._sizes = Column(np.ones(problem.graph.n_nodes))
         self._ties = self._neighbourly_weights()
         self._anchor = -1
