@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import errno
 import gc
@@ -5,11 +6,16 @@ import os
 import runpy
 import signal
 import sys
+import textwrap
 
+import numba
 import numpy as np
 import pytest
 
 from graphseg import _jit
+from graphseg._jit import cache
+
+Pair = collections.namedtuple("Pair", "row factor")
 
 
 @pytest.fixture
@@ -79,28 +85,51 @@ def test_a_change_in_what_a_kernel_calls_is_noticed(tmp_path):
 def test_a_terminal_is_told_once_of_compiling(load, monkeypatch, capsys, terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     for expected in (terminal, 0):  # the second time, the code is in the cache
-        _jit._announce_compiling.cache_clear()
+        cache._announce_compiling.cache_clear()
         scale = load(2)
         scale(1), scale(1.0)
         assert capsys.readouterr().err.count("compiling") == expected
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX timers")
-def test_an_interrupt_is_raised_as_one_from_a_kernel_that_returns_arrays():
-    namespace = {"np": np}
-    exec("def pair(n): return np.ones(n), np.ones(n)", namespace)
-    pair = _jit.kernel(namespace["pair"])
-    pair(1)
-    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        for _ in range(30):
-            with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, 0.001)
-                for _ in range(10**6):
-                    pair(10_000)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler)
+def compiled(source):
+    namespace = {"np": np, "step": _jit.step}
+    exec(textwrap.dedent(source), namespace)
+    return _jit.kernel(namespace["outer"])
+
+
+def test_a_kernel_cannot_allocate():
+    # Numba runs Python code to return an array, and turns a Ctrl-C in it into a SystemError.
+    with pytest.raises(numba.NumbaError, match="ones"):
+        compiled("def outer(n): return np.ones(n)")(1)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int16, np.int64, np.float32, np.float64])
+@pytest.mark.parametrize("stride", [1, -2])
+def test_elements_are_read_and_written_as_in_python(dtype, stride):
+    outer = compiled("""
+        def outer(row, at):
+            row[at], row[-1] = row[np.uint32(1)], 3
+            return row[at - 1]
+    """)
+    for at in (-3, 0, 2):
+        ours, python = ((np.arange(9) % 4).astype(dtype)[::stride] for _ in range(2))
+        assert outer(ours, at) == outer.py_func(python, at)
+        assert ours.tolist() == python.tolist()
+
+
+def test_a_step_takes_a_named_tuple_and_a_variable_may_be_set_again():
+    outer = compiled("""
+        @step
+        def scaled(pair, by):
+            return pair.row[0] * pair.factor * by
+
+        def outer(pair, count):
+            total = scaled(pair, 1)
+            while count:
+                total, count = total + scaled(pair, 0.5), count - 1
+            return total
+    """)
+    assert outer(Pair(np.array([2, 7]), 5), 3) == 25
 
 
 def test_an_interrupt_that_the_compiler_drops_is_raised_after_it(load, monkeypatch):
@@ -108,7 +137,7 @@ def test_an_interrupt_that_the_compiler_drops_is_raised_after_it(load, monkeypat
         with contextlib.suppress(KeyboardInterrupt):
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(_jit, "_announce_compiling", drop_interrupt)
+    monkeypatch.setattr(cache, "_announce_compiling", drop_interrupt)
     handler, scale = signal.signal(signal.SIGINT, signal.default_int_handler), load(2)
     try:
         with pytest.raises(KeyboardInterrupt):

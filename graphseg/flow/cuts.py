@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask, frozen, sealed
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.flow.certificate import CertificateError, check_certificate, find_certificate
 from graphseg.flow.exact import Rounded, adopt_flow, rounded, smallest_source_side, with_terms
 from graphseg.flow.infinities import without_infinite_arcs
@@ -201,7 +201,7 @@ def _cost(graph: Graph, unary: Array, mask: Mask) -> float:
     return float(value) if graph.weights.dtype.kind == "f" else value
 
 
-@lean_kernel
+@kernel
 def _is_supply_greater(arcs: Arcs, capacities: Array, unary: Floats) -> bool:
     """Estimate whether more flow could leave the negative terms than enter the positive ones.
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 from graphseg.flow.network import SOURCE_SIDE, Network, Scratch, read_cut
 from graphseg.flow.push_relabel import push, push_relabel, push_to_neighbours
 from graphseg.flow.sums import add
@@ -48,7 +48,7 @@ class Problem(NamedTuple):
     ceiling: Floats  # by node: an upper bound
 
 
-@lean_kernel
+@kernel
 def conquer(
     network: Network, problem: Problem, start: int, stop: int, once: bool, scratch: Scratch
 ) -> int:
@@ -236,7 +236,7 @@ def _freeze(network: Network, problem: Problem, a: int) -> None:
     network.residual[a] = network.residual[network.reverse[a]] = 0.0
 
 
-@lean_kernel
+@kernel
 def set_pins_aside(network: Network, problem: Problem) -> int:
     """Bound each level, and put the free nodes in `order`. Return how many they are.
 

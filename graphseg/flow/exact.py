@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Mask, sealed
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.flow.network import (
     SINK_SIDE,
     SOURCE_SIDE,
@@ -153,7 +153,7 @@ def _settle(
     return mask
 
 
-@lean_kernel
+@kernel
 def _truncate(values: Array, scale: float, bound: float, units: Array) -> bool:
     whole = True
     for i in range(len(values)):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 from graphseg.flow.cuts import unary_cut
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.network import Network, new_network
@@ -86,7 +86,7 @@ def _least_nonempty(arcs: Arcs, capacities: Array, pinned: Floats, unary: Floats
     return mask
 
 
-@lean_kernel
+@kernel
 def _take_turns(
     network: Network, tree: _Tree, order: Array, least: float, best: Array, size: Array, stop: Array
 ) -> None:

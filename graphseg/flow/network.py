@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.graph.arcs import Arcs
 
 UNSEEN, SOURCE_SIDE, SINK_SIDE, UNDECIDED = 0, 1, 2, 3
@@ -67,7 +67,7 @@ def read_sides(network: Network, margin: float = 0) -> None:
     read_cut(network, nodes, network.excess.dtype.type(margin), True, np.empty_like(nodes))
 
 
-@lean_kernel
+@kernel
 def read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: Array) -> int:
     """Set the `side` and `parent` of these nodes, and return how many are on the source side.
 

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask, frozen, sealed
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.flow.certificate import check_certificate, find_certificate
 from graphseg.flow.divide import Problem, conquer, set_pins_aside
 from graphseg.flow.infinities import without_infinite_arcs
@@ -135,7 +135,7 @@ class _Extremes(NamedTuple):
     most_slope: float
 
 
-@lean_kernel
+@kernel
 def _extremes(offset: Floats, slope: Floats) -> tuple[float, float, float, float]:
     """Return the fields of `_Extremes`, as if there were one more node, with a slope of 1."""
     largest, least, least_positive, most = 0.0, 1.0, 1.0, 1.0

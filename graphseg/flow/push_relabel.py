@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel, prefetch, step
+from graphseg._jit import kernel, prefetch, step
 from graphseg.flow.network import Network, Scratch, new_scratch
 from graphseg.flow.workers import run_task
 
@@ -44,7 +44,7 @@ def maximise_flow(network: Network) -> None:
     )
 
 
-@lean_kernel
+@kernel
 def _maximise(network: Network, nodes: Array, scratch: Scratch) -> None:
     push_to_neighbours(network, nodes)
     push_relabel(network, nodes, scratch)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 
 
 @step
@@ -29,7 +29,7 @@ def finite_sum(*arrays: Array) -> float:
     return math.fsum([whole - int(float(whole)), whole, *parts]) if parts else whole
 
 
-@lean_kernel
+@kernel
 def _sum_integers(values: Array) -> tuple[int, int]:
     high = low = 0
     for value in values:
@@ -38,7 +38,7 @@ def _sum_integers(values: Array) -> tuple[int, int]:
     return high, low
 
 
-@lean_kernel
+@kernel
 def _sum_floats(values: Array) -> tuple[float, float]:
     total = error = 0.0
     for value in values:

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 from graphseg.flow.network import NO_ARC, SINK_SIDE, SOURCE_SIDE, UNDECIDED, Network
 from graphseg.flow.push_relabel import push_to_neighbours
 from graphseg.flow.workers import default_threads, run_tasks
@@ -123,7 +123,7 @@ def _new_state(n_nodes: int, margin: int) -> _State:
     )
 
 
-@lean_kernel
+@kernel
 def _plant(network: Network, state: _State, nodes: Array) -> int:
     """Make roots of these nodes. Move those that could grow to the front, and return how many."""
     push_to_neighbours(network, nodes)
@@ -140,7 +140,7 @@ def _plant(network: Network, state: _State, nodes: Array) -> int:
     return count
 
 
-@lean_kernel
+@kernel
 def _find_misplaced(network: Network, state: _State, is_misplaced: Array) -> None:
     """Make a root of each node with an excess or a deficit. Mark those that fit no tree."""
     parent, side, margin = network.parent, network.side, state.margin
@@ -158,7 +158,7 @@ def _side_of_root(excess: int, margin: int) -> int:
     return SOURCE_SIDE if excess > margin else SINK_SIDE if excess < -margin else UNDECIDED
 
 
-@lean_kernel
+@kernel
 def _mend(network: Network, state: _State, misplaced: Array, frontier: Array, budget: int) -> bool:
     """Grow, augment and adopt until the flow is a maximum one. Say if the budget sufficed."""
     for u in frontier:

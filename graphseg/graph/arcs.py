@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, sealed
-from graphseg._jit import kernel, lean_kernel
+from graphseg._jit import kernel
 
 
 class Arcs(NamedTuple):
@@ -47,7 +47,10 @@ def induced(arcs: Arcs, nodes: Array, usable: Array) -> tuple[Arcs, Array]:
 
 def localised(arcs: Arcs, capacities: Array) -> tuple[Arcs, Array, Array | slice]:
     """Renumber the nodes if that speeds up a flow. Return arcs, capacities and the old numbers."""
-    if not _is_scattered(arcs) or not len(nodes := _breadth_first_order(arcs)):
+    n_nodes = len(arcs.first) - 1
+    if not _is_scattered(arcs) or not _order_breadth_first(
+        arcs, nodes := np.empty(n_nodes, np.uint32), np.zeros(n_nodes, bool)
+    ):
         return arcs, capacities, slice(None)
     arcs, old = induced(arcs, nodes, capacities)
     return arcs, sealed(capacities[old]), nodes
@@ -64,17 +67,15 @@ def _is_scattered(arcs: Arcs) -> bool:
 
 
 @kernel
-def _breadth_first_order(arcs: Arcs) -> Array:
-    """Return all nodes, one component after another, in an order that keeps neighbours close.
+def _order_breadth_first(arcs: Arcs, order: Array, seen: Array) -> bool:
+    """List all nodes, one component after another, in an order that keeps neighbours close.
 
-    Return none if the search gets so wide, as it does in an expander, that this one would not.
+    Give up if the search gets so wide, as it does in an expander, that this one would not.
     """
-    order, size = np.empty(len(arcs.first) - 1, np.uint32), 0
-    seen = np.zeros(len(order), np.bool_)
-    root = 0
+    root = size = 0
     for i in range(len(order)):
         if size - i > len(order) // 5:
-            return order[:0]
+            return False
         if i == size:
             while seen[root]:
                 root += 1
@@ -84,10 +85,10 @@ def _breadth_first_order(arcs: Arcs) -> Array:
             if not seen[arcs.head[a]]:
                 order[size], seen[arcs.head[a]] = arcs.head[a], True
                 size += 1
-    return order
+    return True
 
 
-@lean_kernel
+@kernel
 def _list_edges(arcs: Arcs, nodes: Array, position: Array, usable: Array, edges: Array) -> int:
     count = 0
     for i in range(len(nodes)):
@@ -99,7 +100,7 @@ def _list_edges(arcs: Arcs, nodes: Array, position: Array, usable: Array, edges:
     return count
 
 
-@lean_kernel
+@kernel
 def _fill_rows(
     tails: Array,
     heads: Array,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from graphseg._arrays import Array, Mask, sealed
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.graph.arcs import Arcs, link
 
 
@@ -62,7 +62,7 @@ def link_edges(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tupl
     return arcs, np.where(u < v, upward[pair_of], arcs.reverse[upward[pair_of]])
 
 
-@lean_kernel
+@kernel
 def mark_leaving(tails: Array, heads: Array, directed: bool, mask: Mask, leaving: Mask) -> None:
     """Mark the edges that leave a set."""
     for edge in range(len(tails)):
@@ -70,7 +70,7 @@ def mark_leaving(tails: Array, heads: Array, directed: bool, mask: Mask, leaving
         leaving[edge] = (tail_in != head_in) & (tail_in | (not directed))
 
 
-@lean_kernel
+@kernel
 def spread(values: Array, arcs: Array, reverse: Array, directed: bool, on_arcs: Array) -> None:
     """Put each edge's value on its arc and, unless it is directed, on the reverse too."""
     for edge in range(len(values)):

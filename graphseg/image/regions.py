@@ -6,8 +6,8 @@ Labels run from 1 to n, and 0 is no data. Row or node `i` stands for label `i + 
 import numpy as np
 from skimage import measure
 
-from graphseg._arrays import Array, Floats
-from graphseg._jit import kernel
+from graphseg._arrays import Array, Floats, sealed
+from graphseg._jit import kernel, step
 
 
 def faces(labels: Array) -> Array:
@@ -84,18 +84,19 @@ def sums(labels: Array, values: Array, count: int | None = None) -> Floats:
     [3.0, 5.0]
     """
     rows = np.ascontiguousarray(values).reshape(labels.size, -1)
-    totals = _sum_rows(labels.ravel(), rows, count or int(labels.max()))
+    totals = np.zeros((count or int(labels.max()), rows.shape[1]))
+    _sum_rows(
+        sealed(labels.astype(np.int32, copy=False).ravel().view()), sealed(rows.view()), totals
+    )
     return totals if values.ndim > labels.ndim else totals[:, 0]
 
 
 @kernel
-def _sum_rows(labels: Array, rows: Array, count: int) -> Floats:
-    totals = np.zeros((count, rows.shape[1]))
+def _sum_rows(labels: Array, rows: Array, totals: Floats) -> None:
     for pixel in range(len(labels)):
         if labels[pixel] > 0:
             for channel in range(rows.shape[1]):
                 totals[labels[pixel] - 1, channel] += rows[pixel, channel]
-    return totals
 
 
 def histograms(labels: Array, bins: Array, n_bins: int) -> Array:
@@ -150,25 +151,25 @@ def components(count: int, tails: Array, heads: Array) -> Array:
     >>> components(4, np.array([3]), np.array([1])).tolist()
     [0, 1, 2, 1]
     """
-    return _components(int(count), tails.astype(np.int32), heads.astype(np.int32))
-
-
-@kernel
-def _components(count: int, tails: Array, heads: Array) -> Array:
-    parent = np.arange(count)
-    for edge in range(len(tails)):
-        one, other = find_root(parent, tails[edge]), find_root(parent, heads[edge])
-        parent[max(one, other)] = min(one, other)
-    # Every parent comes before its children, so it has its number by the time that they need it.
-    component, n_found = np.empty(count, np.int64), 0
-    for node in range(count):
-        is_root = parent[node] == node
-        component[node] = n_found if is_root else component[parent[node]]
-        n_found += is_root
+    component = np.empty(count, np.int64)
+    _number_components(tails.astype(np.int32), heads.astype(np.int32), np.arange(count), component)
     return component
 
 
 @kernel
+def _number_components(tails: Array, heads: Array, parent: Array, component: Array) -> None:
+    for edge in range(len(tails)):
+        one, other = find_root(parent, tails[edge]), find_root(parent, heads[edge])
+        parent[max(one, other)] = min(one, other)
+    # Every parent comes before its children, so it has its number by the time that they need it.
+    n_found = 0
+    for node in range(len(parent)):
+        is_root = parent[node] == node
+        component[node] = n_found if is_root else component[parent[node]]
+        n_found += is_root
+
+
+@step
 def find_root(parent: Array, node: int) -> int:
     """Return the root of a union-find tree."""
     while parent[node] != node:

@@ -9,7 +9,7 @@ and the threshold falls until enough nodes have a rank.
 import numpy as np
 
 from graphseg._arrays import Array, Floats, sealed
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 
 # The chance of a restart in each step: the same as 0.05 for a walk that stays put half the time.
 RESTART = 2 * 0.05 / (1 + 0.05)
@@ -61,7 +61,7 @@ def pagerank(
     return touched[order].astype(np.int64), ranks[order]
 
 
-@lean_kernel
+@kernel
 def _push(
     first: Array,
     head: Array,

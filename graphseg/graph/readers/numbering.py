@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel, prefetch, step
+from graphseg._jit import kernel, prefetch, step
 from graphseg.graph.readers.rows import Cells
 
 
@@ -44,7 +44,7 @@ class Numbering:
         return found
 
 
-@lean_kernel
+@kernel
 def _look_up(
     text: Array, starts: Array, stops: Array, table: tuple[Array, ...], count: int, found: Array
 ) -> int:

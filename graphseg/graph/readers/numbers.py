@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 from graphseg.graph.attributes import Column
 from graphseg.graph.readers.rows import Cells
 from graphseg.graph.readers.text import fault, quoted
@@ -114,7 +114,7 @@ def _with_points(cells: Cells, marks: list[str], delimiter: str) -> Cells:
     return Cells(text, np.r_[0, stops + 1][:-1], stops, cells.lines)
 
 
-@lean_kernel
+@kernel
 def _parse_decimals(text: Array, starts: Array, stops: Array, powers: Array, values: Array) -> bool:
     """Parse plain cells, such as 12 and 0.25, and leave NaN for others. Tell if any has a point."""
     has_points = False

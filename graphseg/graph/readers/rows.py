@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.graph.readers.text import MAX_LINE, fault
 
 _END, _SPACE, _TAB, _QUOTE, _HASH, _OPEN, _CLOSE, _APOSTROPHE = b"\n \t\"#{}'"
@@ -117,7 +117,7 @@ def first_row(pieces: Iterator[Rows]) -> tuple[int, list[str], Iterator[Rows]]:
     return 1, [], pieces
 
 
-@lean_kernel
+@kernel
 def _split(
     data: Array,
     delimiter: int,
@@ -175,7 +175,7 @@ def _split(
     return n_rows, at, line
 
 
-@lean_kernel
+@kernel
 def _join(text: Array, starts: Array, stops: Array, joined: Array) -> None:
     size = 0
     for cell in range(len(starts)):

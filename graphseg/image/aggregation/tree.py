@@ -88,7 +88,9 @@ class MergeTree:
         first, *others = np.unique(components(n_leaves, *self.pairs.T), return_index=True)[1]
         joins = np.column_stack([np.full(len(others), first), np.array(others, int)])
         heights = np.append(self.heights, np.ones(len(others)))
-        return _linkage(np.vstack([self.pairs, joins]), heights)
+        linkage = np.column_stack([np.vstack([self.pairs, joins]), heights, 0 * heights])
+        _name_clusters(linkage, np.arange(2 * n_leaves), np.ones(2 * n_leaves))
+        return linkage
 
     def __repr__(self) -> str:
         return f"MergeTree({self.n_leaves} leaves, shape={self.leaves.shape})"
@@ -96,39 +98,35 @@ class MergeTree:
 
 def joining_heights(tree: MergeTree, tails: Array, heads: Array) -> Floats:
     """Return the height at which each pair of leaves first shares a segment."""
-    return _joining_heights(tree.linkage(), tails.astype(np.int64), heads.astype(np.int64))
+    linkage, n_leaves = tree.linkage(), tree.n_leaves
+    parent = np.zeros(2 * n_leaves, np.int64)
+    parent[linkage[:, :2].astype(int)] = n_leaves + np.arange(len(linkage))[:, None]
+    ancestors = tails.astype(np.int64)
+    _climb_to_meet(parent, ancestors, heads.astype(np.int64))
+    return np.append(np.zeros(n_leaves), linkage[:, 2])[ancestors]
 
 
 @kernel
-def _linkage(pairs: Array, heights: Floats) -> Floats:
-    n_leaves = len(pairs) + 1
-    linkage = np.zeros((len(pairs), 4))
-    above, size = np.arange(2 * n_leaves), np.ones(2 * n_leaves)
-    for merge in range(len(pairs)):
-        joined = n_leaves + merge
+def _name_clusters(linkage: Floats, above: Array, size: Floats) -> None:
+    """Replace the two leaves of each merge by their clusters so far, and add up the sizes."""
+    for merge in range(len(linkage)):
+        joined = len(linkage) + 1 + merge
         for side in range(2):
-            node = pairs[merge, side]
+            node = int(linkage[merge, side])
             while above[node] != node:
                 above[node], node = joined, above[node]
             above[node] = joined
             linkage[merge, side] = node
             linkage[merge, 3] += size[node]
-        linkage[merge, 2], size[joined] = heights[merge], linkage[merge, 3]
-    return linkage
+        size[joined] = linkage[merge, 3]
 
 
 @kernel
-def _joining_heights(linkage: Floats, tails: Array, heads: Array) -> Floats:
-    n_leaves = len(linkage) + 1
-    parent = np.zeros(2 * n_leaves, np.int64)
-    for merge in range(len(linkage)):
-        parent[int(linkage[merge, 0])] = parent[int(linkage[merge, 1])] = n_leaves + merge
-    heights = np.zeros(len(tails))
-    for edge in range(len(tails)):
-        one, other = tails[edge], heads[edge]
+def _climb_to_meet(parent: Array, nodes: Array, others: Array) -> None:
+    """Replace each node by its lowest common ancestor with the other."""
+    for pair in range(len(nodes)):
+        one, other = nodes[pair], others[pair]
         # A parent's number exceeds its children's, so the lower node is never the meeting point.
         while one != other:
             one, other = parent[min(one, other)], max(one, other)
-        if one >= n_leaves:
-            heights[edge] = linkage[one - n_leaves, 2]
-    return heights
+        nodes[pair] = one

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import kernel
+from graphseg._jit import kernel, step
 
 N_ORIENTATIONS = 8
 #: The angle of each dividing line's normal, from the column axis towards the row axis.
@@ -42,14 +42,11 @@ def half_disc_differences(levels: Array, votes: Array, radius: int) -> Array:
     stride = padded.shape[1]
     runs, pointers, half_areas = _runs(radius, stride)
     distances = np.zeros((N_ORIENTATIONS, height * stride), dtype=np.float32)
-    _add_chi_square(
-        padded.ravel(),
-        votes.astype(np.int16),
-        runs,
-        pointers,
-        distances,
-        (height - 1) * stride + width,
-    )
+    running, halves = np.zeros(padded.size + 1, np.int16), np.empty((2, _CHUNK), np.int16)
+    count, reach = (height - 1) * stride + width, int(runs.max())
+    for vote in votes.astype(np.int16):
+        _accumulate(padded.ravel(), vote, running)
+        _add_chi_square(running, runs, pointers, reach, count, halves, distances)
     distances /= (2 * half_areas * votes[:, 0].sum()).astype(np.float32)[:, None]
     return distances.reshape(N_ORIENTATIONS, height, stride)[..., :width]
 
@@ -72,35 +69,50 @@ def _runs(radius: int, stride: int) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _add_chi_square(
-    levels: Array, votes: Array, runs: Array, pointers: Array, distances: Array, count: int
-) -> None:
-    # The running total wraps around, but the difference over a run is still right.
-    running = np.zeros(len(levels) + 1, dtype=np.int16)
-    near, far = np.empty(_CHUNK, dtype=np.int16), np.empty(_CHUNK, dtype=np.int16)
-    reach = runs.max()
-    for vote in votes:
-        total = 0
-        for pixel in range(len(levels)):
-            total += vote[levels[pixel]]
-            running[pixel + 1] = total
-        for start in range(0, count, _CHUNK):
-            reached = running[start : start + _CHUNK + reach]
-            if (reached == reached[0]).all():  # no votes, as for most colours in most places
-                continue
-            for turn in range(len(distances)):
-                out = distances[turn, start : min(start + _CHUNK, count)]
-                first, middle, last = pointers[2 * turn : 2 * turn + 3]
-                _sum_runs(running[start:], runs[first:middle], near[: len(out)])
-                _sum_runs(running[start:], runs[middle:last], far[: len(out)])
-                for i in range(len(out)):
-                    a, b = np.float32(near[i]), np.float32(far[i])
-                    out[i] += (a - b) * (a - b) / (a + b + np.float32(1e-9))
+def _accumulate(levels: Array, vote: Array, running: Array) -> None:
+    # The total wraps around, but the difference over a run is still right.
+    total = 0
+    for pixel in range(len(levels)):
+        total += vote[levels[pixel]]
+        running[pixel + 1] = total
 
 
 @kernel
+def _add_chi_square(
+    running: Array,
+    runs: Array,
+    pointers: Array,
+    reach: int,
+    count: int,
+    halves: Array,
+    distances: Array,
+) -> None:
+    """Add one bin's term to the distances of the first `count` pixels."""
+    for start in range(0, count, _CHUNK):
+        if _is_constant(running[start : start + _CHUNK + reach]):  # as for most colours and places
+            continue
+        for turn in range(len(distances)):
+            out = distances[turn][start : min(start + _CHUNK, count)]
+            for side in range(2):
+                half = runs[pointers[2 * turn + side] : pointers[2 * turn + side + 1]]
+                _sum_runs(running[start:], half, halves[side][: len(out)])
+            for i in range(len(out)):
+                a, b = np.float32(halves[0, i]), np.float32(halves[1, i])
+                out[i] += (a - b) * (a - b) / (a + b + np.float32(1e-9))
+
+
+@step
+def _is_constant(values: Array) -> bool:
+    for value in values:  # noqa: SIM110 - Numba compiles no generator
+        if value != values[0]:
+            return False
+    return True
+
+
+@step
 def _sum_runs(running: Array, runs: Array, out: Array) -> None:
-    out[:] = 0
+    for i in range(len(out)):
+        out[i] = 0
     for run in range(len(runs)):
         starts, stops = running[runs[run, 0] :], running[runs[run, 1] :]
         for i in range(len(out)):

@@ -104,15 +104,16 @@ def geodesics(regions: RegionFeatures, strength: Floats) -> Array:
         regions.graph.heads, regions.graph.tails
     ] = ticks
     np.fill_diagonal(distances, 0)
-    _floyd_warshall(distances)
+    _floyd_warshall(distances, np.empty_like(distances[0]))
     return distances / np.float32(_TICKS)
 
 
 @kernel
-def _floyd_warshall(distances: Array) -> None:
+def _floyd_warshall(distances: Array, onward: Array) -> None:
     # On graphs this small, the vector units make it several times faster than SciPy's searches.
     for via in range(len(distances)):
-        onward = distances[via].copy()
+        for end in range(len(onward)):
+            onward[end] = distances[via, end]
         for start in range(len(distances)):
             row = distances[start]
             first_leg = row[via]

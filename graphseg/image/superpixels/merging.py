@@ -20,7 +20,9 @@ def merge_alike(labels: Array, colours: Array, *, alike: float, min_size: int) -
     distances = _distances(sums, areas, tails, heads)
     close = np.flatnonzero(distances < alike)
     close = close[np.argsort(distances[close], kind="stable")]
-    chosen = close[_still_alike(tails[close], heads[close], sums.copy(), areas.copy(), alike)]
+    is_alike, totals = np.zeros(len(close), bool), (sums.copy(), areas.astype(float))
+    _mark_still_alike(tails[close], heads[close], *totals, float(alike), group.copy(), is_alike)
+    chosen = close[is_alike]
     while True:
         merged = components(len(areas), tails[chosen], heads[chosen])
         group, tails, heads = merged[group], merged[tails], merged[heads]
@@ -35,13 +37,19 @@ def merge_alike(labels: Array, colours: Array, *, alike: float, min_size: int) -
 
 
 @kernel
-def _still_alike(tails: Array, heads: Array, sums: Floats, areas: Array, alike: float) -> Array:
+def _mark_still_alike(
+    tails: Array,
+    heads: Array,
+    sums: Floats,
+    areas: Floats,
+    alike: float,
+    parent: Array,
+    merged: Array,
+) -> None:
     """Merge across each edge in turn if the means are still close, and mark where that happened.
 
     Keeping the means up to date stops a chain of small steps from crossing a blurred edge.
     """
-    parent = np.arange(len(areas))
-    merged = np.zeros(len(tails), np.bool_)
     for edge in range(len(tails)):
         one, other = find_root(parent, tails[edge]), find_root(parent, heads[edge])
         distance = 0.0
@@ -52,7 +60,6 @@ def _still_alike(tails: Array, heads: Array, sums: Floats, areas: Array, alike: 
             areas[one] += areas[other]
             for c in range(sums.shape[1]):
                 sums[one, c] += sums[other, c]
-    return merged
 
 
 def least_edges(count: int, tails: Array, heads: Array, costs: Floats) -> Array:

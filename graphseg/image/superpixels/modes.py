@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import kernel
+from graphseg._jit import kernel, step
 
 MAX_STEPS = 100
 CONVERGED = 0.01  # squared length of a step
@@ -40,7 +40,8 @@ def find_modes(colours: Array, weights: Array, radius: int, bright: float) -> Ar
     padded = np.pad(table, ((0, 0), (0, 0), (radius, width)))  # with weight 0
     strips = np.stack([padded[..., s * STRIDE :][..., :width] for s in range(n_strips)], axis=1)
     pixels = np.ascontiguousarray(table[:6].reshape(6, -1).T)
-    ends, owner = _climb(pixels, strips.reshape(7, -1), shape, radius, bright)
+    ends, owner = pixels.copy(), np.full(len(pixels), -1)
+    _climb(pixels, strips.reshape(7, -1), shape, radius, bright, ends, owner)
     while (owner != owner[owner]).any():
         owner = owner[owner]
     return ends[owner, 3:].reshape(colours.shape)
@@ -48,11 +49,15 @@ def find_modes(colours: Array, weights: Array, radius: int, bright: float) -> Ar
 
 @kernel
 def _climb(
-    pixels: Array, strips: Array, shape: tuple[int, ...], radius: int, bright: float
-) -> tuple[Array, Array]:
-    """Follow a path from each unclaimed pixel; return the ends, and whose end each pixel takes."""
-    points = pixels.copy()
-    owner = np.full(len(pixels), -1)
+    pixels: Array,
+    strips: Array,
+    shape: tuple[int, ...],
+    radius: int,
+    bright: float,
+    points: Array,
+    owner: Array,
+) -> None:
+    """Move the point of each unclaimed pixel to its mode, and note whose point each pixel takes."""
     for start in range(len(pixels)):
         if owner[start] >= 0:
             continue
@@ -72,10 +77,9 @@ def _climb(
                 elif owner[here] != start:
                     owner[start] = owner[here]
                     break
-    return points, owner
 
 
-@kernel
+@step
 def _shift(
     point: Array, strips: Array, shape: tuple[int, ...], radius: int, bright: float
 ) -> float:
@@ -85,7 +89,8 @@ def _shift(
     strip, width = round(x * radius) // STRIDE, STRIDE + 2 * radius
     top, bottom = _span(y, radius, shape[1])
     total = sum_z = sum_y = sum_x = sum_a = sum_b = sum_c = np.int32(0)
-    for plane in range(*_span(z, radius, shape[0])):
+    front, back = _span(z, radius, shape[0])
+    for plane in range(front, back):
         first = np.uint64(((strip * shape[0] + plane) * shape[1] + top) * width)
         dz = np.float32(plane / radius) - z
         for offset in range(np.uint64((bottom - top) * width)):
@@ -106,12 +111,12 @@ def _shift(
     return length
 
 
-@kernel
+@step
 def _add(total: np.int32, term: np.float32) -> np.int32:
     return np.int32(total + np.int32(term))
 
 
-@kernel
+@step
 def _span(centre: float, radius: int, length: int) -> tuple[int, int]:
     """Return the range of indices within one radius of `centre`."""
     return max(math.ceil((centre - 1) * radius), 0), min(int((centre + 1) * radius) + 1, length)

@@ -23,7 +23,11 @@ def upsample_regions(labels: Array, small: Picture, picture: Picture) -> tuple[A
     has_data = np.ones(shape, bool) if picture.mask is None else picture.mask.reshape(shape)
     colours = regions.sums(labels, small.values) / regions.areas(labels)[:, None]
     values = picture.values.reshape(*shape, -1)
-    voted = _vote(labels.reshape(small_shape), colours, values, has_data).reshape(picture.shape)
+    cells, shares = zip(*map(_brackets, small_shape, shape), strict=True)
+    voted = np.zeros(picture.shape, np.int32)
+    _vote(
+        labels.reshape(small_shape), colours, values, has_data, cells, shares, voted.reshape(shape)
+    )
 
     pieces = regions.connected(voted)
     cell = math.prod(shape) // math.prod(small_shape)
@@ -35,12 +39,17 @@ def upsample_regions(labels: Array, small: Picture, picture: Picture) -> tuple[A
 
 
 @kernel
-def _vote(labels: Array, colours: Array, values: Array, has_data: Array) -> Array:
+def _vote(
+    labels: Array,
+    colours: Array,
+    values: Array,
+    has_data: Array,
+    cells: tuple[Array, ...],
+    shares: tuple[Array, ...],
+    result: Array,
+) -> None:
     """Give each pixel the label, of the cells around it, that is nearest in space and colour."""
-    result: Array = np.zeros(has_data.shape, np.int32)
-    planes, plane_shares = _brackets(labels.shape[0], result.shape[0])
-    rows, row_shares = _brackets(labels.shape[1], result.shape[1])
-    columns, column_shares = _brackets(labels.shape[2], result.shape[2])
+    (planes, rows, columns), (plane_shares, row_shares, column_shares) = cells, shares
     for z, y, x in np.ndindex(result.shape):
         if not has_data[z, y, x]:
             continue
@@ -58,16 +67,10 @@ def _vote(labels: Array, colours: Array, values: Array, has_data: Array) -> Arra
                 last, likeness = label, 1 / distance
             if share * likeness > best:
                 best, result[z, y, x] = share * likeness, label
-    return result
 
 
-@kernel
 def _brackets(n_cells: int, n_pixels: int) -> tuple[Array, Array]:
     """Return the cells on either side of each pixel, and their shares in linear interpolation."""
-    cells, shares = np.empty((n_pixels, 2), np.int64), np.empty((n_pixels, 2))
-    for pixel in range(n_pixels):
-        place = (pixel + 0.5) * n_cells / n_pixels - 0.5
-        below = math.floor(place)
-        cells[pixel, 0], cells[pixel, 1] = max(below, 0), min(below + 1, n_cells - 1)
-        shares[pixel, 0], shares[pixel, 1] = 1 - (place - below), place - below
-    return cells, shares
+    below, past = np.divmod((np.arange(n_pixels) + 0.5) * n_cells / n_pixels - 0.5, 1)
+    cells = np.column_stack([below, below + 1]).astype(np.int64).clip(0, n_cells - 1)
+    return cells, np.column_stack([1 - past, past])

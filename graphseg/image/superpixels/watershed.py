@@ -27,7 +27,8 @@ def watershed(shape: tuple[int, ...], heights: Array, n_regions: int) -> Array:
     levels = (heights * (65535 / heights.max(initial=1e-9))).astype(np.uint16)
     order = np.argsort(levels, kind="stable")
     tails, heads, size = tails[order], heads[order], math.prod(shape)
-    importance = _flood(tails, heads, levels[order].astype(np.float64), size)
+    lakes, importance = (np.arange(size), np.ones(size), np.zeros(size)), np.full(len(order), -1.0)
+    _flood(tails, heads, levels[order].astype(np.float64), *lakes, importance)
     ridges = np.flatnonzero(importance > 0)
     kept = ridges[np.argsort(-importance[ridges], kind="stable")[: n_regions - 1]]
     joined = importance >= 0
@@ -36,10 +37,16 @@ def watershed(shape: tuple[int, ...], heights: Array, n_regions: int) -> Array:
 
 
 @kernel
-def _flood(tails: Array, heads: Array, levels: Array, size: int) -> Array:
-    """Return the importance of each edge, in rising order of level; -1 inside a lake."""
-    parent, area, floor = np.arange(size), np.ones(size), np.zeros(size)
-    importance = np.full(len(levels), -1.0)
+def _flood(
+    tails: Array,
+    heads: Array,
+    levels: Array,
+    parent: Array,
+    area: Array,
+    floor: Array,
+    importance: Array,
+) -> None:
+    """Set the importance of each edge that joins two lakes, in rising order of level."""
     for edge, level in enumerate(levels):
         one, other = find_root(parent, tails[edge]), find_root(parent, heads[edge])
         if one == other:
@@ -53,4 +60,3 @@ def _flood(tails: Array, heads: Array, levels: Array, size: int) -> Array:
         parent[other] = one
         area[one] += area[other]
         floor[one] += floor[other]
-    return importance

@@ -234,15 +234,17 @@ class Tree:
 
 def _most_central(ties: Graph, pins: Pins, candidates: Mask) -> int:
     """Choose a node that is heavy among the candidates, and far from the pins."""
-    return int(_choose(ties.arcs, ties.capacities, sealed(pins.free), sealed(candidates)))
+    memory = np.empty(ties.n_nodes), np.empty(ties.n_nodes, np.int64)
+    return int(_choose(ties.arcs, ties.capacities, sealed(pins.free), sealed(candidates), *memory))
 
 
 @kernel
-def _choose(arcs: Arcs, capacities: Floats, free: Mask, segment: Array) -> int:
+def _choose(
+    arcs: Arcs, capacities: Floats, free: Mask, segment: Array, hops: Floats, queue: Array
+) -> int:
     """Return the node with the most (weight in the segment) · √(hops to the nearest pin)."""
     first, head, reverse = arcs
-    n_nodes = len(free)
-    hops, queue, size = np.empty(n_nodes), np.empty(n_nodes, np.int64), 0
+    n_nodes, size = len(free), 0
     for u in range(n_nodes):
         hops[u] = n_nodes if free[u] else 0
         if not free[u]:
@@ -261,6 +263,6 @@ def _choose(arcs: Arcs, capacities: Floats, free: Mask, segment: Array) -> int:
             weight = 0.0
             for a in range(first[u], first[u + 1]):
                 weight += segment[head[a]] * (capacities[a] + capacities[reverse[a]])
-            if weight * np.sqrt(hops[u]) > best:
-                best, choice = weight * np.sqrt(hops[u]), u
+            if weight * math.sqrt(hops[u]) > best:
+                best, choice = weight * math.sqrt(hops[u]), u
     return choice

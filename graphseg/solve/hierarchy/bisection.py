@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 from graphseg.solve.search.engine.annealing import Plan, anneal
 from graphseg.solve.search.engine.levels import Level
 from graphseg.solve.search.engine.multilevel import Search
@@ -52,7 +52,7 @@ def _best_along(level: Level, objective: Objective, flips: Array) -> tuple[Mask,
     return np.bincount(flips[:count], minlength=n_nodes) % 2 == 1, cost
 
 
-@lean_kernel
+@kernel
 def _walk(
     level: Level,
     objective: Objective,

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.costs.form import Form
 from graphseg.costs.normal import normalise
 from graphseg.costs.sums import GraphAtom, Sum
@@ -139,7 +139,7 @@ def _shares(graph: Graph, form: Form) -> tuple[Floats, Floats]:
     return np.column_stack([left, held - left]), np.column_stack(list(map(graph.on_arcs, of_edges)))
 
 
-@lean_kernel
+@kernel
 def _add_rows(totals: Floats, rows: Array, terms: Floats) -> None:
     for i in range(len(rows)):
         for k in range(totals.shape[1]):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.graph.arcs import Arcs
 from graphseg.solve.potts.model import Model
 
@@ -31,7 +31,7 @@ def expand(model: Model, labels: Array, order: Iterable[int], residuals: Array) 
             return
 
 
-@lean_kernel
+@kernel
 def _pose_move(
     arcs: Arcs,
     half: Array,

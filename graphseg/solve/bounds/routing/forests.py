@@ -17,13 +17,27 @@ class Forest(NamedTuple):
     arc: Array
 
 
-@kernel
 def shortest_forest(arcs: Arcs, lengths: Floats, roots: Array) -> Forest:
     """Join each node to its nearest root, by Dijkstra's method. An arc may be infinitely long."""
     n_nodes = len(arcs.first) - 1
     distance, order = np.full(n_nodes, np.inf), np.empty(n_nodes, np.int64)
     root, arc = np.full(n_nodes, -1), np.full(n_nodes, -1)
     heap, place = np.empty(n_nodes, np.int64), np.full(n_nodes, -1)
+    count = _dijkstra(arcs, lengths, roots, Forest(order, root, arc), distance, heap, place)
+    return Forest(order[:count], root, arc)
+
+
+@kernel
+def _dijkstra(
+    arcs: Arcs,
+    lengths: Floats,
+    roots: Array,
+    forest: Forest,
+    distance: Floats,
+    heap: Array,
+    place: Array,
+) -> int:
+    order, root, arc = forest
     size = count = 0
     for u in roots:
         distance[u], root[u], heap[size], place[u] = 0.0, u, u, size
@@ -39,17 +53,23 @@ def shortest_forest(arcs: Arcs, lengths: Floats, roots: Array) -> Forest:
                 if place[v] < 0:
                     place[v], size = size, size + 1
                 _lift(heap, place, distance, v)
-    return Forest(order[:count], root, arc)
+    return count
 
 
-@kernel
 def flow_from_roots(arcs: Arcs, edge_of: Array, forest: Forest, demand: Floats) -> Floats:
     """Return the flow on each edge that brings every node its demand from its root.
 
     An arc has the edge `edge_of`, or its bitwise complement if it runs from head to tail.
     """
-    below, flow = demand.copy(), np.zeros(len(arcs.head) // 2)
-    for u in forest.order[::-1]:
+    flow = np.zeros(len(arcs.head) // 2)
+    _gather(arcs, edge_of, forest, demand.copy(), flow)
+    return flow
+
+
+@kernel
+def _gather(arcs: Arcs, edge_of: Array, forest: Forest, below: Floats, flow: Floats) -> None:
+    for i in range(len(forest.order) - 1, -1, -1):
+        u = forest.order[i]
         a = forest.arc[u]
         if a >= 0:
             below[arcs.head[arcs.reverse[a]]] += below[u]
@@ -57,7 +77,6 @@ def flow_from_roots(arcs: Arcs, edge_of: Array, forest: Forest, demand: Floats) 
                 flow[edge_of[a]] = below[u]
             else:
                 flow[~edge_of[a]] = -below[u]
-    return flow
 
 
 @step

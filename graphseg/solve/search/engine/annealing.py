@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 from graphseg.solve.search.engine.connectivity import keeps_connected
 from graphseg.solve.search.engine.levels import Level
 from graphseg.solve.search.engine.moves import Tally, is_barred, make_move, new_tally, try_move
@@ -121,7 +121,7 @@ def _scales(changes: Floats) -> tuple[float, Floats]:
     return uphill[len(uphill) // 2] if len(uphill) else 1.0, np.where(units > 0, units, 1.0)
 
 
-@lean_kernel
+@kernel
 def _probe(
     level: Level, objective: Objective, tally: Tally, sample: Array, random: Array, changes: Floats
 ) -> None:
@@ -142,7 +142,7 @@ def _probe(
                     changes[i, k] = change
 
 
-@lean_kernel
+@kernel
 def _cool(
     level: Level,
     objective: Objective,

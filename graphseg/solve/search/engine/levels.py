@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from graphseg._arrays import Array, Floats
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.flow.infinities import made_finite
 from graphseg.solve.problem import Problem
 
@@ -134,7 +134,7 @@ def _on_a_grid(terms: Floats) -> Floats:
     return np.ldexp(np.where(units == 0, np.sign(terms), units), -shift)
 
 
-@lean_kernel
+@kernel
 def _group(
     first: Array,
     head: Array,
@@ -165,7 +165,7 @@ def _group(
             merges -= 1
 
 
-@lean_kernel
+@kernel
 def _contract(
     first: Array,
     head: Array,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 from graphseg.solve.search.engine.levels import Level
 from graphseg.solve.search.engine.objective import UNDEFINED, Objective, score
 
@@ -56,7 +56,7 @@ def new_tally(
     return Tally(labels, counts, sums, values, objective.new_registers()), on_boundary
 
 
-@lean_kernel
+@kernel
 def _add_up(
     first: Array,
     head: Array,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg._jit import lean_kernel, step
+from graphseg._jit import kernel, step
 from graphseg.costs.algebra import Cost, Operation
 from graphseg.costs.basis import CUT, OUTSIDE
 from graphseg.costs.operators import NEITHER, OPERATORS, RISES, Operator, look_up
@@ -218,7 +218,7 @@ def score(objective: Objective, sums: Floats, values: Floats, row: int, register
         values[row, 0] = UNDEFINED
 
 
-@lean_kernel
+@kernel
 def _score_rows(objective: Objective, sums: Floats, values: Floats, registers: Floats) -> None:
     for row in range(len(sums)):
         score(objective, sums, values, row, registers)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from graphseg._arrays import Array, Floats
-from graphseg._jit import lean_kernel
+from graphseg._jit import kernel
 from graphseg.flow.parametric import parametric_cut
 from graphseg.graph.core import Graph
 from graphseg.solve.search.engine.levels import Level
@@ -72,7 +72,7 @@ def _bands(level: Level, labels: Array, attracts: Array, share: float) -> tuple[
     return nodes, beyond[nearest[nodes]]
 
 
-@lean_kernel
+@kernel
 def _follow_chains(
     level: Level,
     objective: Objective,
