@@ -48,7 +48,7 @@ def overlay(
     [85, 85, 85]
     """
     picture = as_picture(image, channel_axis=channel_axis)
-    regions = _fitting(regions, picture)
+    regions = _checked(regions, picture)
     drawn = _bytes(picture)
     if tint and regions.dtype == bool:
         np.floor_divide(drawn, 3, out=drawn, where=~regions[..., None])
@@ -69,7 +69,7 @@ def cut_out(image: Image, mask: ArrayLike, *, channel_axis: ChannelAxis = "auto"
     [[[60, 60, 60, 255], [0, 0, 0, 0]]]
     """
     picture = as_picture(image, channel_axis=channel_axis)
-    figure = _fitting(mask, picture).astype(bool)
+    figure = _checked(mask, picture).astype(bool)
     drawn = np.full((*picture.shape, 4), 255, np.uint8)
     drawn[..., :3] = _bytes(picture.unstretched())
     drawn *= figure[..., None]
@@ -99,7 +99,7 @@ def contact_sheet(
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
     for rank, hypothesis in enumerate(hypotheses):
         left, top = _GAP + rank % _COLUMNS * step_x, _GAP + rank // _COLUMNS * step_y
-        mask = PIL.Image.fromarray(_fitting(hypothesis.mask, picture)).resize((width, height))
+        mask = PIL.Image.fromarray(_checked(hypothesis.mask, picture)).resize((width, height))
         tile = overlay(small, np.asarray(mask), channel_axis=-1)
         sheet.paste(PIL.Image.fromarray(tile), (left, top + _CAPTION))
         pen.text((left, top + 2), f"{rank + 1}: score {hypothesis.score:.3g}", "black", font)
@@ -120,7 +120,7 @@ def label_colours(labels: Array) -> Bytes:
     return colours
 
 
-def _fitting(regions: ArrayLike, picture: Picture) -> Array:
+def _checked(regions: ArrayLike, picture: Picture) -> Array:
     array = np.asarray(regions)
     if array.shape != picture.shape or array.dtype.kind not in "biu":
         raise ValueError(

@@ -11,7 +11,7 @@ from skimage import color
 from graphseg._arrays import Array, Mask, sealed
 from graphseg._errors import NeedsArgumentError
 from graphseg.image.levels import black_and_white, display_range, stretch
-from graphseg.image.resampling import averaged, fitted
+from graphseg.image.resampling import resize_axis, shrunk_shape
 
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 Pixels: TypeAlias = NDArray[np.float32]
@@ -71,7 +71,7 @@ class Picture:
         """Return three channels in 0..1; bands are shown as three averages of neighbours."""
         if self.n_channels == 3:
             return self.values
-        shown: Pixels = np.ascontiguousarray(averaged(self.values, -1, 3))
+        shown: Pixels = np.ascontiguousarray(resize_axis(self.values, -1, 3))
         return shown
 
     def lab(self) -> Pixels:
@@ -84,10 +84,10 @@ class Picture:
         if math.prod(self.shape) <= max_pixels:
             return self
         values, mask = self.values, self.mask
-        for axis, length in enumerate(fitted(self.shape, max_pixels, self.spacing)):
-            values = averaged(values, axis, length)
+        for axis, length in enumerate(shrunk_shape(self.shape, max_pixels, self.spacing)):
+            values = resize_axis(values, axis, length)
             # Any data in a cell counts, so that every pixel with data lies in a cell with data.
-            mask = None if mask is None else averaged(mask, axis, length) > 0
+            mask = None if mask is None else resize_axis(mask, axis, length) > 0
         spacing = self.spacing and tuple(
             size * old / new
             for size, old, new in zip(self.spacing, self.shape, values.shape[:-1], strict=True)

@@ -9,7 +9,7 @@ import PIL.Image
 from graphseg._arrays import Array
 
 
-def fitted(
+def shrunk_shape(
     shape: tuple[int, ...], max_pixels: int, spacing: Sequence[float] | None = None
 ) -> list[int]:
     """Scale a shape down to `max_pixels`; what a short axis cannot give up, longer ones do.
@@ -18,8 +18,10 @@ def fitted(
 
     Examples
     --------
-    >>> fitted((20, 400, 400), 200_000), fitted((20, 400, 400), 200_000, (8, 1, 1))
-    ([7, 169, 169], [20, 100, 100])
+    >>> shrunk_shape((20, 400, 400), 200_000)
+    [7, 169, 169]
+    >>> shrunk_shape((20, 400, 400), 200_000, (8, 1, 1))
+    [20, 100, 100]
     """
     sides = spacing or (1,) * len(shape)
     lengths, room = list(shape), float(max_pixels)
@@ -33,13 +35,13 @@ def fitted(
 
 
 def resize_by_area(values: Array, shape: Sequence[int]) -> Array:
-    """Resample the leading axes of an array, each as `averaged` does."""
+    """Resample the leading axes of an array, each as `resize_axis` does."""
     for axis, length in enumerate(shape):
-        values = averaged(values, axis, length)
+        values = resize_axis(values, axis, length)
     return values
 
 
-def averaged(array: Array, axis: int, length: int) -> Array:
+def resize_axis(array: Array, axis: int, length: int) -> Array:
     """Resample an axis: each new cell is the mean of the old ones, weighted by overlap."""
     from scipy import sparse
 

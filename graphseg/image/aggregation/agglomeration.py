@@ -24,7 +24,7 @@ class Round(NamedTuple):
 
     statistics: RegionStatistics
     strengths: Floats
-    merged_edges: Array
+    edges: Array
     group: Array
 
 

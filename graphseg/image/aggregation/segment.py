@@ -181,12 +181,12 @@ def _measure(
     if weights is not None and model is None:
         raise ValueError('weights names the folder of DINOv2, so it needs model="dinov2"')
 
-    def fitting(vectors: ArrayLike) -> Array:
+    def on_cells(vectors: ArrayLike) -> Array:
         checked = as_features(vectors, picture.shape, picture.mask)
         return resize_by_area(checked, np.minimum(checked.shape[:-1], small.shape).tolist())
 
-    vectors = None if features is None else fitting(features)
-    patches = None if model is None else fitting(pretrained_features(picture, weights=weights))
+    vectors = None if features is None else on_cells(features)
+    patches = None if model is None else on_cells(pretrained_features(picture, weights=weights))
     cues = pixel_cues(small, vectors)
     if markers is not None:
         cues = attrs.evolve(

@@ -33,20 +33,20 @@ def candidates(scene: Scene, cost: Cost | None) -> Iterator[Figure]:
     if not hints.has_strokes:
         return _unguided(scene, cost, hints)
     is_local = hints.previous is not None
-    if not is_local and (sampled := _sampled(scene)) is not None:
-        return _of_regions(scene, sampled, cost, hints)
+    if not is_local and (guided := _guided_by_long_stroke(scene)) is not None:
+        return _of_regions(scene, guided, cost, hints)
     if not is_local:  # then the strokes correct the model's own answer
         hints = attrs.evolve(hints, previous=resize_mask(first_guess(scene), hints.barred.shape))
     canvas = as_canvas(scene)
     described = sides(canvas, hints, is_local=is_local)
     chance = stroke_chance(shipped_stroke_classifier(), described, hints.previous_on(canvas.shape))
     if cost is not None:
-        figures = _of_regions(scene, _steered(scene, chance), cost, hints)
+        figures = _of_regions(scene, _guided_by_chance(scene, chance), cost, hints)
     elif is_local:
         figures = (_scored(outlined(scene.pixels, chance, hints, b), chance) for b in _BIASES)
     else:
-        first = _meant(outlined(scene.pixels, chance, hints), chance, hints)
-        others = _of_regions(scene, _steered(scene, chance), None, hints, first)
+        first = _touched_objects(outlined(scene.pixels, chance, hints), chance, hints)
+        others = _of_regions(scene, _guided_by_chance(scene, chance), None, hints, first)
         figures = itertools.chain([_scored(first, chance)], others)
     if is_local:
         return (figure._replace(nodes=near_strokes(figure.nodes, hints)) for figure in figures)
@@ -91,7 +91,7 @@ def _of_regions(
             yield figures[index]._replace(nodes=fine)
 
 
-def _sampled(scene: Scene) -> Saliency | None:
+def _guided_by_long_stroke(scene: Scene) -> Saliency | None:
     """Guide the two stages by a long foreground stroke, which is a fair sample of its object.
 
     That beats correcting their answer. None if there is no such stroke, or a better guide than the
@@ -118,7 +118,7 @@ def _pinned(logits: Array, marks: Array, scene: Scene) -> Floats:
     return np.select([marks > 0, (marks < 0) | scene.saliency.pins[1]], [np.inf, -np.inf], logits)
 
 
-def _steered(scene: Scene, chance: Array) -> Saliency:
+def _guided_by_chance(scene: Scene, chance: Array) -> Saliency:
     """Give the regions the probabilities that follow from the strokes, and pin those under them."""
     saliency, graph = scene.saliency, scene.saliency.regions.graph
     marks = np.sign(graph.sums(scene.hints.scribbles(graph.labels.shape)))
@@ -126,7 +126,7 @@ def _steered(scene: Scene, chance: Array) -> Saliency:
     return attrs.evolve(saliency, logits=_pinned(logits, marks, scene))
 
 
-def _meant(figure: Mask, chance: Array, hints: Hints) -> Mask:
+def _touched_objects(figure: Mask, chance: Array, hints: Hints) -> Mask:
     """Keep the objects that the foreground touches, if there is any."""
     if not hints.foreground.any():
         return figure

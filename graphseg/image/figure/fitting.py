@@ -23,7 +23,7 @@ from graphseg.image.models import ContourModel, Model, Network, shipped_model
 from graphseg.image.models.backbone import Folder, pretrained_features
 from graphseg.image.models.learning import Recipe, cross_fit, fit_logistic
 from graphseg.image.picture import Image, Picture, as_picture
-from graphseg.image.resampling import averaged, resize
+from graphseg.image.resampling import resize, resize_by_area
 from graphseg.image.superpixels.slic import slic
 
 #: Photo i is in fold i % N_FOLDS, and member k of each network never sees fold k.
@@ -124,7 +124,7 @@ def _views(examples: list[Example], n_views: int, rng: np.random.Generator) -> I
 def fit_head(described: Sequence[tuple[Array, Mask]], folds: Array, rng: Seed = 0) -> Network:
     """Fit the share of each patch that is figure, given each photo's features, mask and fold."""
     rows = np.concatenate([x.reshape(-1, x.shape[-1]) for x, _ in described], dtype=np.float32)
-    shares = [averaged(averaged(mask, 0, x.shape[0]), 1, x.shape[1]) for x, mask in described]
+    shares = [resize_by_area(mask, x.shape[:2]) for x, mask in described]
     folds = np.repeat(folds, [share.size for share in shares])
     targets = np.concatenate(shares, axis=None)
     return cross_fit(rows, targets, np.ones(len(rows)), folds, _HEAD, rng)[0]

@@ -19,7 +19,7 @@ from graphseg.image.figure.hints import Hints
 from graphseg.image.figure.saliency import Saliency, as_logits
 from graphseg.image.figure.scene import Scene
 from graphseg.image.figure.strokes.distances import FAR, depths, geodesic
-from graphseg.image.resampling import fitted, resize, resize_nearest
+from graphseg.image.resampling import resize, resize_nearest, shrunk_shape
 
 _N_PIXELS = 30_000
 _N_CHALLENGER_CUES = 19
@@ -68,7 +68,7 @@ class Canvas:
 def as_canvas(scene: Scene) -> Canvas:
     """Bring a scene to the classifier's grid."""
     saliency, graph = scene.saliency, scene.saliency.regions.graph
-    shape = tuple(fitted(graph.labels.shape, _N_PIXELS))
+    shape = tuple(shrunk_shape(graph.labels.shape, _N_PIXELS))
     labels, lab = resize_nearest(graph.labels, shape) - 1, resize(scene.lab, shape)
     gradient = np.sqrt(np.square(np.gradient(lab, axis=(0, 1))).sum(axis=(0, -1)))
     strengths = np.zeros((graph.n_nodes,) * 2, np.float32)

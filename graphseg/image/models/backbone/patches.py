@@ -9,7 +9,7 @@ from graphseg._counts import check_count
 from graphseg.image.models.backbone.transformer import PATCH, forward
 from graphseg.image.models.backbone.weights import Folder, load_weights
 from graphseg.image.picture import ChannelAxis, Image, as_picture
-from graphseg.image.resampling import fitted
+from graphseg.image.resampling import shrunk_shape
 
 N_BLOCKS = 10  # of twelve: in cross-validation, the eleventh found figures no better
 _MOST_PATCHES = 5000  # attention holds a number for each pair: 100 MB
@@ -56,7 +56,7 @@ def pretrained_features(
         raise ValueError(f"n_patches can be at most {_MOST_PATCHES}, not {n_patches}")
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
     picture.require_photo("the pretrained model")
-    rows, columns = fitted(picture.shape, n_patches)
+    rows, columns = shrunk_shape(picture.shape, n_patches)
     pixels = _resized(picture.values, rows * PATCH, columns * PATCH)
     # Grey becomes three channels here, by broadcasting.
     return forward((pixels - _MEAN) / _DEVIATION, load_weights(weights), N_BLOCKS)
