@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphseg as gs
-from graphseg.flow import exact, trees
+from graphseg.flow import exact, guess, parametric, trees
 from graphseg.flow.global_cut import nontrivial_cut
 
 SMALL_INTEGERS = st.integers(0, 4)
@@ -35,7 +35,8 @@ def problems(draw, *kinds, pins=True):
     if pins and draw(st.booleans()):
         term = st.one_of(term, term, term, st.sampled_from([-math.inf, math.inf]))
     terms = draw(st.lists(term, min_size=n, max_size=n))
-    return graph, terms, draw(st.lists(finite, min_size=n, max_size=n))
+    slope = finite.filter(bool) if draw(st.booleans()) else finite
+    return graph, terms, draw(st.lists(slope, min_size=n, max_size=n))
 
 
 @st.composite
@@ -53,7 +54,7 @@ def large_graphs(draw):
     weights = rng.integers(0, draw(st.sampled_from([2, 10, 100])), len(tails))
     graph = gs.Graph.from_edges(n, tails, heads, weights, directed=draw(st.booleans()))
     terms = rng.integers(-30, 31, n) * (rng.random(n) < draw(st.sampled_from([0.05, 1])))
-    return graph, terms, rng.integers(0, 3, n)
+    return graph, terms, rng.integers(draw(st.integers(0, 1)), 3, n)
 
 
 def exact_costs(graph, terms):
@@ -101,6 +102,36 @@ def networkx_cut(graph, terms):
         network.add_edge(*(("t", node) if term > 0 else (node, "s")), weight=abs(term))
     value, (_, side) = nx.minimum_cut(network, "t", "s", capacity="weight")
     return value + terms[terms < 0].sum(), side - {"s"}
+
+
+def guessing(overshoots, patience):
+    """`parametric_cut`, made to guess even on a small graph."""
+
+    def solve(graph, offsets, slopes):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(parametric, "is_worth_guessing", lambda network, _: len(network.head))
+            patch.setattr(parametric, "PATIENCE", patience)
+            for name, value in {
+                "OVERSHOOTS": overshoots,
+                "STRIP": 40,
+                "SPANS": 0,
+                "HALO": 1,
+            }.items():
+                patch.setattr(guess, name, value)
+            return gs.parametric_cut(graph, offsets, slopes)
+
+    return solve
+
+
+EACH_WAY = pytest.mark.parametrize(
+    "parametric_cut",
+    [
+        pytest.param(gs.parametric_cut, id="no guess"),
+        pytest.param(guessing(guess.OVERSHOOTS, parametric.PATIENCE), id="a good guess"),
+        pytest.param(guessing(np.array([0.5]), 100), id="a bad guess, mended"),
+        pytest.param(guessing(np.array([0.5]), 1.1), id="a bad guess, dropped"),
+    ],
+)
 
 
 @pytest.mark.parametrize("kind", [SMALL_INTEGERS, TENTHS, POWERS, WIDE, EXTREME, WITH_INFINITY])
@@ -152,20 +183,22 @@ def test_max_flow_is_valid_and_equals_the_min_cut(problem):
     assert flow.sum(1) - flow.sum(0) == pytest.approx(expected, rel=0, abs=1e-14 * result.value)
 
 
+@EACH_WAY
 @given(problems(SMALL_INTEGERS, WITH_INFINITY))
-def test_levels_of_integer_problems_are_correctly_rounded(problem):
+def test_levels_of_integer_problems_are_correctly_rounded(parametric_cut, problem):
     graph, offsets, slopes = problem
     if costs := exact_costs(graph, offsets):
-        chain = gs.parametric_cut(graph, offsets, slopes)
+        chain = parametric_cut(graph, offsets, slopes)
         assert chain.levels.tolist() == exact_levels(costs, slopes)
         chain.verify()
 
 
+@EACH_WAY
 @given(problems(SMALL_INTEGERS, TENTHS, POWERS, WIDE))
-def test_each_set_of_the_chain_is_optimal_on_its_whole_interval(problem):
+def test_each_set_of_the_chain_is_optimal_on_its_whole_interval(parametric_cut, problem):
     graph, offsets, slopes = problem
     costs = exact_costs(graph, offsets)
-    chain = gs.parametric_cut(graph, offsets, slopes)
+    chain = parametric_cut(graph, offsets, slopes)
     chain.verify()
     assert (np.diff(chain.breakpoints) > 0).all()
     assert len(chain.breakpoints) <= graph.n_nodes
@@ -186,25 +219,27 @@ def test_each_set_of_the_chain_is_optimal_on_its_whole_interval(problem):
             assert lines[tuple(mask)] - lines[best] <= 1e-9 * scale
 
 
+@EACH_WAY
 @given(st.integers(0, 10**6), st.booleans())
-def test_levels_are_accurate_with_weights_from_a_billionth_to_a_billion(seed, directed):
+def test_levels_are_accurate_with_weights_from_a_billionth_to_a_billion(
+    parametric_cut, seed, directed
+):
     rng = np.random.default_rng(seed)
     weights, offsets, slopes = (10 ** rng.uniform(-9, 9, size) for size in (12, 7, 7))
     offsets *= rng.choice([-1, 1], 7)
     graph = gs.Graph.from_edges(7, *rng.integers(7, size=(2, 12)), weights, directed=directed)
     expected = exact_levels(exact_costs(graph, offsets), slopes)
-    assert gs.parametric_cut(graph, offsets, slopes).levels == pytest.approx(
-        expected, rel=1e-8, abs=0
-    )
+    assert parametric_cut(graph, offsets, slopes).levels == pytest.approx(expected, rel=1e-8, abs=0)
 
 
+@EACH_WAY
 @given(st.integers(0, 10**6))
-def test_light_nodes_are_not_hidden_by_a_heavy_one(seed):
+def test_light_nodes_are_not_hidden_by_a_heavy_one(parametric_cut, seed):
     rng = np.random.default_rng(seed)
     graph = gs.Graph.from_edges(5, range(4), range(1, 5), 1e-9 * rng.random(4))
     offsets, slopes = rng.permutation([1e9, 1e-9, 1e-9, 1e-9, 1e-9]) * rng.uniform(1, 9, (2, 5))
     expected = exact_levels(exact_costs(graph, offsets), slopes)
-    assert gs.parametric_cut(graph, offsets, slopes).levels == pytest.approx(expected, rel=1e-12)
+    assert parametric_cut(graph, offsets, slopes).levels == pytest.approx(expected, rel=1e-12)
 
 
 @given(problems(SMALL_INTEGERS, TENTHS, WIDE, pins=False), st.booleans(), st.booleans())
@@ -264,10 +299,11 @@ def test_a_run_of_repaired_cuts_agrees_with_fresh_ones(problem, seed, unit):
         assert (cut.value, cut.nodes) == (fresh.value, fresh.nodes)
 
 
+@EACH_WAY
 @given(large_graphs(), st.integers(-300, 300))
-def test_larger_chains_agree_with_single_cuts(problem, sixteenths):
+def test_larger_chains_agree_with_single_cuts(parametric_cut, problem, sixteenths):
     graph, offsets, slopes = problem
-    chain = gs.parametric_cut(graph, offsets, slopes)
+    chain = parametric_cut(graph, offsets, slopes)
     chain.verify()
     single = gs.unary_cut(graph, offsets - sixteenths / 16 * slopes)
     assert (chain.at(sixteenths / 16) == single.mask).all()

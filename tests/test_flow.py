@@ -91,6 +91,23 @@ def test_large_problems_do_not_depend_on_threads_or_on_the_order_of_nodes():
     assert (gs.unary_cut(shuffled, moved - 2, start=cut).mask[names] == chain.at(2)).all()
 
 
+def test_a_guess_spares_a_noisy_grid_most_of_its_work(monkeypatch):
+    graph, _ = grid(60)
+    values = np.random.default_rng(1).integers(-40, 40, 60**2)
+    runs, conquer_all = [], parametric._conquer_all
+
+    def record(network, blocks, count, threads):
+        runs.append((count, blocks.is_frozen.copy()))
+        conquer_all(network, blocks, count, threads)
+
+    monkeypatch.setattr(parametric, "_conquer_all", record)
+    chain = gs.parametric_cut(graph, values, 1)
+    chain.verify()
+    rising = chain.levels[graph.arcs.head[graph.arcs.reverse]] < chain.levels[graph.arcs.head]
+    assert (runs[0][1] == rising).mean() > 0.99
+    assert sum(count for count, _ in runs[1:]) < 100
+
+
 def test_a_large_dense_cut_is_proved_by_its_certificate():
     graph, _ = grid(460)
     cut = gs.unary_cut(graph, np.random.default_rng(0).integers(-9, 10, graph.n_nodes))

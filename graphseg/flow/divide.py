@@ -1,20 +1,15 @@
 """The level of every node, by divide and conquer on one residual network.
 
-A block is a connected set of nodes whose arcs to all others are frozen: known to be cut at some λ,
-paid for in the offsets, and left with no residual either way. Its mean level is Σoffset / Σslope.
-A minimum cut just above that mean either takes the whole block, which then has one level, or splits
-it into lower and higher parts. These keep their flow and become blocks in turn, so there are fewer
-than 2n blocks in all.
-
-Blocks are runs of one array of nodes, and touch nothing outside themselves: threads can share them.
+A block's mean level is Σoffset / Σslope. A minimum cut just above that mean either takes the whole
+block, which then has one level, or splits it into lower and higher parts. The arcs between those
+are frozen. The parts keep their flow and become blocks in turn, so there are fewer than 2n in all.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from graphseg._arrays import Array, Floats
 from graphseg._jit import kernel, step
+from graphseg.flow.blocks import LARGE_BLOCK, Blocks, is_live, regroup
 from graphseg.flow.network import SOURCE_SIDE, Network, Scratch, read_cut
 from graphseg.flow.push_relabel import push, push_relabel, push_to_neighbours
 from graphseg.flow.sums import add
@@ -25,62 +20,39 @@ NUDGE = 2.0**-46
 BALANCED = 2.0**-34
 # Below this many arcs for each node, a block is nearly a tree.
 TREE_LIKE = 2.8
-# Blocks up to this size are put in breadth-first order. Larger ones would then thrash the cache.
-LARGE_BLOCK = 4096
-PLACED, LARGE = 4, 8
-
-
-class Problem(NamedTuple):
-    """The terms of a parametric problem, and its division into blocks so far."""
-
-    capacity: Floats
-    symmetric: bool
-    grain: float  # if not 0, a power of two to whose multiples λ·slope is rounded up
-    bound: float  # no term needs to be larger than this to decide its node
-    slope: Floats
-    offset: Floats
-    offset_error: Floats
-    order: Array  # the nodes, block by block
-    end: Array  # for the position at which a block starts, the position after it; else 0
-    earlier_order: Array  # `order`, as it was before a run's last split
-    block: Array  # by node: the position at which its block starts, if that is large
-    level: Floats  # by node: a lower bound on the level, until it is the level
-    ceiling: Floats  # by node: an upper bound
 
 
 @kernel
 def conquer(
-    network: Network, problem: Problem, start: int, stop: int, once: bool, scratch: Scratch
+    network: Network, blocks: Blocks, start: int, stop: int, once: bool, scratch: Scratch
 ) -> int:
     """Find all levels in a run of blocks, or stop after one split. Return where to go on."""
     while start < stop and not scratch.stop[0]:
-        end = problem.end[start] or stop  # at the very start, there are no blocks yet
-        if problem.end[start] and not _split(network, problem, problem.order[start:end], scratch):
+        end = blocks.end[start] or stop  # at the very start, there are no blocks yet
+        if blocks.end[start] and not _split(network, blocks, blocks.order[start:end], scratch):
             start = end
         else:
-            _regroup(network, problem, start, end)
+            regroup(network, blocks, start, end)
             if once:
                 break
     return start
 
 
 @step
-def _split(network: Network, problem: Problem, nodes: Array, scratch: Scratch) -> bool:
+def _split(network: Network, blocks: Blocks, nodes: Array, scratch: Scratch) -> bool:
     """Put a block's nodes on two sides, or else give them their level and return False."""
-    low, high = problem.level[nodes[0]], problem.ceiling[nodes[0]]
+    low, high = blocks.level[nodes[0]], blocks.ceiling[nodes[0]]
     offset = offset_error = slope = slope_error = magnitude = 0.0
     for u in nodes:
-        offset, offset_error = add(
-            offset, offset_error + problem.offset_error[u], problem.offset[u]
-        )
-        slope, slope_error = add(slope, slope_error, problem.slope[u])
-        magnitude += abs(problem.offset[u])
+        offset, offset_error = add(offset, offset_error + blocks.offset_error[u], blocks.offset[u])
+        slope, slope_error = add(slope, slope_error, blocks.slope[u])
+        magnitude += abs(blocks.offset[u])
     mean = max(low, min((offset + offset_error) / (slope + slope_error), high)) if slope else 0.0
     nudge = NUDGE * max(magnitude / slope, abs(mean), 1e-290) if slope else 0.0
 
     trial, settled = mean + nudge, len(nodes) == 1 and slope > 0
     while not settled and not scratch.stop[0]:
-        n_arcs = _set_excess(network, problem, nodes, trial)
+        n_arcs = _set_excess(network, blocks, nodes, trial)
         if n_arcs < TREE_LIKE * len(nodes):
             _pass_to_parents(network, nodes)
         else:
@@ -90,21 +62,21 @@ def _split(network: Network, problem: Problem, nodes: Array, scratch: Scratch) -
         n_lower = read_cut(network, nodes, 0.0, False, scratch.queue)
         if slope == 0:
             for u in nodes:
-                problem.level[u] = low if network.side[u] == SOURCE_SIDE else high
+                blocks.level[u] = low if network.side[u] == SOURCE_SIDE else high
             return False
         if 0 < n_lower < len(nodes):
             trial = max(low, min(trial, high))
             for u in nodes:
                 if network.side[u] == SOURCE_SIDE:
-                    problem.ceiling[u] = trial
+                    blocks.ceiling[u] = trial
                 else:
-                    problem.level[u] = trial
+                    blocks.level[u] = trial
             return True
         if trial < mean:
             settled = True
         elif n_lower:
             # Nodes too light to move the mean may lie far below it. A cut just below finds them.
-            trial, settled = mean - nudge, _is_balanced(network, problem, nodes, mean)
+            trial, settled = mean - nudge, _is_balanced(network, blocks, nodes, mean)
         else:
             # Rounding in the flows outweighed the nudge.
             for u in nodes:
@@ -112,12 +84,12 @@ def _split(network: Network, problem: Problem, nodes: Array, scratch: Scratch) -
             nudge *= 4
             trial = mean + nudge
     for u in nodes:
-        problem.level[u] = mean
+        blocks.level[u] = mean
     return False
 
 
 @step
-def _set_excess(network: Network, problem: Problem, nodes: Array, trial: float) -> int:
+def _set_excess(network: Network, blocks: Blocks, nodes: Array, trial: float) -> int:
     """Compute each excess afresh from the flow, so that errors do not pass from block to block.
 
     Return the number of arcs that are not frozen.
@@ -129,19 +101,19 @@ def _set_excess(network: Network, problem: Problem, nodes: Array, trial: float) 
         inflow = error = 0.0
         for a in range(network.first[u], network.first[u + 1]):
             back = network.reverse[a]
-            is_live = residual[a] + residual[back] > 0
-            if problem.symmetric or is_live:
-                flow = _net_flow(residual, problem.capacity, problem.symmetric, back, a)
+            joins = is_live(network, a)
+            if blocks.symmetric or joins:
+                flow = _net_flow(residual, blocks.capacity, blocks.symmetric, back, a)
                 inflow, error = add(inflow, error, flow)
-            n_arcs += is_live
-        reward = trial * problem.slope[u]
-        if problem.grain:
-            reward = np.ceil(reward / problem.grain) * problem.grain
-        term = (reward - problem.offset[u]) - problem.offset_error[u]
-        if abs(term) > problem.bound:
-            network.excess[u] = inflow + (problem.bound if term > 0 else -problem.bound)
+            n_arcs += joins
+        reward = trial * blocks.slope[u]
+        if blocks.grain:
+            reward = np.ceil(reward / blocks.grain) * blocks.grain
+        term = (reward - blocks.offset[u]) - blocks.offset_error[u]
+        if abs(term) > blocks.bound:
+            network.excess[u] = inflow + (blocks.bound if term > 0 else -blocks.bound)
         else:
-            rest, error = add(inflow, error - problem.offset_error[u], -problem.offset[u])
+            rest, error = add(inflow, error - blocks.offset_error[u], -blocks.offset[u])
             network.excess[u] = (rest + reward) + error
     return n_arcs
 
@@ -159,7 +131,7 @@ def _pass_to_parents(network: Network, nodes: Array) -> None:
         u = nodes[len(nodes) - 1 - i]
         for a in range(network.first[u], network.first[u + 1]):
             back = network.reverse[a]
-            if (residual[a] + residual[back] > 0) & (height[network.head[a]] < height[u]):
+            if is_live(network, a) & (height[network.head[a]] < height[u]):
                 push(network, u, a, max(-residual[back], min(network.excess[u], residual[a])))
 
 
@@ -174,84 +146,8 @@ def _net_flow(residual: Floats, capacity: Floats, symmetric: bool, a: int, back:
 
 
 @step
-def _is_balanced(network: Network, problem: Problem, nodes: Array, mean: float) -> bool:
+def _is_balanced(network: Network, blocks: Blocks, nodes: Array, mean: float) -> bool:
     for u in nodes:
-        if network.excess[u] > BALANCED * (abs(problem.offset[u]) + abs(mean) * problem.slope[u]):
+        if network.excess[u] > BALANCED * (abs(blocks.offset[u]) + abs(mean) * blocks.slope[u]):
             return False
     return True
-
-
-@step
-def _regroup(network: Network, problem: Problem, start: int, stop: int) -> None:
-    """Freeze the arcs between the two sides of a run, and make each connected part a block."""
-    order, end, side = problem.order, problem.end, network.side
-    for i in range(start, stop):
-        u = problem.earlier_order[i] = order[i]
-        side[u] = side[u] == SOURCE_SIDE
-    block = start
-    for root in problem.earlier_order[start:stop]:
-        if side[root] < PLACED:
-            size = end[block] = _gather(network, problem, root, block)
-            if size - block > LARGE_BLOCK:
-                end[block] = block
-                for u in order[block:size]:
-                    side[u], problem.block[u] = LARGE, block
-            block = size
-    # Large blocks grow again from nothing, with their nodes in the earlier order: that of memory.
-    if stop - start > LARGE_BLOCK:
-        for u in problem.earlier_order[start:stop]:
-            if side[u] == LARGE:
-                order[end[problem.block[u]]] = u
-                end[problem.block[u]] += 1
-
-
-@step
-def _gather(network: Network, problem: Problem, root: int, start: int) -> int:
-    """Place a node's connected part of its side, breadth first. Return the position after it."""
-    order, side, residual = problem.order, network.side, network.residual
-    label = side[root]
-    order[start], side[root] = root, label + PLACED
-    i, size = start, start + 1
-    while i < size:
-        u = order[i]
-        i += 1
-        for a in range(network.first[u], network.first[u + 1]):
-            v, back = network.head[a], network.reverse[a]
-            is_live = residual[a] + residual[back] > 0
-            if is_live & (side[v] == label):
-                order[size], side[v] = v, label + PLACED
-                size += 1
-            elif is_live & (side[v] & SOURCE_SIDE != label):
-                _freeze(network, problem, a if label == SOURCE_SIDE else back)
-    return size
-
-
-@step
-def _freeze(network: Network, problem: Problem, a: int) -> None:
-    """Arc a is cut from when its tail joins until its head does: charge one, refund the other."""
-    offset, error, capacity = problem.offset, problem.offset_error, problem.capacity[a]
-    tail, head = network.head[network.reverse[a]], network.head[a]
-    offset[tail], error[tail] = add(offset[tail], error[tail], capacity)
-    offset[head], error[head] = add(offset[head], error[head], -capacity)
-    network.residual[a] = network.residual[network.reverse[a]] = 0.0
-
-
-@kernel
-def set_pins_aside(network: Network, problem: Problem) -> int:
-    """Bound each level, and put the free nodes in `order`. Return how many they are.
-
-    A node with an infinite offset has that level from the start, and its arcs are frozen.
-    """
-    level, n_free = problem.level, 0
-    for u in range(len(level)):
-        if abs(problem.offset[u]) == np.inf:
-            level[u] = problem.ceiling[u] = problem.offset[u]
-        else:
-            level[u], problem.ceiling[u], problem.order[n_free] = -np.inf, np.inf, u
-            n_free += 1
-    for u in range(len(level)):
-        if level[u] == problem.ceiling[u]:
-            for a in range(network.first[u], network.first[u + 1]):
-                if level[network.head[a]] < problem.ceiling[network.head[a]]:
-                    _freeze(network, problem, a if level[u] < 0 else network.reverse[a])
-    return n_free

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import kernel
+from graphseg._jit import kernel, step
 from graphseg.graph.arcs import Arcs
 
 UNSEEN, SOURCE_SIDE, SINK_SIDE, UNDECIDED = 0, 1, 2, 3
@@ -64,10 +64,15 @@ def new_scratch(n_nodes: int, stop: Array) -> Scratch:
 def read_sides(network: Network, margin: float = 0) -> None:
     """Put every node on the side that `read_cut` finds for it."""
     nodes = np.arange(len(network.excess), dtype=np.uint32)
-    read_cut(network, nodes, network.excess.dtype.type(margin), True, np.empty_like(nodes))
+    _read_cut(network, nodes, network.excess.dtype.type(margin), True, np.empty_like(nodes))
 
 
 @kernel
+def _read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: Array) -> int:
+    return read_cut(network, nodes, margin, both, queue)
+
+
+@step
 def read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: Array) -> int:
     """Set the `side` and `parent` of these nodes, and return how many are on the source side.
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask, frozen, sealed
 from graphseg._jit import kernel
+from graphseg.flow.blocks import Blocks, reopen, set_pins_aside
 from graphseg.flow.certificate import check_certificate, find_certificate
-from graphseg.flow.divide import Problem, conquer, set_pins_aside
+from graphseg.flow.divide import conquer
+from graphseg.flow.guess import guess_frozen_arcs, is_worth_guessing
 from graphseg.flow.infinities import without_infinite_arcs
-from graphseg.flow.network import new_network, new_scratch
+from graphseg.flow.network import Network, new_network, new_scratch
 from graphseg.flow.workers import check_threads, default_threads, run_tasks
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
@@ -21,6 +23,8 @@ from graphseg.graph.weights import as_exact_floats
 
 # Threads take runs of blocks that hold about one part in this many of the nodes.
 SHARES, LEAST_SHARE = 64, 1000
+# A guess is dropped once mending it has solved each node this many times over.
+PATIENCE = 3
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -119,12 +123,12 @@ def parametric_cut(
         )
     capacities, pinned, strength = without_infinite_arcs(graph, offsets)
     arcs, capacities, nodes = localised(graph.arcs, sealed(as_exact_floats(capacities, "weights")))
-    problem = _new_problem(
+    blocks = _new_blocks(
         graph, capacities, pinned[nodes], sealed(slopes[nodes]), strength, extremes
     )
-    _solve(arcs, problem, threads)
+    _solve(arcs, blocks, extremes.least_slope > 0, threads)
     levels = np.empty(graph.n_nodes)
-    levels[nodes] = problem.level
+    levels[nodes] = blocks.level
     return ParametricCut(sealed(levels), graph, offsets, slopes)
 
 
@@ -146,18 +150,18 @@ def _extremes(offset: Floats, slope: Floats) -> tuple[float, float, float, float
     return largest, least, least_positive, most
 
 
-def _new_problem(
+def _new_blocks(
     graph: Graph,
     capacities: Floats,
     offset: Floats,
     slope: Floats,
     strength: float,
     extremes: _Extremes,
-) -> Problem:
+) -> Blocks:
     n_nodes, largest = len(offset), strength + extremes.largest_offset
     if not largest * n_nodes < 1e290 * extremes.least_positive_slope or extremes.most_slope > 1e290:
         raise ValueError("the offsets and weights are too large for the slopes: λ would overflow")
-    return Problem(
+    return Blocks(
         capacity=capacities,
         symmetric=not graph.directed,
         grain=0.0 if extremes.least_slope else _grain(largest, capacities, offset),
@@ -165,6 +169,7 @@ def _new_problem(
         slope=slope,
         offset=offset.copy(),
         offset_error=np.zeros(n_nodes),
+        is_frozen=np.zeros(len(capacities), bool),
         order=np.empty(n_nodes, np.uint32),
         end=np.zeros(n_nodes, np.uint32),
         earlier_order=np.empty(n_nodes, np.uint32),
@@ -184,20 +189,34 @@ def _grain(largest: float, *terms: Floats) -> float:
     return spacing * 2.0**-30 if is_whole else 0.0
 
 
-def _solve(arcs: Arcs, problem: Problem, threads: int | None) -> None:
-    """Fill in the problem's levels."""
-    network = new_network(arcs, problem.capacity.copy(), np.empty(len(problem.level)))
-    n_free = set_pins_aside(network, problem)
-    threads = 1 if n_free <= LEAST_SHARE else threads or default_threads()
-    share = n_free if threads == 1 else max(LEAST_SHARE, n_free // SHARES)
+def _solve(arcs: Arcs, blocks: Blocks, can_guess: bool, threads: int | None) -> None:
+    """Fill in the levels."""
+    network = new_network(arcs, blocks.capacity.copy(), np.empty(len(blocks.level)))
+    count = set_pins_aside(network, blocks)
+    threads = 1 if count <= LEAST_SHARE else threads or default_threads()
+    if can_guess and is_worth_guessing(network, blocks):
+        guess_frozen_arcs(network, blocks, threads)
+        free, patience = blocks.order[:count].copy(), PATIENCE * count
+        while count and patience > 0:
+            blocks.order[:count].sort()
+            solved, patience = blocks.order[:count].copy(), patience - count - len(free) / 50
+            _conquer_all(network, blocks, count, threads)
+            count = reopen(network, blocks, solved if patience > 0 else free, patience <= 0)
+    if count:
+        _conquer_all(network, blocks, count, threads)
+
+
+def _conquer_all(network: Network, blocks: Blocks, count: int, threads: int) -> None:
+    """Find the levels of the first nodes in the blocks' order."""
+    share = count if threads == 1 else max(LEAST_SHARE, count // SHARES)
 
     def work(run: tuple[int, int], flag: Array) -> list[tuple[int, int]]:
         start, stop = run
         once = stop - start > share
-        start = conquer(network, problem, start, stop, once, new_scratch(stop - start, flag))
-        return _runs(problem.end, start, stop, share) if once else []
+        start = conquer(network, blocks, start, stop, once, new_scratch(stop - start, flag))
+        return _runs(blocks.end, start, stop, share) if once else []
 
-    run_tasks(work, [(0, n_free)], len(arcs.head), threads)
+    run_tasks(work, [(0, count)], len(network.head) * count // len(blocks.level), threads)
 
 
 def _runs(end: Array, start: int, stop: int, share: int) -> list[tuple[int, int]]:

@@ -13,7 +13,6 @@ the deficit. As Kohli and Torr showed, they outlive a change:
 Paths can be long and many, so the work is bounded; push-relabel goes on from any flow left.
 """
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ from graphseg._arrays import Array
 from graphseg._jit import kernel, step
 from graphseg.flow.network import NO_ARC, SINK_SIDE, SOURCE_SIDE, UNDECIDED, Network
 from graphseg.flow.push_relabel import push_to_neighbours
+from graphseg.flow.strips import longest_span, sample, strips
 from graphseg.flow.workers import default_threads, run_tasks
 
 # The steps that trees may take for each arc: from nothing, and to mend what is there.
@@ -51,7 +51,7 @@ def suits_trees(network: Network) -> bool:
     first, n_nodes = network.first, len(network.excess)
     if n_nodes < LEAST_GRID or len(network.head) < 3 * n_nodes:
         return False
-    nodes, arcs = _sample(n_nodes), _sample(len(network.head))
+    nodes, arcs = sample(n_nodes), sample(len(network.head))
     capacity = network.residual[arcs].mean() * len(network.head) / n_nodes
     return bool(
         np.median(np.abs(network.excess[nodes])) > STRONG * capacity
@@ -64,11 +64,9 @@ def grow_trees(network: Network, threads: int | None = None) -> bool:
 
     Strips of nodes, which fit the cache, are solved apart. Then their trees meet at the seams.
     """
-    n_nodes, arcs = len(network.excess), _sample(len(network.head))
-    span = np.abs(network.head[arcs].astype(int) - network.head[network.reverse[arcs]]).max()
-    bounds = np.linspace(0, n_nodes, 1 + max(n_nodes // max(STRIP, SPANS * span), 1)).astype(int)
-    strips = [range(*ends) for ends in itertools.pairwise(bounds)]
-    seams = np.concatenate([_arcs_leaving(network, strip) for strip in strips])
+    n_nodes = len(network.excess)
+    parts = strips(n_nodes, max(STRIP, SPANS * longest_span(network)))
+    seams = np.concatenate([_arcs_leaving(network, strip) for strip in parts])
     closed, network.residual[seams] = network.residual[seams], 0
     network.parent.fill(NO_ARC)  # before any strip starts, since each looks across its seams
     shared = _new_state(n_nodes, 0)
@@ -84,7 +82,7 @@ def grow_trees(network: Network, threads: int | None = None) -> bool:
         if not _mend(network, state, nodes[:0], frontier, GROWING_STEPS * n_arcs):
             unfinished.append(strip)
 
-    run_tasks(solve, strips, len(network.head), threads or default_threads())
+    run_tasks(solve, parts, len(network.head), threads or default_threads())
     network.residual[seams] = closed
     ends, budget = network.head[seams], MENDING_STEPS * len(network.head)
     return not unfinished and _mend(network, _new_state(n_nodes, 0), ends[:0], ends, budget)
@@ -99,11 +97,6 @@ def repair(network: Network, margin: int) -> bool:
     return len(changed) <= MOST_CHANGED * len(is_misplaced) + 10 and _mend(
         network, state, changed, changed[:0], MENDING_STEPS * len(network.head) + 100
     )
-
-
-def _sample(count: int) -> Array:
-    """Return positions whose steps cannot fall in with the rows of a grid."""
-    return (np.arange(500) * 0.6180339887 % 1 * count).astype(int)
 
 
 def _arcs_leaving(network: Network, strip: range) -> Array:
