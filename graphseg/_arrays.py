@@ -21,5 +21,15 @@ def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
 
 def sealed(array: Array) -> Array:
     """Make an array that nobody else holds read-only, without a copy."""
-    array.flags.writeable = False
+    array.setflags(False)  # `write`; by keyword it takes several times as long
     return array
+
+
+def read_only(array: Array) -> Array:
+    """Return a contiguous, read-only view, so that a kernel is compiled for one kind of array."""
+    flags = array.flags
+    return (
+        sealed(np.ascontiguousarray(array).view())
+        if flags.writeable or not flags.c_contiguous
+        else array
+    )

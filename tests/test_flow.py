@@ -58,6 +58,15 @@ def test_nodes_without_slope_can_be_in_always_or_never():
     assert chain.breakpoints.tolist() == [2.5]
 
 
+def test_nodes_of_one_whole_level_are_not_parted_by_rounding():
+    tails = [0, 0, 2, 2, 2, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 6, 6, 6, 7, 7]
+    heads = [1, 5, 1, 3, 5, 0, 6, 0, 1, 2, 5, 7, 0, 6, 7, 1, 2, 7, 2, 6]
+    weights = [1, 1, 1, 1, 2, 1, 2, 1, 4, 1, 2, 2, 1, 2, 2, 1, 1, 1, 2, 2]
+    graph = gs.Graph.from_edges(8, tails, heads, weights, directed=True)
+    chain = gs.parametric_cut(graph, [1, 2, -1, -2, 3, 2, -1, -3], [3, 1, 1, 2, 3, 2, 1, 2])
+    assert chain.breakpoints.tolist() == [-1 / 3, 0, 1]
+
+
 def test_a_light_node_is_not_hidden_by_a_heavy_one():
     graph = gs.Graph.from_edges(2, [0], [1], [1e-9])
     levels = gs.parametric_cut(graph, offset=[1e10, 1e-9], slope=[1e9, 1e-9]).levels

@@ -25,6 +25,7 @@ class Blocks(NamedTuple):
 
     capacity: Floats
     symmetric: bool
+    is_whole: bool  # whether all terms are like small integers
     grain: float  # if not 0, a power of two to whose multiples λ·slope is rounded up
     bound: float  # no term needs to be larger than this to decide its node
     slope: Floats

@@ -65,12 +65,15 @@ def _split(network: Network, blocks: Blocks, nodes: Array, scratch: Scratch) -> 
                 blocks.level[u] = low if network.side[u] == SOURCE_SIDE else high
             return False
         if 0 < n_lower < len(nodes):
+            # Rounding in the flows can part nodes that both have the mean level. In a whole
+            # problem no level is merely near the mean, so both parts may keep it.
             trial = max(low, min(trial, high))
+            shared = mean if blocks.is_whole else trial
             for u in nodes:
                 if network.side[u] == SOURCE_SIDE:
-                    blocks.ceiling[u] = trial
+                    blocks.ceiling[u] = max(trial, shared)
                 else:
-                    blocks.level[u] = trial
+                    blocks.level[u] = min(trial, shared)
             return True
         if trial < mean:
             settled = True

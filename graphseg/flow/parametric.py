@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Floats, Mask, frozen, sealed
+from graphseg._arrays import Array, Floats, Mask, frozen, read_only, sealed
 from graphseg._jit import kernel
 from graphseg.flow.blocks import Blocks, reopen, set_pins_aside
 from graphseg.flow.certificate import check_certificate, find_certificate
@@ -24,7 +24,7 @@ from graphseg.graph.weights import as_exact_floats
 # Threads take runs of blocks that hold about one part in this many of the nodes.
 SHARES, LEAST_SHARE = 64, 1000
 # A guess is dropped once mending it has solved each node this many times over.
-PATIENCE = 3
+PATIENCE = 3.0
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -124,7 +124,7 @@ def parametric_cut(
     capacities, pinned, strength = without_infinite_arcs(graph, offsets)
     arcs, capacities, nodes = localised(graph.arcs, sealed(as_exact_floats(capacities, "weights")))
     blocks = _new_blocks(
-        graph, capacities, pinned[nodes], sealed(slopes[nodes]), strength, extremes
+        graph, capacities, read_only(pinned[nodes]), read_only(slopes[nodes]), strength, extremes
     )
     _solve(arcs, blocks, extremes.least_slope > 0, threads)
     levels = np.empty(graph.n_nodes)
@@ -161,10 +161,14 @@ def _new_blocks(
     n_nodes, largest = len(offset), strength + extremes.largest_offset
     if not largest * n_nodes < 1e290 * extremes.least_positive_slope or extremes.most_slope > 1e290:
         raise ValueError("the offsets and weights are too large for the slopes: λ would overflow")
+    spacing = _spacing(largest)
+    has_whole_terms = _are_multiples(capacities, spacing) and _are_multiples(offset, spacing)
     return Blocks(
         capacity=capacities,
         symmetric=not graph.directed,
-        grain=0.0 if extremes.least_slope else _grain(largest, capacities, offset),
+        is_whole=has_whole_terms and _are_multiples(slope, _spacing(extremes.most_slope)),
+        # A node with no slope can be indifferent over an interval. Only exact sums keep it out.
+        grain=spacing * 2.0**-30 if has_whole_terms and not extremes.least_slope else 0.0,
         bound=2.0 * strength or 1.0,
         slope=slope,
         offset=offset.copy(),
@@ -179,14 +183,17 @@ def _new_blocks(
     )
 
 
-def _grain(largest: float, *terms: Floats) -> float:
-    """Return a spacing on which all sums are exact, if the terms are like small integers; else 0.
+def _spacing(largest: float) -> float:
+    """Return the power of two whose multiples, up to `largest`, are like small integers."""
+    return max(math.ldexp(1, math.frexp(largest)[1] - 20), math.ulp(0))
 
-    A node with no slope can be indifferent over a whole interval of λ. Only exact sums keep it out.
-    """
-    spacing = max(math.ldexp(1, math.frexp(largest)[1] - 20), math.ulp(0))
-    is_whole = all(np.array_equal(np.rint(each / spacing) * spacing, each) for each in terms)
-    return spacing * 2.0**-30 if is_whole else 0.0
+
+@kernel
+def _are_multiples(values: Floats, spacing: float) -> bool:
+    for value in values:  # noqa: SIM110 - Numba compiles no generator
+        if np.rint(value / spacing) * spacing != value:
+            return False
+    return True
 
 
 def _solve(arcs: Arcs, blocks: Blocks, can_guess: bool, threads: int | None) -> None:

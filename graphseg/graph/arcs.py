@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphseg._arrays import Array, sealed
+from graphseg._arrays import Array, read_only, sealed
 from graphseg._jit import kernel
 
 
@@ -22,9 +22,8 @@ class Arcs(NamedTuple):
 
 def link(n_nodes: int, tails: Array, heads: Array) -> tuple[Arcs, Array]:
     """Return the arcs that join each tail to its head, and the index of each tail-to-head arc."""
-    first = np.zeros(n_nodes + 1, np.uint32)
+    first, forward = np.zeros(n_nodes + 1, np.uint32), np.empty(len(tails), np.uint32)
     head, reverse = np.empty(2 * len(tails), np.uint32), np.empty(2 * len(tails), np.uint32)
-    forward = np.empty(len(tails), np.uint32)
     _fill_rows(tails, heads, first, head, reverse, forward, np.empty(n_nodes, np.uint32))
     return Arcs(sealed(first), sealed(head), sealed(reverse)), forward
 
@@ -37,8 +36,8 @@ def induced(arcs: Arcs, nodes: Array, usable: Array) -> tuple[Arcs, Array]:
     position = np.zeros(len(arcs.first) - 1, np.uint32)
     position[nodes] = np.arange(len(nodes))
     most = int((arcs.first[1:][nodes] - arcs.first[nodes]).sum()) // 2
-    tails, heads, upward = edges = np.empty((3, most), np.uint32)
-    count = _list_edges(arcs, nodes, position, sealed(usable.view()), edges)
+    tails, heads, upward = edges = np.empty((3, most), np.int32)
+    count = _list_edges(arcs, nodes, position, read_only(usable), edges)
     part, forward = link(len(nodes), sealed(tails[:count]), sealed(heads[:count]))
     old = np.empty(2 * count, np.uint32)
     old[forward], old[part.reverse[forward]] = upward[:count], arcs.reverse[upward[:count]]
@@ -111,13 +110,13 @@ def _fill_rows(
     free: Array,
 ) -> None:
     for edge in range(len(tails)):
-        first[tails[edge] + 1] += 1
-        first[heads[edge] + 1] += 1
+        first[np.uint32(tails[edge] + 1)] += 1
+        first[np.uint32(heads[edge] + 1)] += 1
     for u in range(len(free)):
         free[u] = first[u]
         first[u + 1] += first[u]
     for edge in range(len(tails)):
-        u, v = tails[edge], heads[edge]
+        u, v = np.uint32(tails[edge]), np.uint32(heads[edge])
         out, back = free[u], free[v]
         free[u], free[v] = out + 1, back + 1
         head[out], head[back] = v, u

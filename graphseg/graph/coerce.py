@@ -70,7 +70,7 @@ def as_values(graph: Nodes, values: NodeValues, what: str) -> Array:
             array = np.full(n_nodes, array)
     if array.shape != (n_nodes,):
         raise ValueError(f"{what} has shape {array.shape}, but there are {n_nodes} nodes")
-    if np.isnan(array.min(initial=0)):
+    if np.count_nonzero(np.isnan(array)):
         node = graph.nodes[int(np.isnan(array).argmax())]
         raise ValueError(f"{what} is NaN or missing at node {node!r}")
     return array

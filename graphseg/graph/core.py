@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from graphseg._arrays import Array, Floats, Mask, frozen, sealed
+from graphseg._arrays import Array, Floats, Mask, frozen, read_only, sealed
 from graphseg.graph import coerce, edges, export
 from graphseg.graph.arcs import Arcs
 from graphseg.graph.coerce import NodeSet as NodeSet
@@ -25,8 +25,7 @@ MAX_NODES = 100_000_000
 MAX_EDGES = 200_000_000
 
 
-def _positions(values: ArrayLike) -> Array:
-    return frozen(values, np.int32)
+_NO_COLUMNS: Mapping[str, Array] = MappingProxyType({})
 
 
 def _numbers(values: ArrayLike) -> Array:
@@ -34,11 +33,15 @@ def _numbers(values: ArrayLike) -> Array:
 
 
 def _columns(columns: Mapping[str, ArrayLike] | None) -> Mapping[str, Array]:
-    return MappingProxyType({name: _numbers(column) for name, column in (columns or {}).items()})
+    if not columns:
+        return _NO_COLUMNS
+    return MappingProxyType({name: _numbers(column) for name, column in columns.items()})
 
 
 def _text(columns: Mapping[str, ArrayLike] | None) -> Mapping[str, Array]:
-    return MappingProxyType({name: frozen(each, object) for name, each in (columns or {}).items()})
+    if not columns:
+        return _NO_COLUMNS
+    return MappingProxyType({name: frozen(each, object) for name, each in columns.items()})
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -71,8 +74,8 @@ class Graph:
     """
 
     nodes: Sequence[Hashable] = attrs.field(converter=coerce.as_names)
-    tails: Array = attrs.field(converter=_positions)
-    heads: Array = attrs.field(converter=_positions)
+    tails: Array = attrs.field(converter=edges.as_ends)
+    heads: Array = attrs.field(converter=edges.as_ends)
     weights: Array = attrs.field(converter=_numbers)
     directed: bool = False
     node_attributes: Mapping[str, Array] = attrs.field(default=None, converter=_columns)
@@ -86,29 +89,33 @@ class Graph:
     arcs: Arcs = attrs.field(init=False)
     edge_arcs: Array = attrs.field(init=False)
     capacities: Array = attrs.field(init=False)
+    #: An upper bound on the weight that leaves any one node, or enters it.
+    strength: float = attrs.field(init=False)
+    _links: Mask | slice = attrs.field(init=False)  # picks the edges that are not loops
 
     def __attrs_post_init__(self) -> None:
-        _check_edges(
-            self.n_nodes, self.tails, self.heads, [self.weights, *self.edge_attributes.values()]
-        )
-        if not edges.is_tidy(self.tails, self.heads, self.directed):
+        n_nodes, tails, heads = len(self.nodes), self.tails, self.heads
+        columns = [self.weights, *self.edge_attributes.values()]
+        if self.multiplicities is not None:
+            columns.append(self.multiplicities)
+        is_tidy, has_loops = _check_edges(n_nodes, tails, heads, self.directed, columns)
+        if not is_tidy:
             raise ValueError("edges must be sorted and distinct; Graph.from_edges takes any order")
-        if not isinstance(self.nodes, range) and len(self._position) < self.n_nodes:
+        if not isinstance(self.nodes, range) and len(self._position) < n_nodes:
             twice = next(node for i, node in enumerate(self.nodes) if self._position[node] != i)
             raise ValueError(f"two nodes are named {twice!r}")
         for name, column in (*self.node_attributes.items(), *self.node_text.items()):
-            if len(column) != self.n_nodes:
-                raise ValueError(
-                    f"attribute {name!r} has {len(column)} values for {self.n_nodes} nodes"
-                )
-        if self.multiplicities is not None:
-            edges.check_lengths(self.n_edges, [self.multiplicities])
+            if len(column) != n_nodes:
+                raise ValueError(f"attribute {name!r} has {len(column)} values for {n_nodes} nodes")
         check_weights(self.weights, self.edge_name)
-        ends = self.tails[self._links], self.heads[self._links]
-        arcs, edge_arcs = edges.link_edges(self.n_nodes, *ends, self.directed)
+        links = tails != heads if has_loops else slice(None)
+        arcs, edge_arcs = edges.link_edges(n_nodes, tails[links], heads[links], self.directed)
+        object.__setattr__(self, "_links", links)
         object.__setattr__(self, "arcs", arcs)
         object.__setattr__(self, "edge_arcs", sealed(edge_arcs))
-        object.__setattr__(self, "capacities", self.on_arcs(self.weights))
+        capacities, strength = self._spread(self.weights)
+        object.__setattr__(self, "capacities", capacities)
+        object.__setattr__(self, "strength", strength)
 
     @classmethod
     def from_edges(
@@ -141,21 +148,22 @@ class Graph:
         >>> Graph.from_edges(2, [0, 1], [1, 0], [2, 3]).weights
         array([5])
         """
-        names = coerce.as_names(nodes)
-        u, v = np.asarray(tails), np.asarray(heads)
+        names, u, v = coerce.as_names(nodes), edges.as_ends(tails), edges.as_ends(heads)
+        values = np.ones(len(u), np.int64) if weights is None else weights
+        if _check_edges(len(names), u, v, directed, [])[0]:
+            return cls(names, u, v, values, directed, node_attributes, edge_attributes, **fields)
         columns = {name: as_numbers(column) for name, column in (edge_attributes or {}).items()}
-        values = np.ones(len(u), np.int64) if weights is None else as_numbers(weights)
-        given = fields.pop("multiplicities", None)
+        values, given = as_numbers(values), fields.pop("multiplicities", None)
         counts = np.broadcast_to(np.int64(1), len(u)) if given is None else as_numbers(given)
-        _check_edges(len(names), u, v, [values, counts, *columns.values()])
+        edges.check_lengths(len(u), [values, counts, *columns.values()])
         check_weights(values, lambda edge: repr((names[u[edge]], names[v[edge]])))
-        u, v, values, counts, *merged = edges.tidied(
-            u, v, directed, [values, counts, *columns.values()]
+        merged = edges.tidied(u, v, directed, [values, counts, *columns.values()])
+        if len(merged[0]) < len(u) or given is not None:
+            fields["multiplicities"] = merged[3]
+        columns = dict(zip(columns, merged[4:], strict=True))
+        return cls(
+            names, merged[0], merged[1], merged[2], directed, node_attributes, columns, **fields
         )
-        if len(u) < len(np.asarray(tails)) or given is not None:
-            fields["multiplicities"] = counts
-        columns = dict(zip(columns, merged, strict=True))
-        return cls(names, u, v, values, directed, node_attributes, columns, **fields)
 
     @property
     def n_nodes(self) -> int:
@@ -176,17 +184,10 @@ class Graph:
             degrees += np.bincount(self.heads[links], self.weights[links], self.n_nodes)
         return sealed(degrees)
 
-    @functools.cached_property
-    def strength(self) -> float:
-        """An upper bound on the weight that leaves any one node, or enters it."""
-        most_arcs = int((self.arcs.first[1:] - self.arcs.first[:-1]).max(initial=1))
-        total = self.weights[self._links].sum(dtype=np.float64)
-        return min(float(self.capacities.max(initial=0)) * most_arcs, float(total))
-
     def leaving(self, mask: Mask) -> Mask:
         """Return which edges leave a set of nodes: the edges of its cut."""
         leaving = np.empty(self.n_edges, bool)
-        edges.mark_leaving(self.tails, self.heads, self.directed, sealed(mask.copy()), leaving)
+        edges.mark_leaving(self.tails, self.heads, self.directed, read_only(mask), leaving)
         return leaving
 
     def index(self, node: Hashable) -> int:
@@ -277,7 +278,8 @@ class Graph:
         if weights is not self.weights:
             edges.check_lengths(self.n_edges, [weights])
             check_weights(weights, self.edge_name)
-            changed |= {"weights": weights, "capacities": self.on_arcs(weights)}
+            capacities, strength = self._spread(weights)
+            changed |= {"weights": weights, "capacities": capacities, "strength": strength}
         # The structure is already checked and linked, so the constructor is bypassed.
         graph = object.__new__(type(self))
         for field in attrs.fields(type(self)):
@@ -287,11 +289,14 @@ class Graph:
 
     def on_arcs(self, values: Array) -> Array:
         """Spread a value for each edge over `arcs`; an arc against a directed edge gets 0."""
-        spread = np.zeros(len(self.arcs.head), values.dtype)
-        linked = sealed(np.ascontiguousarray(values[self._links]).view())
-        edges.check_lengths(len(self.edge_arcs), [linked])
-        edges.spread(linked, self.edge_arcs, self.arcs.reverse, self.directed, spread)
-        return sealed(spread)
+        edges.check_lengths(self.n_edges, [values])
+        return self._spread(values)[0]
+
+    def _spread(self, values: Array) -> tuple[Array, float]:
+        (first, _, reverse), linked = self.arcs, read_only(values[self._links])
+        spread = np.zeros(len(reverse), values.dtype)
+        strength = edges.spread(linked, self.edge_arcs, first, reverse, self.directed, spread)
+        return sealed(spread), strength
 
     def edge_name(self, edge: int) -> str:
         """Return an edge's two ends, for a message."""
@@ -340,15 +345,15 @@ class Graph:
     def _position(self) -> dict[Hashable, int]:
         return {node: position for position, node in enumerate(self.nodes)}
 
-    @functools.cached_property
-    def _links(self) -> Mask | slice:
-        """An index that picks the edges that are not loops."""
-        links: Mask = self.tails != self.heads
-        return slice(None) if links.all() else links
 
-
-def _check_edges(n_nodes: int, tails: Array, heads: Array, columns: list[Array]) -> None:
+def _check_edges(
+    n_nodes: int, tails: Array, heads: Array, directed: bool, columns: list[Array]
+) -> tuple[bool, bool]:
+    """Refuse what no graph can hold. Tell whether the edges are tidy, and whether any is a loop."""
     if n_nodes > MAX_NODES or len(tails) > MAX_EDGES:
         raise ValueError(f"a graph may have at most {MAX_NODES:,} nodes and {MAX_EDGES:,} edges")
     edges.check_lengths(len(tails), [tails, heads, *columns])
-    edges.check_ends(n_nodes, tails, heads)
+    are_nodes, is_tidy, has_loops = edges.survey(n_nodes, tails, heads, directed)
+    if not are_nodes:
+        raise ValueError(f"the ends of edges must be integer positions from 0 to {n_nodes - 1}")
+    return is_tidy, has_loops

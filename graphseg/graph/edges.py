@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from graphseg._arrays import Array, Mask, sealed
+from graphseg._arrays import Array, Mask, frozen, read_only, sealed
 from graphseg._jit import kernel
 from graphseg.graph.arcs import Arcs, link
 
@@ -16,24 +17,48 @@ def check_lengths(n_edges: int, columns: Iterable[Array]) -> None:
             raise ValueError(f"expected a value for each of {n_edges} edges, not {column.shape}")
 
 
-def check_ends(n_nodes: int, tails: Array, heads: Array) -> None:
-    """Refuse ends that are not the positions of nodes."""
-    for ends in (tails, heads) if len(tails) else ():
-        if ends.dtype.kind not in "iu" or ends.min() < 0 or ends.max() >= n_nodes:
-            raise ValueError(f"the ends of edges must be integer positions from 0 to {n_nodes - 1}")
+def as_ends(ends: ArrayLike) -> Array:
+    """Return the ends of edges as frozen int32, with -1 for what can be no node's position."""
+    array = np.asarray(ends)
+    if array.dtype == np.int32:
+        return frozen(array)
+    narrow = np.empty(array.shape, np.int32)
+    if array.dtype.kind in "iu" and array.ndim == 1:
+        _narrow(read_only(array.astype(np.int64, copy=False)), narrow)
+    else:
+        narrow.fill(-1)
+    return sealed(narrow)
 
 
-def is_tidy(tails: Array, heads: Array, directed: bool) -> bool:
-    """Tell whether edges are sorted and distinct and, if undirected, have the lower end first."""
-    rising = (tails[1:] > tails[:-1]) | ((tails[1:] == tails[:-1]) & (heads[1:] > heads[:-1]))
-    return bool(rising.all() and (directed or (tails <= heads).all()))
+@kernel
+def _narrow(ends: Array, narrow: Array) -> None:
+    for edge in range(len(ends)):
+        narrow[edge] = ends[edge] if 0 <= ends[edge] < 2**31 else -1
+
+
+@kernel
+def survey(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tuple[bool, bool, bool]:
+    """Tell whether all ends are nodes, whether the edges are tidy, and whether any is a loop.
+
+    Tidy edges are sorted and distinct and, if undirected, have the lower end first.
+    """
+    n_strays = n_untidy = n_loops = 0
+    for edge in range(len(tails)):
+        u, v = tails[edge], heads[edge]
+        n_strays += (u < 0) | (u >= n_nodes) | (v < 0) | (v >= n_nodes)
+        n_untidy += (u > v) & (not directed)
+        n_loops += u == v
+    for edge in range(len(tails) - 1):
+        u, later = tails[edge], tails[edge + 1]
+        n_untidy += (later < u) | ((later == u) & (heads[edge + 1] <= heads[edge]))
+    return n_strays == 0, n_untidy == 0, n_loops > 0
 
 
 def tidied(tails: Array, heads: Array, directed: bool, columns: list[Array]) -> list[Array]:
     """Return the tails, the heads and each column, sorted and with parallel edges added."""
-    if is_tidy(tails, heads, directed):
+    tails, heads = (read_only(ends.astype(np.int32, copy=False)) for ends in (tails, heads))
+    if survey(0, tails, heads, directed)[1]:
         return [tails, heads, *columns]
-    tails, heads = tails.astype(np.int32, copy=False), heads.astype(np.int32, copy=False)
     if not directed:
         tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
     order = _stable_order(heads)
@@ -50,14 +75,14 @@ def tidied(tails: Array, heads: Array, directed: bool, columns: list[Array]) -> 
 
 def link_edges(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tuple[Arcs, Array]:
     """Return the arcs of tidy edges that are not loops, and the arc of each edge."""
-    u, v = tails.view(np.uint32), heads.view(np.uint32)
+    u, v = read_only(tails), read_only(heads)
     if not directed:
-        return link(n_nodes, sealed(u), sealed(v))
+        return link(n_nodes, u, v)
     # Opposite edges share one pair of arcs.
     pairs, pair_of = np.unique(
         _keys(n_nodes, np.minimum(u, v), np.maximum(u, v)), return_inverse=True
     )
-    low, high = (sealed(end.astype(np.uint32)) for end in np.divmod(pairs, n_nodes))
+    low, high = (sealed(end.astype(np.int32)) for end in np.divmod(pairs, n_nodes))
     arcs, upward = link(n_nodes, low, high)
     return arcs, np.where(u < v, upward[pair_of], arcs.reverse[upward[pair_of]])
 
@@ -71,12 +96,22 @@ def mark_leaving(tails: Array, heads: Array, directed: bool, mask: Mask, leaving
 
 
 @kernel
-def spread(values: Array, arcs: Array, reverse: Array, directed: bool, on_arcs: Array) -> None:
-    """Put each edge's value on its arc and, unless it is directed, on the reverse too."""
+def spread(
+    values: Array, arcs: Array, first: Array, reverse: Array, directed: bool, on_arcs: Array
+) -> float:
+    """Put each edge's value on its arc and, unless it is directed, on the reverse too.
+
+    If the values are weights, return an upper bound on what leaves any one node, or enters it.
+    """
+    heaviest, total, most_arcs = 0.0, 0.0, 1
     for edge in range(len(values)):
-        on_arcs[arcs[edge]] = values[edge]
+        value, a = values[edge], arcs[edge]
+        on_arcs[a], heaviest, total = value, value if value > heaviest else heaviest, total + value
         if not directed:
-            on_arcs[reverse[arcs[edge]]] = values[edge]
+            on_arcs[reverse[a]] = value
+    for u in range(len(first) - 1):
+        most_arcs = max(most_arcs, np.int64(first[u + 1] - first[u]))
+    return heaviest * most_arcs if heaviest * most_arcs < total else total
 
 
 def _keys(n_nodes: int, tails: Array, heads: Array) -> Array:

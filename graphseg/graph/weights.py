@@ -6,7 +6,8 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from graphseg._arrays import Array
+from graphseg._arrays import Array, read_only
+from graphseg._jit import kernel
 
 # Below these totals no sum inside a solver can overflow.
 MAX_INTEGER_TOTAL = 2**58
@@ -44,12 +45,13 @@ def as_exact_floats(values: Array, what: str) -> Array:
 
 def check_weights(weights: Array, edge_name: Callable[[int], str]) -> None:
     """Refuse NaN and negative weights, and totals that could overflow."""
-    if not weights.min(initial=0) >= 0:
+    limit = MAX_FLOAT_TOTAL if weights.dtype.kind == "f" else MAX_INTEGER_TOTAL
+    n_bad, n_large = _count_suspects(read_only(weights), limit / (len(weights) or 1))
+    if n_bad:
         edge = int(np.argmin(weights >= 0))
         fault = "NaN" if np.isnan(weights[edge]) else f"negative ({weights[edge]})"
         raise ValueError(f"the weight of edge {edge_name(edge)} is {fault}")
-    limit = MAX_FLOAT_TOTAL if weights.dtype.kind == "f" else MAX_INTEGER_TOTAL
-    if float(weights.max(initial=0)) * len(weights) > limit:
+    if n_large:
         with np.errstate(over="ignore"):
             total = weights.sum(dtype=np.float64, where=np.isfinite(weights))
         if total > limit:
@@ -57,3 +59,12 @@ def check_weights(weights: Array, edge_name: Callable[[int], str]) -> None:
                 f"the weights are too large: they add up to more than {limit:.3g}, the limit for "
                 f"exact {weights.dtype} arithmetic; for 'never cut', use math.inf"
             )
+
+
+@kernel
+def _count_suspects(weights: Array, large: float) -> tuple[int, int]:
+    n_bad = n_large = 0
+    for edge in range(len(weights)):
+        n_bad += not weights[edge] >= 0
+        n_large += weights[edge] > large
+    return n_bad, n_large

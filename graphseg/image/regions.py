@@ -6,7 +6,7 @@ Labels run from 1 to n, and 0 is no data. Row or node `i` stands for label `i + 
 import numpy as np
 from skimage import measure
 
-from graphseg._arrays import Array, Floats, sealed
+from graphseg._arrays import Array, Floats, read_only
 from graphseg._jit import kernel, step
 
 
@@ -83,11 +83,9 @@ def sums(labels: Array, values: Array, count: int | None = None) -> Floats:
     >>> sums(np.array([[1, 1, 2]]), np.array([[1.0, 2.0, 5.0]])).tolist()
     [3.0, 5.0]
     """
-    rows = np.ascontiguousarray(values).reshape(labels.size, -1)
+    rows = read_only(values).reshape(labels.size, -1)
     totals = np.zeros((count or int(labels.max()), rows.shape[1]))
-    _sum_rows(
-        sealed(labels.astype(np.int32, copy=False).ravel().view()), sealed(rows.view()), totals
-    )
+    _sum_rows(read_only(labels.astype(np.int32, copy=False).ravel()), rows, totals)
     return totals if values.ndim > labels.ndim else totals[:, 0]
 
 

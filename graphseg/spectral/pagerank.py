@@ -8,7 +8,7 @@ and the threshold falls until enough nodes have a rank.
 
 import numpy as np
 
-from graphseg._arrays import Array, Floats, sealed
+from graphseg._arrays import Array, Floats, read_only
 from graphseg._jit import kernel, step
 
 # The chance of a restart in each step: the same as 0.05 for a walk that stays put half the time.
@@ -40,8 +40,8 @@ def pagerank(
     >>> pagerank(path.arcs.first, path.arcs.head, path.capacities, np.array([0]), reach=3)[0][:3]
     array([0, 1, 2])
     """
-    first, head = (sealed(np.asarray(index, np.uint32).view()) for index in (first, head))
-    weights = sealed(np.asarray(weights).view())
+    first, head = (read_only(np.asarray(index, np.uint32)) for index in (first, head))
+    weights = read_only(weights)
     # Pages of zeros cost nothing until they are touched.
     rank, residual, degree = np.zeros((3, len(first) - 1))
     touched, queue = np.empty((2, len(first)), np.uint32)
