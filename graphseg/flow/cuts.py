@@ -7,15 +7,14 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Floats, Mask, frozen, sealed
+from graphseg._arrays import Array, Floats, Mask, frozen, read_only, sealed
 from graphseg._jit import kernel
 from graphseg.flow.certificate import CertificateError, check_certificate, find_certificate
-from graphseg.flow.exact import Rounded, adopt_flow, rounded, smallest_source_side, with_terms
+from graphseg.flow.exact import Rounded, adopt_flow, rounded, smallest_minimiser, with_terms
 from graphseg.flow.infinities import without_infinite_arcs
-from graphseg.flow.network import SINK_SIDE, SOURCE_SIDE
-from graphseg.flow.sums import finite_sum
+from graphseg.flow.sums import cut_cost
 from graphseg.flow.workers import check_threads
-from graphseg.graph.arcs import Arcs, localised
+from graphseg.graph.arcs import localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues
 from graphseg.graph.names import CAPACITY
@@ -23,11 +22,10 @@ from graphseg.graph.weights import as_exact_floats
 
 
 class _Posed(NamedTuple):
-    """A cut's problem as the solver has it."""
+    """A cut's problem as the solver has it. With sign -1, its arcs are reversed too."""
 
     problem: Rounded
     nodes: Array | slice  # the graph's nodes, in the solver's order
-    mirrored: bool  # whether arcs and terms are reversed, so that S is the sink side
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -68,7 +66,7 @@ class Cut:
         >>> min_cut([[0, 2], [0, 0]], 0, 1).verify()
         """
         check_certificate(self.graph, *self._as_chain(), self.certificate)
-        if self.value != _cost(self.graph, self.unary, self.mask):
+        if self.value != cut_cost(self.graph, self.unary, self.mask):
             raise CertificateError(f"{self.value} is not the cost of the set")
 
     def _as_chain(self) -> tuple[Array, Floats, Floats]:
@@ -147,23 +145,21 @@ def unary_cut(
     given = graph.values(unary, "unary")
     given = frozen(as_exact_floats(given, "unary") if graph.weights.dtype.kind == "f" else given)
     posed = _pose(graph, given) if start is None else _pose_again(graph, given, start)
-    mask = np.empty(graph.n_nodes, bool)
-    side = SINK_SIDE if posed.mirrored else SOURCE_SIDE
-    mask[posed.nodes] = smallest_source_side(posed.problem, side, threads)
-    return Cut(_cost(graph, given, mask), sealed(mask), graph, given, posed)
+    mask = np.empty(len(given), bool)
+    mask[posed.nodes] = smallest_minimiser(posed.problem, threads)
+    return Cut(cut_cost(graph, given, mask), sealed(mask), graph, given, posed)
 
 
-def _pose(graph: Graph, unary: Array, mirrored: bool | None = None) -> _Posed:
+def _pose(graph: Graph, unary: Array, sign: int | None = None) -> _Posed:
     capacities, terms, strength = without_infinite_arcs(graph, unary)
     arcs, capacities, nodes = localised(graph.arcs, capacities)
     terms = terms[nodes]
-    if mirrored is None:
+    if sign is None:
         # Excess that cannot be delivered costs the most time, so the side with less of it pushes.
-        mirrored = _is_supply_greater(arcs, capacities, sealed(terms.astype(float, copy=False)))
-    if mirrored:
-        capacities = capacities[arcs.reverse] if graph.directed else capacities
-        terms = _negated(terms)
-    return _Posed(rounded(arcs, capacities, terms, strength), nodes, mirrored)
+        sign = -1 if _is_supply_greater(*arcs, capacities, read_only(terms)) else 1
+    if sign < 0 and graph.directed:
+        capacities = capacities[arcs.reverse]
+    return _Posed(rounded(arcs, capacities, terms, strength, sign), nodes)
 
 
 def _pose_again(graph: Graph, unary: Array, start: Cut) -> _Posed:
@@ -178,9 +174,8 @@ def _pose_again(graph: Graph, unary: Array, start: Cut) -> _Posed:
     if earlier is None:
         return _pose(graph, unary)
     if _same(old.weights, graph.weights) and graph.strength < np.inf:
-        terms = _negated(unary[earlier.nodes]) if earlier.mirrored else unary[earlier.nodes]
-        return earlier._replace(problem=with_terms(earlier.problem, terms))
-    posed = _pose(graph, unary, earlier.mirrored)
+        return earlier._replace(problem=with_terms(earlier.problem, unary[earlier.nodes]))
+    posed = _pose(graph, unary, earlier.problem.sign)
     # Renumbering drops the edges of weight 0, which may now be others.
     if all(map(_same, posed.problem.network[:3], earlier.problem.network[:3])):
         adopt_flow(posed.problem, earlier.problem)
@@ -191,18 +186,10 @@ def _same(one: Array, other: Array) -> bool:
     return one is other or (one.dtype == other.dtype and np.array_equal(one, other))
 
 
-def _negated(terms: Array) -> Array:
-    # The most negative integer has no negation.
-    return -np.maximum(terms, -(2**62)) if terms.dtype.kind == "i" else -terms
-
-
-def _cost(graph: Graph, unary: Array, mask: Mask) -> float:
-    value = finite_sum(graph.weights.compress(graph.leaving(mask)), unary.compress(mask))
-    return float(value) if graph.weights.dtype.kind == "f" else value
-
-
 @kernel
-def _is_supply_greater(arcs: Arcs, capacities: Array, unary: Floats) -> bool:
+def _is_supply_greater(
+    first: Array, head: Array, reverse: Array, capacities: Array, unary: Array
+) -> bool:
     """Estimate whether more flow could leave the negative terms than enter the positive ones.
 
     A term counts only as far as its arcs to nodes of another sign could carry it.
@@ -214,10 +201,10 @@ def _is_supply_greater(arcs: Arcs, capacities: Array, unary: Floats) -> bool:
     while u < len(unary):
         if unary[u] != 0:
             sign, room = 1 if unary[u] > 0 else -1, 0.0
-            for a in range(arcs.first[u], arcs.first[u + 1]):
-                if unary[arcs.head[a]] * sign <= 0:
-                    room += capacities[a if sign < 0 else arcs.reverse[a]]
-            surplus -= sign * min(abs(unary[u]), room)
+            for a in range(first[u], first[u + 1]):
+                if float(unary[head[a]]) * sign <= 0:
+                    room += capacities[a if sign < 0 else reverse[a]]
+            surplus -= sign * min(abs(float(unary[u])), room)
         # Steps vary, so that the sample cannot fall in with the rows of a grid.
         u += 1 + ((u * 40503 & 0xFFFF) * (n_terms >> 13) >> 16)
     return surplus > 0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphseg._arrays import Array, Mask, sealed
+from graphseg._arrays import Array, Mask, read_only
 from graphseg._jit import kernel
 from graphseg.flow.network import (
     SINK_SIDE,
@@ -19,7 +19,6 @@ from graphseg.flow.network import (
     UNDECIDED,
     Network,
     new_network,
-    read_sides,
 )
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.flow.trees import grow_trees, repair, suits_trees
@@ -30,53 +29,54 @@ BITS = 59
 
 
 class Rounded(NamedTuple):
-    """The problem of minimising cut(S) + unary(S), and its network in units of 2**-shift."""
+    """The problem of minimising cut(S) + sign·unary(S), and its network in units of 2**-shift."""
 
     network: Network
     shift: int
     capacities: Array
     unary: Array
+    sign: int
     strength: float  # no node's arcs in, or out, add up to more
-    terms: Array  # `unary` in units
     whole_arcs: bool  # whether rounding lost no digit
     whole_terms: bool
     has_forest: bool = False  # whether the network has the sides and parents of an earlier solve
 
     @property
-    def whole(self) -> bool:
-        """Whether the integers are the problem itself."""
-        return self.whole_arcs and self.whole_terms
+    def margin(self) -> int:
+        """How many units of flow the dropped digits could add."""
+        return 0 if self.whole_arcs and self.whole_terms else _margin(self.network)
 
 
-def rounded(arcs: Arcs, capacities: Array, unary: Array, strength: float) -> Rounded:
+def rounded(arcs: Arcs, capacities: Array, unary: Array, strength: float, sign: int = 1) -> Rounded:
     """Round a problem to integers, with no flow yet."""
     strength = max(strength or 1.0, 2.0**-900)  # or 2**shift could overflow
     shift = BITS - math.frexp(strength)[1]
-    residual, whole_arcs = _to_units(capacities, shift, strength)
+    residual, whole_arcs = _to_units(capacities, 1, shift, strength)
     # A term of twice the strength decides its node as surely as a larger one.
-    terms, whole_terms = _to_units(unary, shift, 2 * strength)
-    network = new_network(arcs, residual, -terms)
-    return Rounded(network, shift, capacities, unary, strength, terms, whole_arcs, whole_terms)
+    excess, whole_terms = _to_units(unary, -sign, shift, 2 * strength)
+    network = new_network(arcs, residual, excess)
+    return Rounded(network, shift, capacities, unary, sign, strength, whole_arcs, whole_terms)
 
 
 def with_terms(solved: Rounded, unary: Array) -> Rounded:
     """Return a copy of a solved problem, with its flow and other terms."""
-    terms, whole_terms = _to_units(unary, solved.shift, 2 * solved.strength)
-    old, excess = solved.network, solved.terms - terms
-    excess += old.excess
-    network = new_network(Arcs(*old[:3]), old.residual.copy(), excess)
+    old, rounding = solved.network, (-solved.sign, solved.shift, 2 * solved.strength)
+    is_comparable = unary.dtype == solved.unary.dtype
+    changed = np.flatnonzero(unary != solved.unary) if is_comparable else slice(None)
+    gained, whole_terms = _to_units(unary[changed], *rounding)
+    network = new_network(Arcs(*old[:3]), old.residual.copy(), old.excess.copy())
+    network.excess[changed] += gained - _to_units(solved.unary[changed], *rounding)[0]
     network.side[:], network.parent[:] = old.side, old.parent
+    whole_terms &= solved.whole_terms
+    problem = solved._replace(network=network, unary=unary, whole_terms=whole_terms)
     # A forest serves only under the margin that it was read with.
-    has_forest = solved.whole == (solved.whole_arcs and whole_terms)
-    return solved._replace(
-        network=network, unary=unary, terms=terms, whole_terms=whole_terms, has_forest=has_forest
-    )
+    return problem._replace(has_forest=problem.margin == solved.margin)
 
 
 def adopt_flow(problem: Rounded, earlier: Rounded) -> None:
     """Give a problem with no flow as much of an earlier one's, on the same arcs, as fits."""
     first, _, reverse, residual, excess, *_ = problem.network
-    flow = _to_units(earlier.capacities, earlier.shift, earlier.strength)[0]
+    flow = _to_units(earlier.capacities, 1, earlier.shift, earlier.strength)[0]
     flow -= earlier.network.residual
     scaled = np.ldexp(flow, min(problem.shift - earlier.shift, BITS)).clip(-(2**BITS), 2**BITS)
     flow = scaled.astype(np.int64).clip(-residual[reverse], residual)
@@ -85,49 +85,49 @@ def adopt_flow(problem: Rounded, earlier: Rounded) -> None:
     excess -= np.diff(np.r_[0, flow.cumsum()][first])
 
 
-def smallest_source_side(problem: Rounded, side: int, threads: int | None) -> Mask:
-    """Return the smallest minimiser, or with `SINK_SIDE` the complement of the largest.
+def smallest_minimiser(problem: Rounded, threads: int | None) -> Mask:
+    """Return the smallest minimiser or, if the sign is -1, the complement of the largest.
 
     The problem's network is left with a maximum flow.
     """
-    network, whole = problem.network, problem.whole
+    network, margin = problem.network, problem.margin
+    side = SOURCE_SIDE if problem.sign > 0 else SINK_SIDE
     if problem.has_forest:
         is_maximum = repair(network, 0)
     else:
         is_maximum = suits_trees(network) and grow_trees(network, threads)
     # A repair of a maximum flow moves none of it, and only drops the links that are in doubt.
-    if is_maximum and (
-        whole or (repair(network, _margin(network)) and UNDECIDED not in network.side)
-    ):
+    if not is_maximum or (margin and not (repair(network, margin) and _is_decided(network))):
+        maximise_flow(network, margin)
+    if not margin or _is_decided(network):
         return network.side == side  # type: ignore[no-any-return]
-    maximise_flow(network)
-    return _settle(network, problem.capacities, problem.unary, problem.shift, whole, side)
+    return _settle(
+        network, problem.capacities, problem.sign * problem.unary.astype(float), problem.shift, side
+    )
 
 
 def _margin(network: Network) -> int:
     return len(network.residual) + len(network.excess)
 
 
-def _to_units(values: Array, shift: int, bound: float) -> tuple[Array, bool]:
-    """Clip to ±bound, scale by 2**shift and round toward zero. Say whether no digit was lost."""
-    if values.dtype.kind == "i" and 0 <= shift < BITS:
-        most = math.ceil(2 * bound)
-        return np.maximum(np.minimum(values, most), -most) << shift, True
+def _is_decided(network: Network) -> bool:
+    return UNDECIDED not in network.side.tobytes()
+
+
+def _to_units(values: Array, sign: int, shift: int, bound: float) -> tuple[Array, bool]:
+    """Clip to ±bound, scale by sign·2**shift and round toward zero. Say if no digit was lost."""
     units = np.empty(len(values), np.int64)
-    floats = sealed(values.astype(np.float64, copy=False).view())
-    return units, _truncate(floats, 2.0**shift, float(bound), units)
+    if values.dtype.kind == "i" and 0 <= shift < BITS:
+        _truncate(read_only(values), sign << shift, math.ceil(2 * bound), units)
+        return units, True
+    floats = read_only(values.astype(np.float64, copy=False))
+    return units, _truncate(floats, sign * 2.0**shift, float(bound), units)
 
 
-def _settle(
-    network: Network, capacities: Array, unary: Array, shift: int, whole: bool, side: int
-) -> Mask:
-    """Read the cut of a maximum flow, and solve with more digits what it leaves in doubt."""
-    margin = 0 if whole else _margin(network)
-    read_sides(network, margin)
+def _settle(network: Network, capacities: Array, unary: Array, shift: int, side: int) -> Mask:
+    """Return one side of a cut, after solving with more digits what its margin left in doubt."""
     mask: Mask = network.side == side
-    doubtful = network.side == UNDECIDED
-    if whole or not np.count_nonzero(doubtful):
-        return mask
+    margin, doubtful = _margin(network), network.side == UNDECIDED
 
     # The doubtful nodes, their arcs, and as pins the decided nodes that those arcs lead to.
     touching = np.repeat(doubtful, np.diff(network.first))
@@ -148,8 +148,11 @@ def _settle(
     unit = max(math.ldexp(1, -shift - gain), math.ulp(0))
     whole = not np.fmod(capacities, unit).any() and not np.fmod(unary, unit).any()
     finer = new_network(arcs, residual, excess)
-    maximise_flow(finer)
-    mask[nodes] = _settle(finer, capacities, unary, shift + gain, whole, side)
+    maximise_flow(finer, 0 if whole else _margin(finer))
+    if whole or _is_decided(finer):
+        mask[nodes] = finer.side == side
+    else:
+        mask[nodes] = _settle(finer, capacities, unary, shift + gain, side)
     return mask
 
 
@@ -157,7 +160,8 @@ def _settle(
 def _truncate(values: Array, scale: float, bound: float, units: Array) -> bool:
     whole = True
     for i in range(len(values)):
-        value = max(-bound, min(values[i], bound))
+        value = values[i] if values[i] < bound else bound
+        value = value if value > -bound else -bound
         units[i] = np.int64(value * scale)
         whole &= units[i] * (1 / scale) == value
     return whole

@@ -16,7 +16,7 @@ from graphseg.flow.cuts import unary_cut
 from graphseg.flow.infinities import without_infinite_arcs
 from graphseg.flow.network import Network, new_network
 from graphseg.flow.push_relabel import maximise_flow
-from graphseg.flow.sums import finite_sum
+from graphseg.flow.sums import cut_cost
 from graphseg.flow.workers import run_task
 from graphseg.graph.arcs import Arcs
 from graphseg.graph.core import Graph
@@ -55,7 +55,7 @@ def nontrivial_cut(graph: Graph, unary: Floats, proper: bool = True) -> Mask:
 
     def rank(mask: Mask) -> tuple[bool, float, int]:
         paid = graph.weights[graph.leaving(mask)]
-        return bool(np.isinf(paid).any()), finite_sum(paid, unary[mask]), int(mask.sum())
+        return bool(np.isinf(paid).any()), cut_cost(graph, unary, mask), int(mask.sum())
 
     return min(sets, key=rank)
 

@@ -46,30 +46,27 @@ def new_network(arcs: Arcs, residual: Array, excess: Array) -> Network:
     n_nodes = len(excess)
     height, current = np.zeros(n_nodes, np.uint32), np.empty(n_nodes, np.uint32)
     side, parent = np.zeros(n_nodes, np.uint8), np.empty(n_nodes, np.uint32)
-    return Network(*arcs, residual, excess, height, current, side, parent)
+    return Network(
+        arcs.first, arcs.head, arcs.reverse, residual, excess, height, current, side, parent
+    )
 
 
 def new_scratch(n_nodes: int, stop: Array) -> Scratch:
     """Return enough memory to solve a block of this many nodes."""
-    return Scratch(
-        found=np.empty(n_nodes + 1, np.uint32),
-        queue=np.empty(n_nodes + 1, np.uint32),
-        demand=np.empty(n_nodes),
-        population=np.empty(n_nodes + 2, np.uint32),
-        path=np.empty(8, np.uint32),
-        stop=stop,
-    )
+    found, queue = np.empty(n_nodes + 1, np.uint32), np.empty(n_nodes + 1, np.uint32)
+    population, path = np.empty(n_nodes + 2, np.uint32), np.empty(8, np.uint32)
+    return Scratch(found, queue, np.empty(n_nodes), population, path, stop)
 
 
-def read_sides(network: Network, margin: float = 0) -> None:
+def read_sides(network: Network) -> None:
     """Put every node on the side that `read_cut` finds for it."""
     nodes = np.arange(len(network.excess), dtype=np.uint32)
-    _read_cut(network, nodes, network.excess.dtype.type(margin), True, np.empty_like(nodes))
+    _read_sides(network, nodes, np.empty_like(nodes))
 
 
 @kernel
-def _read_cut(network: Network, nodes: Array, margin: float, both: bool, queue: Array) -> int:
-    return read_cut(network, nodes, margin, both, queue)
+def _read_sides(network: Network, nodes: Array, queue: Array) -> None:
+    read_cut(network, nodes, 0.0, True, queue)
 
 
 @step

@@ -23,7 +23,7 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg._jit import kernel, prefetch, step
-from graphseg.flow.network import Network, Scratch, new_scratch
+from graphseg.flow.network import Network, Scratch, new_scratch, read_cut
 from graphseg.flow.workers import run_task
 
 ASLEEP = 2**31 - 1
@@ -36,18 +36,24 @@ SHALLOW_ROUNDS = 40
 FITS_IN_CACHE = 2000
 
 
-def maximise_flow(network: Network) -> None:
-    """Make the flow of a whole network a maximum one."""
-    nodes = np.arange(len(network.excess), dtype=np.uint32)
+def maximise_flow(network: Network, margin: int | None = None) -> None:
+    """Make the flow of a whole network a maximum one. Given a `margin`, `read_cut` with it."""
+    nodes, margin = (
+        np.arange(len(network.excess), dtype=np.uint32),
+        -1 if margin is None else margin,
+    )
     run_task(
-        lambda stop: _maximise(network, nodes, new_scratch(len(nodes), stop)), len(network.head)
+        lambda stop: _maximise(network, nodes, new_scratch(len(nodes), stop), margin),
+        len(network.head),
     )
 
 
 @kernel
-def _maximise(network: Network, nodes: Array, scratch: Scratch) -> None:
+def _maximise(network: Network, nodes: Array, scratch: Scratch, margin: int) -> None:
     push_to_neighbours(network, nodes)
     push_relabel(network, nodes, scratch)
+    if margin >= 0:
+        read_cut(network, nodes, margin, True, scratch.queue)
 
 
 @step

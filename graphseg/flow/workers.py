@@ -14,15 +14,15 @@ Task = TypeVar("Task")
 
 # A problem with fewer arcs ends too soon to be worth a thread.
 SMALL_PROBLEM = 20_000
+_NEVER = np.zeros(1, np.uint8)  # the flag of such a problem
 
 
-def run_task(work: Callable[[Array], object], n_arcs: int) -> None:
+def run_task(work: Callable[[Array], None], n_arcs: int) -> None:
     """Call `work` with a one-element flag that is raised when the caller has been interrupted."""
-
-    def alone(_: None, stop: Array) -> None:
-        work(stop)
-
-    run_tasks(alone, [None], n_arcs)
+    if n_arcs < SMALL_PROBLEM:
+        work(_NEVER)
+    else:
+        run_tasks(lambda _, stop: work(stop), [None], n_arcs)
 
 
 def run_tasks(
@@ -32,13 +32,12 @@ def run_tasks(
     threads: int = 1,
 ) -> None:
     """Do each task, and each task that a task returns. `work` also gets the flag of `run_task`."""
-    stop = np.zeros(1, np.uint8)
     if n_arcs < SMALL_PROBLEM:
         waiting = list(tasks)
         while waiting:
-            waiting.extend(work(waiting.pop(), stop) or ())
+            waiting.extend(work(waiting.pop(), _NEVER) or ())
         return
-    pool = ThreadPoolExecutor(threads)
+    pool, stop = ThreadPoolExecutor(threads), np.zeros(1, np.uint8)
     try:
         pending = {pool.submit(work, task, stop) for task in tasks}
         while pending:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.flow.network import SOURCE_SIDE, new_network, read_sides
+from graphseg.flow.network import SOURCE_SIDE, new_network
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.flow.sums import finite_sum
 from graphseg.graph.arcs import Arcs, localised
@@ -33,8 +33,7 @@ class Model(NamedTuple):
     def source_side(self, residual: Array, excess: Array) -> Mask:
         """Make a flow on these arcs a maximum one, in place. Return the smallest source side."""
         network = new_network(self.arcs, residual, excess)
-        maximise_flow(network)
-        read_sides(network)
+        maximise_flow(network, margin=0)
         return network.side == SOURCE_SIDE  # type: ignore[no-any-return]
 
 
