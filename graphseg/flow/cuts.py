@@ -206,5 +206,5 @@ def _is_supply_greater(
                     room += capacities[a if sign < 0 else reverse[a]]
             surplus -= sign * min(abs(float(unary[u])), room)
         # Steps vary, so that the sample cannot fall in with the rows of a grid.
-        u += 1 + ((u * 40503 & 0xFFFF) * (n_terms >> 13) >> 16)
+        u += 1 + ((u * 40503 & 0xFFFF) * (n_terms >> 11) >> 16)
     return surplus > 0

@@ -33,13 +33,14 @@ LEAST_GRID, MOST_ARCS = 10_000, 26
 # A term is strong if it is this share of its node's capacity.
 STRONG = 1 / 8
 # A strip has at least this many nodes, and this many times the span of an arc.
-STRIP, SPANS = 30_000, 16
+STRIP, SPANS = 60_000, 16
 ROOTLESS = 2**31
 
 
 class _State(NamedTuple):
     active: Array  # a queue, as are `orphans`
     orphans: Array
+    path: Array  # the links of one augmentation
     is_active: Array
     depth: Array  # by node: the links to its root, if its `stamp` is the current clock
     stamp: Array
@@ -62,30 +63,42 @@ def suits_trees(network: Network) -> bool:
 def grow_trees(network: Network, threads: int | None = None) -> bool:
     """Make the flow a maximum one, or give up.
 
-    Strips of nodes, which fit the cache, are solved apart. Then their trees meet at the seams.
+    Strips of nodes, which fit the cache, are solved apart. Then their trees meet at the seams:
+    first within each thread's share of the strips, and last between the shares.
     """
-    n_nodes = len(network.excess)
+    n_nodes, threads = len(network.excess), threads or default_threads()
     parts = strips(n_nodes, max(STRIP, SPANS * longest_span(network)))
     seams = np.concatenate([_arcs_leaving(network, strip) for strip in parts])
+    tails, heads = network.head[network.reverse[seams]], network.head[seams]
     closed, network.residual[seams] = network.residual[seams], 0
     network.parent.fill(NO_ARC)  # before any strip starts, since each looks across its seams
-    shared = _new_state(n_nodes, 0)
+    shared, is_closed = _new_state(n_nodes, 0), np.ones(len(seams), bool)
     unfinished: list[range] = []
 
-    def solve(strip: range, _: Array) -> None:
-        if unfinished:
-            return
-        nodes = np.arange(strip.start, strip.stop, dtype=np.uint32)
-        state = shared._replace(active=_new_queue(len(nodes)), orphans=_new_queue(len(nodes)))
-        frontier = nodes[: _plant(network, state, nodes)]
-        n_arcs = int(network.first[strip.stop] - network.first[strip.start])
-        if not _mend(network, state, nodes[:0], frontier, GROWING_STEPS * n_arcs):
-            unfinished.append(strip)
+    def mend(part: range, frontier: Array, steps: int) -> None:
+        state = shared._replace(**_new_lists(len(part)))
+        state.stamp[part.start : part.stop] = 0
+        n_arcs = int(network.first[part.stop] - network.first[part.start])
+        if unfinished or not _mend(network, state, frontier[:0], frontier, steps * n_arcs):
+            unfinished.append(part)
 
-    run_tasks(solve, parts, len(network.head), threads or default_threads())
-    network.residual[seams] = closed
-    ends, budget = network.head[seams], MENDING_STEPS * len(network.head)
-    return not unfinished and _mend(network, _new_state(n_nodes, 0), ends[:0], ends, budget)
+    def solve(strip: range, _: Array) -> None:
+        nodes = np.arange(strip.start, strip.stop, dtype=np.uint32)
+        mend(strip, nodes[: _plant(network, shared, nodes)], GROWING_STEPS)
+
+    def join(part: range, _: object = None) -> None:
+        is_inner = (np.minimum(tails, heads) >= part.start) & (np.maximum(tails, heads) < part.stop)
+        inner = np.flatnonzero(is_inner & is_closed)
+        network.residual[seams[inner]], is_closed[inner] = closed[inner], False
+        mend(part, heads[inner], MENDING_STEPS)
+
+    run_tasks(solve, parts, len(network.head), threads)
+    if 1 < threads < len(parts):
+        shares = np.array_split(np.arange(len(parts)), threads)
+        runs = [range(parts[share[0]].start, parts[share[-1]].stop) for share in shares]
+        run_tasks(join, runs, len(network.head), threads)
+    join(range(n_nodes))
+    return not unfinished
 
 
 def repair(network: Network, margin: int) -> bool:
@@ -107,13 +120,21 @@ def _arcs_leaving(network: Network, strip: range) -> Array:
 
 def _new_state(n_nodes: int, margin: int) -> _State:
     return _State(
-        active=_new_queue(n_nodes),
-        orphans=_new_queue(n_nodes),
+        **_new_lists(n_nodes),
         is_active=np.zeros(n_nodes, bool),
         depth=np.empty(n_nodes, np.uint32),
         stamp=np.zeros(n_nodes, np.uint32),
         margin=margin,
     )
+
+
+def _new_lists(size: int) -> dict[str, Any]:
+    """Return the fields of a `_State` that threads cannot share."""
+    return {
+        "active": _new_queue(size),
+        "orphans": _new_queue(size),
+        "path": np.empty(size, np.uint32),
+    }
 
 
 @kernel
@@ -199,28 +220,42 @@ def _grow(network: Network, state: _State, u: int) -> int:
 @step
 def _augment(network: Network, state: _State, bridge: int) -> int:
     """Send all that fits from root to root over a bridge. Return the steps taken."""
-    residual, reverse, parent = network.residual, network.reverse, network.parent
-    ends = network.head[reverse[bridge]], network.head[bridge]
-    amount, steps = residual[bridge], 0
-    for u in ends:
-        while parent[u] != NO_ARC:
-            amount = min(amount, residual[_link(network, network.side[u], parent[u])])
-            u, steps = network.head[parent[u]], steps + 2
-        amount = min(amount, abs(network.excess[u]))
+    head, reverse, residual, excess = (
+        network.head,
+        network.reverse,
+        network.residual,
+        network.excess,
+    )
+    source, amount, n_fed = _climb(
+        network, state, head[reverse[bridge]], SOURCE_SIDE, residual[bridge], 0
+    )
+    sink, amount, n_links = _climb(network, state, head[bridge], SINK_SIDE, amount, n_fed)
     residual[bridge] -= amount
     residual[reverse[bridge]] += amount
-    for u in ends:
-        while parent[u] != NO_ARC:
-            link, above = _link(network, network.side[u], parent[u]), network.head[parent[u]]
-            residual[link] -= amount
-            residual[reverse[link]] += amount
-            if residual[link] <= state.margin:
-                _orphan(network, state, u)
-            u = above
-        network.excess[u] -= amount if network.excess[u] > 0 else -amount
-        if abs(network.excess[u]) <= state.margin:
-            _orphan(network, state, u)
-    return steps
+    for i in range(n_links):
+        link, back = state.path[i], reverse[state.path[i]]
+        residual[link] -= amount
+        residual[back] += amount
+        if residual[link] <= state.margin:
+            _orphan(network, state, head[link if i < n_fed else back])
+    excess[source] -= amount
+    excess[sink] += amount
+    for root in (source, sink):
+        if abs(excess[root]) <= state.margin:
+            _orphan(network, state, root)
+    return 2 * n_links
+
+
+@step
+def _climb(
+    network: Network, state: _State, u: int, side: int, amount: int, n_links: int
+) -> tuple[int, int, int]:
+    """Add a node's links to `path`. Return its root, what still fits, and the path's length."""
+    while network.parent[u] != NO_ARC:
+        link = state.path[n_links] = _link(network, side, network.parent[u])
+        room, u, n_links = network.residual[link], network.head[network.parent[u]], n_links + 1
+        amount = min(amount, room)
+    return u, min(amount, abs(network.excess[u])), n_links
 
 
 @step
@@ -234,6 +269,8 @@ def _adopt(network: Network, state: _State, u: int, clock: int) -> int:
             steps += walked
             if depth < least:
                 best, least = int(np.uint32(a)), depth
+                if depth == 0:
+                    break
     network.parent[u] = best
     if best == NO_ARC:
         _release(network, state, u)
