@@ -54,7 +54,7 @@ def is_worth_guessing(network: Network, blocks: Blocks) -> bool:
     room, slopes = network.residual[arcs[: pairs.shape[1]]], blocks.slope[pairs]
     with np.errstate(all="ignore"):
         levelling = np.ptp(blocks.offset[pairs] / slopes, axis=0) / (1 / slopes).sum(axis=0)
-    return bool(np.mean((room > 0) & (levelling > room / 4)) >= LEAST_APART)
+    return bool(np.mean((room > 0) & (levelling > room / 4) & (levelling < np.inf)) >= LEAST_APART)
 
 
 def guess_frozen_arcs(network: Network, blocks: Blocks, threads: int) -> None:

@@ -28,8 +28,8 @@ from graphseg.flow.workers import run_task
 
 ASLEEP = 2**31 - 1
 PATH_LENGTH = 3
-# Relabel globally after this much work for each node that is awake. A push counts 1.
-WORK_PER_NODE, RELABEL_WORK = 10, 12
+# Relabel globally after this much work for each arc of the nodes that are awake. A push counts 1.
+WORK_PER_ARC, RELABEL_WORK = 1.5, 12
 # After this many rounds every search is complete, which restores the textbook time bound.
 SHALLOW_ROUNDS = 40
 # Up to this many nodes, nothing is gained by prefetching.
@@ -111,7 +111,7 @@ def _find_first_level(network: Network, scratch: Scratch, n_found: int, shallow:
                 room += network.residual[a] * (height[network.head[a]] == 0)
         height[u] = 1 if room > 0 else ASLEEP
         if room > 0:
-            found[size], scratch.demand[size] = u, room / 2 if shallow else np.inf
+            found[size], scratch.demand[size] = u, room if shallow else np.inf
             size += 1
     return size
 
@@ -121,9 +121,9 @@ def _relabel_globally(network: Network, scratch: Scratch, size: int) -> tuple[in
     """Wake the nodes that can reach a deficit, by breadth-first search, with distance as height.
 
     `found` comes in with the first level, and leaves with all levels, the nearest first. A branch
-    ends once its excess meets its `demand`, half of what its last arcs can deliver: the inside of
-    a region full of excess then sleeps through the solve. Return the number found, and how many
-    of those have an excess.
+    ends once its excess meets its `demand`, all that its last arcs can deliver: the inside of a
+    region full of excess then sleeps through the solve. Return the number found, and how many of
+    those have an excess.
     """
     first, head, height, found = network.first, network.head, network.height, scratch.found
     i = n_active = 0
@@ -156,15 +156,16 @@ def _discharge_in_turn(network: Network, scratch: Scratch, n_found: int, n_nodes
     for level in range(gap):
         scratch.population[level] = 0
     # One wave from the farthest nodes merges the excesses that would follow each other downhill.
-    front = back = 0
+    front = back = n_arcs = 0
     for i in range(n_found):
         u = scratch.found[n_found - 1 - i]
         scratch.population[network.height[u]] += 1
+        n_arcs += np.int64(network.first[u + 1] - network.first[u])
         if network.excess[u] > 0 and network.height[u] > 1:
             _pass_downhill(network, u)
         queue[back] = u
         back += network.excess[u] > 0
-    budget = WORK_PER_NODE * (n_found + 40)
+    budget = int(WORK_PER_ARC * n_arcs) + 400
     while front != back and budget > 0 and not scratch.stop[0]:
         if front + 6 < back and n_nodes > FITS_IN_CACHE:
             _prefetch_ahead(network, queue[front + 6], queue[front + 3])
