@@ -21,7 +21,7 @@ def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
 
 def sealed(array: Array) -> Array:
     """Make an array that nobody else holds read-only, without a copy."""
-    array.setflags(False)  # `write`; by keyword it takes several times as long
+    array.setflags(write=False)
     return array
 
 

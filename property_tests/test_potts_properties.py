@@ -51,7 +51,7 @@ def test_the_bound_is_true_and_no_expansion_improves_the_labels(kind, data):
     energies = exact_energies(graph, unary, pins)
     if not energies:
         with pytest.raises(ValueError, match="infinite"):
-            potts(graph, unary, pins)
+            gs.partition(graph, unary=unary, seeds=pins)
         return
     start = data.draw(st.none() | st.sampled_from(list(energies)))
     labels, bound = potts(graph, unary, pins, start=start)

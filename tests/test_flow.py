@@ -13,6 +13,7 @@ import pytest
 import graphseg as gs
 from graphseg.flow import parametric, trees
 from graphseg.flow.certificate import check_certificate
+from graphseg.flow.network import read_sides
 
 
 def grid(side, shuffled=False):
@@ -224,6 +225,17 @@ def test_a_start_leaves_only_the_change_to_push(monkeypatch):
     assert gs.unary_cut(graph, unary).value != cut.value
     assert gs.unary_cut(graph.to_scipy(), unary, start=cut).value == cut.value
     assert gs.unary_cut(graph, changed, start=cut).value == expected != cut.value
+
+
+def test_a_start_is_scaled_as_the_weights_are(monkeypatch):
+    graph, _ = grid(20)
+    unary = np.random.default_rng(0).integers(-9, 10, 400)
+    cut = gs.unary_cut(graph, unary)
+    # No flow can move, so the earlier one must be a maximum flow here too.
+    monkeypatch.setattr("graphseg.flow.exact.maximise_flow", lambda net, _: read_sides(net))
+    assert (
+        gs.unary_cut(graph.with_weights(4 * graph.weights), 4 * unary, start=cut).nodes == cut.nodes
+    )
 
 
 def test_a_start_from_another_graph_is_refused():

@@ -76,12 +76,12 @@ def test_scattered_nodes_keep_their_labels():
         ({"unary": [[0, 0, 0], [0, np.nan, 0]]}, "NaN or -inf at node 1"),
         ({"unary": [[np.inf, 0, 0], [0, 0, 0]]}, "node 0 could take has an infinite term"),
         ({"unary": np.full((2, 3), 1e308)}, "too large"),
-        ({"pins": [0, 3]}, "pins has the label 3"),
+        ({"seeds": [0, 3]}, "seeds has the label 3"),
         ({"start": [0, -1]}, "start has the label -1"),
-        ({"graph": gs.as_graph([[0, 1], [0, 0]])}, "undirected"),
+        ({"graph": [[0, 1], [0, 0]]}, "drop the directions"),
     ],
 )
 def test_bad_input_is_refused(change, message):
-    good = {"graph": gs.as_graph([[0, 1], [1, 0]]), "unary": np.zeros((2, 3)), "pins": [0, -1]}
+    good = {"graph": [[0, 1], [1, 0]], "unary": np.zeros((2, 3)), "seeds": [0, -1]}
     with pytest.raises(ValueError, match=message):
-        potts(**good | change)
+        gs.partition(**good | change)

@@ -51,7 +51,7 @@ def test_the_structure_decides_the_method_and_the_guarantee(
 
 
 def test_explain_solves_nothing(monkeypatch):
-    monkeypatch.setattr("graphseg.flow.cuts.smallest_source_side", None)
+    monkeypatch.setattr("graphseg.flow.cuts.smallest_minimiser", None)
     monkeypatch.setattr("graphseg.flow.parametric._solve", None)
     text = gs.explain(log(cut() / volume()), BARBELL, **SEEDS)
     assert "structure: a function of a ratio" in text
@@ -276,3 +276,14 @@ def test_the_chain_of_a_ratio_is_its_parametric_cut(options):
 @pytest.mark.parametrize("cost", [size() / within(), cut() / size()], ids=str)
 def test_the_chain_of_a_ratio_holds_its_minimiser(cost):
     assert gs.chain(cost, CLUB).best().value == gs.minimize(cost, CLUB).value
+
+
+def test_the_densest_subgraph_of_a_large_graph_with_float_weights_is_proved():
+    rng, n = np.random.default_rng(0), 20_000
+    tails = np.arange(n).repeat(4)
+    graph = gs.Graph.from_edges(
+        n, tails, (tails + rng.integers(1, 9, 4 * n)) % n, rng.random(4 * n)
+    )
+    found = gs.minimize(size() / within(), graph, proper=False)
+    assert (found.guarantee, found.proof) == (EXACT, "no cut has a lower ratio")
+    found.verify()

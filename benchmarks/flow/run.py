@@ -8,32 +8,25 @@ The parts are cuts, breakpoints, repeats, cliffs, scaling, start, internals and 
 
 import argparse
 import functools
-import os
 import re
 import runpy
-import subprocess
-import sys
-import tempfile
 import time
 import tracemalloc
-import types
 from pathlib import Path
-from unittest import mock
 
 import attrs
 import instances as make
 import matplotlib.pyplot as plt
 import networkx as nx
-import numba
 import numpy as np
 import parametric_peers
 import peers
 import shapes
+import starting
 from skimage import restoration
 from timing import TIME_LIMIT, measure
 
 import graphseg as gs
-from graphseg.flow import push_relabel
 from graphseg.spectral.pagerank import pagerank
 
 # Above these numbers of edges a peer is far behind another, and would only add waiting.
@@ -182,8 +175,9 @@ def cliffs(data, sizes=(5000, 50_000)):
     for size in (30_000, 300_000):
         caves = gs.as_graph(nx.ring_of_cliques(size // 10, 10))
         rows = caves.arcs.first, caves.arcs.head, caves.capacities
-        seconds = best_time(functools.partial(pagerank, *rows, np.array([0]), reach=200))
-        print(f"PageRank of the nearest 200 of {size:,} nodes: {1e3 * seconds:.2f} ms")
+        push = best_time(functools.partial(pagerank, *rows, np.array([0]), reach=200))
+        community = best_time(functools.partial(shapes.community, caves))
+        print(f"{size:,} nodes: a community {1e3 * community:.2g} ms, PageRank {1e3 * push:.2g} ms")
 
 
 def scaling(data):
@@ -225,48 +219,26 @@ def memory(solver, instance):
 
 
 def start(_):
-    prelude = "import graphseg as gs; graph = gs.as_graph([[0, 1.5], [1.5, 0]]); "
-    for name, program in {
-        "min_cut": prelude + "gs.min_cut(graph, 0, 1)",
-        "parametric_cut": prelude + "gs.parametric_cut(graph, [0, 4], 1)",
-        "the README's first example": "import networkx as nx, graphseg as gs; "
-        "from graphseg.costs import cut, volume; graph = nx.les_miserables_graph(); "
-        "gs.minimize(cut() / volume(), graph, include=['Myriel'], exclude=['Valjean']); "
-        "gs.minimize(cut() / volume() + cut() / ~volume(), graph)",
-        "nothing, with Numba alone": "import numba",
-    }.items():
-        timed = f"from time import perf_counter as now; t = now(); {program}; print(now() - t)"
-        with tempfile.TemporaryDirectory() as cache:
-            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-            command = [sys.executable, "-c", timed]
-            seconds = [float(subprocess.check_output(command, env=environment)) for _ in range(3)]
-        print(f"import to {name}: {seconds[0]:.1f} s uncached, {min(seconds):.2f} s cached")
+    """Time new processes, beside the same with Numba's own decorators in place of ours."""
+    for name, program in starting.PROGRAMS.items():
+        ours, cached = starting.seconds(program, times=2)
+        (stock,) = starting.seconds(starting.STOCK_NUMBA + program)
+        print(f"{name:28}{ours:.1f} s, cached {cached:.1f} s, stock Numba {stock / ours:.1f}x")
 
 
 def internals(data):
-    """Time the solver without each of the two things that rest on Numba's internals."""
-    graphs = [(i.graph(), i.unary) for i in (make.seeded(make.photo(data)), make.scale_free())]
-
-    def report(name, **constants):
-        names = vars(push_relabel) | constants
-        # The steps are compiled afresh, in a copy of their module.
-        for key, value in vars(push_relabel).items():
-            function = getattr(value, "py_func", value)
-            if getattr(function, "__module__", "") == push_relabel.__name__:
-                copy = types.FunctionType(function.__code__, names)
-                options = {"_nrt": name == "counting references", "forceinline": True}
-                names[key] = (
-                    numba.njit(copy, error_model="numpy", **options)
-                    if key != "maximise_flow"
-                    else copy
-                )
-        with mock.patch("graphseg.flow.exact.maximise_flow", names["maximise_flow"]):
-            times = [best_time(functools.partial(gs.unary_cut, *pair)) for pair in graphs]
-        print(f"{name:20} seeded grid {1e3 * times[0]:.0f} ms, scale-free {1e3 * times[1]:.0f} ms")
-
-    report("as it is")
-    report("no prefetching", FITS_IN_CACHE=2**62)
-    report("counting references")
+    """Time two cuts without each of the things that rest on Numba's internals."""
+    program = (
+        f"import run, pathlib; data = pathlib.Path({str(data.resolve())!r})\n"
+        "for each in run.make.seeded(run.make.photo(data)), run.make.scale_free():\n"
+        "    graph = each.graph()\n"
+        "    print(run.best_time(lambda: run.gs.unary_cut(graph, each.unary), 10))"
+    )
+    ours = starting.numbers_from(program)
+    others = {"stock Numba": starting.STOCK_NUMBA, "no prefetch": starting.NO_PREFETCH}
+    for name, prelude in others.items():
+        grid, scale_free = np.divide(starting.numbers_from(prelude + program), ours)
+        print(f"{name}: seeded grid {grid:.2f}x as long, scale-free {scale_free:.2f}x")
 
 
 def denoising(data, weight=0.07):

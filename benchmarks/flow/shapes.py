@@ -70,6 +70,10 @@ CALLS = {
 }
 
 
+def community(graph):
+    return gs.chain(costs.conductance(), graph, include=[0]).best(max_volume=500)
+
+
 def bipartite_chain(n, dense_row):
     chain = scipy.sparse.eye_array(n) + scipy.sparse.eye_array(n, k=1)
     return scipy.sparse.vstack([chain, np.full((1, n), 1e-9)]) if dense_row else chain

@@ -109,8 +109,10 @@ def from_function(function: Callable[[Graph, Mask], float]) -> Cost:
 def _weights(graph: Graph, weight: str | None) -> Floats:
     # Unlike the graph's own weights, an attribute may be negative.
     if name := weight_name(graph.edge_attributes, weight):
-        return graph.edge_attributes[name].astype(np.float64)
-    return (graph if weight is None else graph.with_weights(weight)).weights.astype(np.float64)
+        return graph.edge_attributes[name].astype(np.float64, copy=False)
+    return (graph if weight is None else graph.with_weights(weight)).weights.astype(
+        np.float64, copy=False
+    )
 
 
 def _cut(graph: Graph, weight: str | None) -> Form:
@@ -118,12 +120,17 @@ def _cut(graph: Graph, weight: str | None) -> Form:
 
 
 def _within(graph: Graph, weight: str | None) -> Form:
-    is_one_pair = graph.directed | (graph.tails == graph.heads)
-    return Form(edges=_weights(graph, weight) * np.where(is_one_pair, 1, 2))
+    return Form(edges=_from_both_ends(graph, _weights(graph, weight)))
 
 
 def _volume(graph: Graph, weight: str | None) -> Form:
-    return _within(graph, weight) + _cut(graph, weight)
+    weights = _weights(graph, weight)
+    return Form(edges=_from_both_ends(graph, weights), cut=weights)
+
+
+def _from_both_ends(graph: Graph, weights: Floats) -> Floats:
+    """Count each edge twice, but an arc or a loop once."""
+    return weights if graph.directed else weights * (1 + (graph.tails != graph.heads).view(np.int8))
 
 
 def _size(graph: Graph) -> Form:

@@ -48,7 +48,7 @@ class Form:
             total += _sum(self.cut, graph.leaving(mask))
         for terms, side in ((self.edges, mask), (self.other_edges, ~mask)):
             if has_any(terms):
-                total += _sum(terms, side[graph.tails] & side[graph.heads])
+                total += _sum(terms, side.take(graph.tails) & side.take(graph.heads))
         return float(total)
 
     def by_ends(self, graph: Graph, complemented: bool) -> Iterator[tuple[bool, bool, Terms]]:
@@ -99,7 +99,9 @@ class Form:
 
 def has_any(terms: Terms) -> bool:
     """Tell whether some term is not zero."""
-    return bool(np.count_nonzero(terms) if isinstance(terms, np.ndarray) else terms)
+    if not isinstance(terms, np.ndarray):
+        return bool(terms)
+    return terms.size > 0 and bool(terms.flat[0] or np.count_nonzero(terms))
 
 
 def _sum(terms: Terms, where: Mask) -> float:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from graphseg._arrays import Floats
+from graphseg._arrays import Floats, read_only
+from graphseg.graph.weights import are_multiples
 
 # A Fraction, or math.inf for "undefined".
 Exact: TypeAlias = Fraction | float
@@ -100,13 +101,18 @@ def split_digits(arrays: list[Any], count: int) -> Iterator[list[Any]]:
     Any `count` entries of one digit add up with no rounding, in any order and with any signs.
     """
     while True:
-        largest = max(float(np.abs(array).max(initial=0)) for array in arrays)
+        largest = max(float(max(np.max(x, initial=0), -np.min(x, initial=0))) for x in arrays)
         shift = 52 - count.bit_length() - math.frexp(largest)[1]
+        unit = max(math.ldexp(1, -shift), math.ulp(0))
+        if all(
+            are_multiples(read_only(np.ravel(array).astype(float, copy=False)), unit)
+            for array in arrays
+        ):
+            yield arrays
+            return
         digit = [np.ldexp(np.trunc(np.ldexp(array, shift)), -shift) for array in arrays]
         yield digit
         arrays = [array - part for array, part in zip(arrays, digit, strict=True)]
-        if not any(np.any(array) for array in arrays):
-            return
 
 
 def exact_sum(terms: Floats) -> Fraction:

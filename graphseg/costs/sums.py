@@ -157,6 +157,8 @@ def _checked(atom: Atom, graph: Graph, name: str, given: Any) -> Any:
     length = graph.n_nodes if is_on_nodes else graph.n_edges
     if terms.ndim and (terms.shape != (length,) or name == "constant"):
         raise ValueError(f"{atom} has {name} of shape {terms.shape}, which does not fit the graph")
+    if terms.min(initial=0) > -LARGEST_TERM and terms.max(initial=0) < LARGEST_TERM:
+        return terms
     bad = ~((abs(terms) < LARGEST_TERM) | ((terms == np.inf) & (name == "cut")))
     if bad.any():
         at = int(bad.argmax())

@@ -74,11 +74,16 @@ def with_terms(solved: Rounded, unary: Array) -> Rounded:
 
 
 def adopt_flow(problem: Rounded, earlier: Rounded) -> None:
-    """Give a problem with no flow as much of an earlier one's, on the same arcs, as fits."""
+    """Give a problem with no flow as much of an earlier one's, on the same arcs, as fits.
+
+    The flow is scaled as most of the capacities are.
+    """
     first, _, reverse, residual, excess, *_ = problem.network
-    flow = _to_units(earlier.capacities, 1, earlier.shift, earlier.strength)[0]
-    flow -= earlier.network.residual
-    scaled = np.ldexp(flow, min(problem.shift - earlier.shift, BITS)).clip(-(2**BITS), 2**BITS)
+    before = _to_units(earlier.capacities, 1, earlier.shift, earlier.strength)[0]
+    some = slice(None, None, 1 + len(before) // 500)
+    factors = np.sort(residual[some][before[some] > 0] / before[some][before[some] > 0])
+    factor = factors[len(factors) // 2] if len(factors) else 0.0
+    scaled = ((before - earlier.network.residual) * factor).clip(-(2**BITS), 2**BITS)
     flow = scaled.astype(np.int64).clip(-residual[reverse], residual)
     residual -= flow
     # The running sum may wrap around, but its differences are right.

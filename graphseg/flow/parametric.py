@@ -19,7 +19,7 @@ from graphseg.flow.workers import check_threads, default_threads, run_tasks
 from graphseg.graph.arcs import Arcs, localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues
-from graphseg.graph.weights import as_exact_floats
+from graphseg.graph.weights import are_multiples, as_exact_floats
 
 # Threads take runs of blocks that hold about one part in this many of the nodes.
 SHARES, LEAST_SHARE = 64, 1000
@@ -162,11 +162,11 @@ def _new_blocks(
     if not largest * n_nodes < 1e290 * extremes.least_positive_slope or extremes.most_slope > 1e290:
         raise ValueError("the offsets and weights are too large for the slopes: λ would overflow")
     spacing = _spacing(largest)
-    has_whole_terms = _are_multiples(capacities, spacing) and _are_multiples(offset, spacing)
+    has_whole_terms = are_multiples(capacities, spacing) and are_multiples(offset, spacing)
     return Blocks(
         capacity=capacities,
         symmetric=not graph.directed,
-        is_whole=has_whole_terms and _are_multiples(slope, _spacing(extremes.most_slope)),
+        is_whole=has_whole_terms and are_multiples(slope, _spacing(extremes.most_slope)),
         # A node with no slope can be indifferent over an interval. Only exact sums keep it out.
         grain=spacing * 2.0**-30 if has_whole_terms and not extremes.least_slope else 0.0,
         bound=2.0 * strength or 1.0,
@@ -186,14 +186,6 @@ def _new_blocks(
 def _spacing(largest: float) -> float:
     """Return the power of two whose multiples, up to `largest`, are like small integers."""
     return max(math.ldexp(1, math.frexp(largest)[1] - 20), math.ulp(0))
-
-
-@kernel
-def _are_multiples(values: Floats, spacing: float) -> bool:
-    for value in values:  # noqa: SIM110 - Numba compiles no generator
-        if np.rint(value / spacing) * spacing != value:
-            return False
-    return True
 
 
 def _solve(arcs: Arcs, blocks: Blocks, can_guess: bool, threads: int | None) -> None:

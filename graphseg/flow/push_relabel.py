@@ -156,7 +156,7 @@ def _discharge_in_turn(network: Network, scratch: Scratch, n_found: int, n_nodes
     for level in range(gap):
         scratch.population[level] = 0
     # One wave from the farthest nodes merges the excesses that would follow each other downhill.
-    front = back = n_arcs = 0
+    front, back, n_arcs = 0, 0, np.int64(0)
     for i in range(n_found):
         u = scratch.found[n_found - 1 - i]
         scratch.population[network.height[u]] += 1

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 
 from graphseg._arrays import Array
+from graphseg._counts import check_count
 
 Task = TypeVar("Task")
 
@@ -51,9 +52,9 @@ def run_tasks(
 
 
 def check_threads(threads: int | None) -> None:
-    """Refuse a user's number of threads if it is less than 1."""
-    if threads is not None and threads < 1:
-        raise ValueError(f"threads must be at least 1, not {threads}")
+    """Refuse a user's number of threads unless it is a count, or None for the default."""
+    if threads is not None:
+        check_count(threads, "threads")
 
 
 def default_threads() -> int:

@@ -116,9 +116,9 @@ def _fill_rows(
         free[u] = first[u]
         first[u + 1] += first[u]
     for edge in range(len(tails)):
-        u, v = np.uint32(tails[edge]), np.uint32(heads[edge])
-        out, back = free[u], free[v]
-        free[u], free[v] = out + 1, back + 1
-        head[out], head[back] = v, u
+        start, end = np.uint32(tails[edge]), np.uint32(heads[edge])
+        out, back = free[start], free[end]
+        free[start], free[end] = out + 1, back + 1
+        head[out], head[back] = end, start
         reverse[out], reverse[back] = back, out
         forward[edge] = out

@@ -103,14 +103,15 @@ def spread(
 
     If the values are weights, return an upper bound on what leaves any one node, or enters it.
     """
-    heaviest, total, most_arcs = 0.0, 0.0, 1
+    heaviest, total, most_arcs = 0.0, 0.0, 1.0
     for edge in range(len(values)):
         value, a = values[edge], arcs[edge]
         on_arcs[a], heaviest, total = value, value if value > heaviest else heaviest, total + value
         if not directed:
             on_arcs[reverse[a]] = value
     for u in range(len(first) - 1):
-        most_arcs = max(most_arcs, np.int64(first[u + 1] - first[u]))
+        n_arcs = float(first[u + 1] - first[u])
+        most_arcs = n_arcs if n_arcs > most_arcs else most_arcs
     return heaviest * most_arcs if heaviest * most_arcs < total else total
 
 

@@ -62,6 +62,15 @@ def check_weights(weights: Array, edge_name: Callable[[int], str]) -> None:
 
 
 @kernel
+def are_multiples(values: Array, spacing: float) -> bool:
+    """Tell whether floats are all infinite, or whole multiples of a power of two."""
+    for value in values:  # noqa: SIM110 - Numba compiles no generator
+        if np.rint(value / spacing) * spacing != value:
+            return False
+    return True
+
+
+@kernel
 def _count_suspects(weights: Array, large: float) -> tuple[int, int]:
     n_bad = n_large = 0
     for edge in range(len(weights)):

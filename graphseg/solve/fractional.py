@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from graphseg.costs.reduction import Reduced
 from graphseg.costs.rounding import Exact, round_down
 from graphseg.costs.structure import SMALL_DENOMINATOR, Ratio
 from graphseg.costs.sums import ONE
-from graphseg.flow.cuts import unary_cut
+from graphseg.flow.cuts import Cut, unary_cut
 from graphseg.flow.global_cut import nontrivial_cut
 from graphseg.graph.core import Graph
 from graphseg.solve.problem import Problem
@@ -19,37 +20,51 @@ from graphseg.solve.problem import Problem
 MARGINS = tuple(Fraction(2) ** -bits for bits in (46, 39, 33, 10))
 
 
-def least_terms(problem: Problem, terms: Reduced) -> tuple[Mask | None, Exact]:
-    """Return an admitted set with the least sum, and a bound that is that sum but for rounding.
+class LeastSum(NamedTuple):
+    """An admitted set with the least sum, a bound that is that sum but for rounding, and the flow.
 
     There is no set if all are infinite, or if an edge is rewarded for being cut. The bound is then
     +inf or -inf.
     """
+
+    mask: Mask | None
+    bound: Exact
+    cut: Cut | None = None
+
+
+def least_terms(
+    problem: Problem, terms: Reduced, enough: Exact = math.inf, start: Cut | None = None
+) -> LeastSum:
+    """Minimise a sum. No set need be found if the bound is at least `enough`."""
     if terms.cut.min(initial=0) < 0:
-        return None, -math.inf
+        return LeastSum(None, -math.inf)
     network, terms = problem.normal.reducer.network, terms.without_negative_nodes()
     if np.isinf(terms.cut).any() and not _can_avoid(problem, network, np.isinf(terms.cut)):
-        return None, math.inf
-    mask = unary_cut(network.with_weights(terms.cut), problem.pinned(terms.unary)).mask
-    if problem.admits(mask):
-        return mask, terms.value(network, mask)
-    return _least_nontrivial(problem, network, terms)
+        return LeastSum(None, math.inf)
+    cut = unary_cut(network.with_weights(terms.cut), problem.pinned(terms.unary), start=start)
+    bound = terms.value(network, cut.mask)
+    if problem.admits(cut.mask):
+        return LeastSum(cut.mask, bound, cut)
+    if bound >= enough:
+        return LeastSum(None, bound, cut)
+    return LeastSum(*_least_nontrivial(problem, network, terms), cut)
 
 
 def least_ratio(problem: Problem, ratio: Ratio, start: Mask) -> tuple[Mask, Exact]:
     """Return the best set that the iteration reaches from a start, and a lower bound, or -inf.
 
     A set has a ratio below r just if top - r·bottom is negative on it. So the least of that sum
-    either gives a better set or proves that there is none.
+    either gives a better set or proves that there is none. Each cut starts from the last.
     """
     normal = problem.normal
     if ratio.bottom == ONE:
-        found, bound = least_terms(problem, normal.reducer.lowered(ratio.top))
+        found, bound, _ = least_terms(problem, normal.reducer.lowered(ratio.top))
         return start if found is None else found, bound
-    least = normal.value_of(ratio.formula, start)
+    least, cut = normal.value_of(ratio.formula, start), None
     while True:
         for target in _targets(least):
-            found, bound = least_terms(problem, normal.reducer.lowered(ratio.excess_over(target)))
+            terms = normal.reducer.lowered(ratio.excess_over(target))
+            found, bound, cut = least_terms(problem, terms, enough=0, start=cut)
             value = math.inf if found is None else normal.value_of(ratio.formula, found)
             if bound >= 0:
                 return start, target

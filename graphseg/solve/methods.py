@@ -90,7 +90,7 @@ def _lightest_cut(problem: Problem, _: Settings, found: Sequence[Mask]) -> Attem
     relaxed, basis = problem.relaxed, problem.relaxed.basis
     cut = Column(basis.cuts[0])
     nothing = np.zeros(problem.graph.n_nodes)
-    mask, least = least_terms(problem, Reduced(Fraction(), nothing, nothing, cut.terms))
+    mask, least = least_terms(problem, Reduced(Fraction(), nothing, nothing, cut.terms))[:2]
     value = problem.value(problem.best(found[0], *([] if mask is None else [mask])))
 
     def lows(low: Floats, high: Floats) -> Floats:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from graphseg._arrays import Array, Floats, Mask, Seed
+from graphseg._counts import check_count
 from graphseg.image.boundaries.gaps import gap_features
 from graphseg.image.boundaries.pb import detect
 from graphseg.image.figure.affinities import neighbourhoods
@@ -80,8 +81,7 @@ def fit_model(
     >>> fit_model([0.2 + 0.6 * mask for mask in masks], masks, n_views=1)
     Model(... weights)
     """
-    if n_views < 1:
-        raise ValueError(f"n_views must be at least 1, not {n_views}")
+    check_count(n_views, "n_views")
     if model is not None and model != "dinov2":
         raise ValueError(f'model must be "dinov2" or None, not {model!r}')
     if model is None and weights is not None:

@@ -80,7 +80,7 @@ def _of_a_cut(division: Division, count: int) -> float:
         np.zeros(share.graph.n_nodes),
         Problem(share.normal, share.include, share.exclude),
     )
-    least = least_terms(proper, Reduced(Fraction(), nothing, nothing, weights))[1]
+    least = least_terms(proper, Reduced(Fraction(), nothing, nothing, weights)).bound
     return round_down(least * count / 2) if least < math.inf else 0.0
 
 

@@ -9,6 +9,7 @@ import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
 from graphseg._arrays import Array, Floats
+from graphseg.costs.rounding import exact_sum, round_down
 from graphseg.flow.cuts import unary_cut
 from graphseg.flow.sums import finite_sum
 from graphseg.graph.core import Graph
@@ -36,7 +37,7 @@ def potts(
     ----------
     graph : undirected Graph
     unary : float array, (nodes, labels)
-        Of any sign and scale. +inf bars a label.
+        Of any sign and scale. +inf bars a label, but each node has one that is open to it.
     pins : int array
         The label that each node must have, or -1.
     start : int array, optional
@@ -57,7 +58,9 @@ def potts(
     (array([0, 1, 2, 1]), 5.0)
     """
     deadline = None if time_limit is None else time.monotonic() + time_limit
-    unary = _with_pins(graph, np.asarray(unary, np.float64), np.asarray(pins))
+    if (pins >= 0).any():
+        is_open = (pins[:, None] < 0) | (pins[:, None] == np.arange(unary.shape[1]))
+        unary = np.where(is_open, unary, np.inf)
     least = unary.min(axis=1)
     with np.errstate(over="ignore"):
         surplus = unary - least[:, None]
@@ -65,7 +68,6 @@ def potts(
         if not np.abs(least).sum() + np.abs(unary[np.arange(len(labels)), labels]).sum() < 1e290:
             raise ValueError("the unary terms are too large to add up; to bar a label, use inf")
     if start is not None:
-        start = _checked_labels(np.asarray(start), unary.shape, "start", 0)
         start = np.where(unary[np.arange(len(start)), start] < np.inf, start, labels)
         labels = min(start, labels, key=lambda labels: energy(graph, surplus, labels))
     if unary.shape[1] == 2:
@@ -76,8 +78,8 @@ def potts(
     whole = all((values == np.floor(values)).all() for values in (unary, graph.weights))
     labels, bound = _minimise(graph, surplus, labels, whole, deadline)
     # Each surplus, and each large integer weight, may have been rounded up to a float.
-    bound = bound * (1 - Fraction(1, 2**52)) + _sum_from_below(least)
-    return labels, _float_below(Fraction(math.ceil(bound)) if whole else bound)
+    bound = bound * (1 - Fraction(1, 2**52)) + exact_sum(least)
+    return labels, round_down(Fraction(math.ceil(bound)) if whole else bound)
 
 
 def energy(graph: Graph, unary: Floats, labels: Array) -> float:
@@ -108,33 +110,6 @@ def _minimise(
     return labels, bound
 
 
-def _with_pins(graph: Graph, unary: Floats, pins: Array) -> Floats:
-    """Check the input, and bar every label of a pinned node but its own."""
-    if graph.directed:
-        raise ValueError("labelling needs an undirected graph")
-    if unary.ndim != 2 or len(unary) != graph.n_nodes or not unary.shape[1]:
-        raise ValueError(f"unary has shape {unary.shape}, not ({graph.n_nodes} nodes, labels)")
-    if not unary.min(initial=0) > -np.inf:
-        node = graph.nodes[int((unary > -np.inf).all(axis=1).argmin())]
-        raise ValueError(f"unary is NaN or -inf at node {node!r}")
-    pins = _checked_labels(pins, unary.shape, "pins", -1)[:, None]
-    if (pins >= 0).any():
-        unary = np.where((pins < 0) | (pins == np.arange(unary.shape[1])), unary, np.inf)
-    if (barred := unary.min(axis=1) == np.inf).any():
-        node = graph.nodes[int(barred.argmax())]
-        raise ValueError(f"every label that node {node!r} could take has an infinite term")
-    return unary
-
-
-def _checked_labels(labels: Array, shape: tuple[int, ...], what: str, least: int) -> Array:
-    n_nodes, n_labels = shape
-    if labels.shape != (n_nodes,) or labels.dtype.kind not in "iu":
-        raise ValueError(f"{what} must hold an integer for each of {n_nodes} nodes")
-    if (wrong := (labels < least) | (labels >= n_labels)).any():
-        raise ValueError(f"{what} has the label {labels[wrong][0]}, but there are {n_labels}")
-    return labels.astype(np.int64)
-
-
 def _finite_labelling(graph: Graph, unary: Floats) -> Array:
     """Give each set of nodes that infinite edges join its cheapest label."""
     tied = np.isinf(graph.weights)
@@ -150,16 +125,3 @@ def _finite_labelling(graph: Graph, unary: Floats) -> Array:
             is_proved=True,
         )
     return totals.argmin(axis=1)[group]  # type: ignore[no-any-return]
-
-
-def _sum_from_below(values: Floats) -> Fraction:
-    """Return the sum, or less by no more than the square of a float's precision."""
-    terms = values.tolist()
-    total = math.fsum(terms)
-    rest = math.fsum([*terms, -total])
-    return Fraction(total) + Fraction(math.nextafter(rest, -math.inf) if rest else 0)
-
-
-def _float_below(value: Fraction) -> float:
-    nearest = float(value)
-    return nearest if nearest <= value else math.nextafter(nearest, -math.inf)
