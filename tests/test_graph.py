@@ -113,3 +113,20 @@ def test_a_set_is_names_or_a_mask(nodes):
 def test_bad_sets_are_refused(nodes, message):
     with pytest.raises(ValueError, match=message):
         gs.evaluate(costs.cut(), MATRIX, nodes)
+
+
+def test_edges_are_marked_by_where_their_ends_lie():
+    graph = gs.Graph.from_edges(4, [0, 0, 2, 2], [1, 2, 1, 3], directed=True)
+    mask = np.array([True, True, False, False])
+    assert graph.inside(mask).tolist() == [True, False, False, False]
+    assert graph.leaving(mask).tolist() == [False, True, False, False]
+    for method in graph.inside, graph.leaving:
+        with pytest.raises(ValueError, match="there are 4 nodes"):
+            method(mask[:2])
+
+
+@pytest.mark.parametrize("head", [2, -1, 2**32 + 1, 0.5, True])
+def test_an_end_that_is_no_position_is_refused_and_not_wrapped(head):
+    for build in gs.Graph, gs.Graph.from_edges:
+        with pytest.raises(ValueError, match="integer positions from 0 to 1"):
+            build(2, [0], [head], [1])

@@ -40,7 +40,7 @@ def connected() -> Connected:
 
 def is_connected(graph: Graph, mask: Mask) -> bool:
     """Tell whether a set induces a connected subgraph, as the empty set does."""
-    inside = mask[graph.tails] & mask[graph.heads]
+    inside = graph.inside(mask)
     ends = graph.tails[inside], graph.heads[inside]
     links = scipy.sparse.csr_array((np.ones(len(ends[0]), bool), ends), (graph.n_nodes,) * 2)
     count: int = csgraph.connected_components(links, directed=False, return_labels=False)

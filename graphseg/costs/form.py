@@ -48,7 +48,7 @@ class Form:
             total += _sum(self.cut, graph.leaving(mask))
         for terms, side in ((self.edges, mask), (self.other_edges, ~mask)):
             if has_any(terms):
-                total += _sum(terms, side.take(graph.tails) & side.take(graph.heads))
+                total += _sum(terms, graph.inside(side))
         return float(total)
 
     def by_ends(self, graph: Graph, complemented: bool) -> Iterator[tuple[bool, bool, Terms]]:

@@ -53,7 +53,7 @@ def _split(network: Network, blocks: Blocks, nodes: Array, scratch: Scratch) -> 
     trial, settled = mean + nudge, len(nodes) == 1 and slope > 0
     while not settled and not scratch.stop[0]:
         n_arcs = _set_excess(network, blocks, nodes, trial)
-        if n_arcs < TREE_LIKE * len(nodes):
+        if len(nodes) <= LARGE_BLOCK or n_arcs < TREE_LIKE * len(nodes):
             _pass_to_parents(network, nodes)
         else:
             push_to_neighbours(network, nodes)
@@ -125,7 +125,8 @@ def _set_excess(network: Network, blocks: Blocks, nodes: Array, trial: float) ->
 def _pass_to_parents(network: Network, nodes: Array) -> None:
     """From the last node to the first, pass each excess or deficit on to earlier neighbours.
 
-    As a small block is in breadth-first order, this gives a tree its maximum flow.
+    As a small block is in breadth-first order, this gives it a good start and, if it is a tree, its
+    maximum flow.
     """
     residual, height = network.residual, network.height
     for i in range(len(nodes)):

@@ -186,9 +186,19 @@ class Graph:
 
     def leaving(self, mask: Mask) -> Mask:
         """Return which edges leave a set of nodes: the edges of its cut."""
-        leaving = np.empty(self.n_edges, bool)
-        edges.mark_leaving(self.tails, self.heads, self.directed, read_only(mask), leaving)
-        return leaving
+        cases = edges.LEAVING if self.directed else edges.LEAVING | edges.ENTERING
+        return self._mark(mask, cases)
+
+    def inside(self, mask: Mask) -> Mask:
+        """Return which edges have both ends in a set of nodes."""
+        return self._mark(mask, edges.INSIDE)
+
+    def _mark(self, mask: Mask, cases: int) -> Mask:
+        if mask.shape != (len(self.nodes),):
+            raise ValueError(f"the mask has shape {mask.shape}, but there are {self.n_nodes} nodes")
+        marks = np.empty(len(self.tails), bool)
+        edges.mark(self.tails, self.heads, read_only(mask.astype(bool, copy=False)), cases, marks)
+        return marks
 
     def index(self, node: Hashable) -> int:
         """Return the position of a node.

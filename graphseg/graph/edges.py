@@ -9,6 +9,9 @@ from graphseg._arrays import Array, Mask, frozen, read_only, sealed
 from graphseg._jit import kernel
 from graphseg.graph.arcs import Arcs, link
 
+# How an edge can lie to a set: bit number 2·(its tail is in) + (its head is in).
+ENTERING, LEAVING, INSIDE = 2, 4, 8
+
 
 def check_lengths(n_edges: int, columns: Iterable[Array]) -> None:
     """Refuse a column that does not have one value for each edge."""
@@ -88,11 +91,11 @@ def link_edges(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tupl
 
 
 @kernel
-def mark_leaving(tails: Array, heads: Array, directed: bool, mask: Mask, leaving: Mask) -> None:
-    """Mark the edges that leave a set."""
+def mark(tails: Array, heads: Array, mask: Mask, cases: int, marks: Mask) -> None:
+    """Mark the edges that lie to a set in one of some ways, such as ``ENTERING | LEAVING``."""
     for edge in range(len(tails)):
-        tail_in, head_in = mask[np.uint32(tails[edge])], mask[np.uint32(heads[edge])]
-        leaving[edge] = (tail_in != head_in) & (tail_in | (not directed))
+        case = 2 * mask[np.uint32(tails[edge])] + mask[np.uint32(heads[edge])]
+        marks[edge] = cases >> case & 1
 
 
 @kernel

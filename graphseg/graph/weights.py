@@ -64,10 +64,13 @@ def check_weights(weights: Array, edge_name: Callable[[int], str]) -> None:
 @kernel
 def are_multiples(values: Array, spacing: float) -> bool:
     """Tell whether floats are all infinite, or whole multiples of a power of two."""
-    for value in values:  # noqa: SIM110 - Numba compiles no generator
-        if np.rint(value / spacing) * spacing != value:
-            return False
-    return True
+    n_others = 0
+    for start in range(0, len(values), 64):  # a run with no exit vectorises
+        for value in values[start : start + 64]:
+            n_others += np.rint(value / spacing) * spacing != value
+        if n_others:
+            break
+    return n_others == 0
 
 
 @kernel

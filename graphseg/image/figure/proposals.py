@@ -71,7 +71,7 @@ def _thinned(sets: Iterable[Mask], areas: Floats) -> Iterator[Mask]:
 
 def _parts(graph: SuperpixelGraph, nodes: Mask) -> Array:
     """Label the connected parts of a set; each node outside it is a part of its own."""
-    inside = nodes[graph.tails] & nodes[graph.heads]
+    inside = graph.inside(nodes)
     return components(graph.n_nodes, graph.tails[inside], graph.heads[inside])
 
 

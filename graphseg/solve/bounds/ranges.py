@@ -112,7 +112,7 @@ def _mass_range(mass: Column, free: Mask, pinned: Mask, needs_a_node: bool) -> I
 def _cut_range(network: Graph, cut: Column, pins: Pins) -> Interval:
     """A free node pays either its edges from the included nodes, or those to the excluded ones."""
     free, ends = pins.free, (network.tails, network.heads)
-    loose = free[network.tails] & free[network.heads]
+    loose = network.inside(free)
     touching = np.flatnonzero(~loose)
     tails, heads = (end[touching] for end in ends)
     if not network.directed:

@@ -106,7 +106,7 @@ def _solve(problem: Problem, nodes: Array, rng: np.random.Generator) -> tuple[Ma
 
 def _induced(problem: Problem, nodes: Array) -> Problem:
     graph = problem.graph
-    edges, position = nodes[graph.tails] & nodes[graph.heads], np.cumsum(nodes) - 1
+    edges, position = graph.inside(nodes), np.cumsum(nodes) - 1
     part = Graph(
         [graph.nodes[i] for i in np.flatnonzero(nodes).tolist()],
         position[graph.tails[edges]],

@@ -68,7 +68,7 @@ class Neighbourhood:
         position = np.full(graph.n_nodes, rest, np.int32)
         position[nodes] = np.arange(rest)
         is_far_node = position == rest
-        is_far_edge = is_far_node.take(graph.tails) & is_far_node.take(graph.heads)
+        is_far_edge = graph.inside(is_far_node)
         near = np.flatnonzero(~is_far_edge)
         ends = position[graph.tails[near]], position[graph.heads[near]]
 
