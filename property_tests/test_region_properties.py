@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from skimage import measure
 
 import graphseg as gs
-from graphseg.image import regions
+from graphseg.graph.components import components
 from graphseg.image.boundaries.halfdiscs import NORMALS, half_disc_differences
 from graphseg.image.graphs import region_graph
 from graphseg.image.grid import grid_edges
@@ -67,7 +67,7 @@ def test_half_disc_differences_are_chi_square_distances(height, width, radius, s
 def test_components_are_networkxs_in_order_of_appearance(edges):
     graph = nx.empty_graph(10)
     graph.add_edges_from(edges)
-    found = regions.components(10, *np.array(edges, int).reshape(-1, 2).T)
+    found = components(10, *np.array(edges, int).reshape(-1, 2).T)
     parts = [set(np.flatnonzero(found == part).tolist()) for part in range(found.max() + 1)]
     assert parts == sorted(nx.connected_components(graph), key=min)
 

@@ -3,8 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse
-from scipy.sparse import csgraph
 
 from graphseg._arrays import Mask
 from graphseg.costs.algebra import (
@@ -18,6 +16,7 @@ from graphseg.costs.algebra import (
 )
 from graphseg.costs.form import Form
 from graphseg.costs.program import run
+from graphseg.graph.components import components
 from graphseg.graph.core import Graph
 
 # 0.6·10 is not 6 in floats. A limit is met if it fails by at most this share of its terms.
@@ -41,10 +40,8 @@ def connected() -> Connected:
 def is_connected(graph: Graph, mask: Mask) -> bool:
     """Tell whether a set induces a connected subgraph, as the empty set does."""
     inside = graph.inside(mask)
-    ends = graph.tails[inside], graph.heads[inside]
-    links = scipy.sparse.csr_array((np.ones(len(ends[0]), bool), ends), (graph.n_nodes,) * 2)
-    count: int = csgraph.connected_components(links, directed=False, return_labels=False)
-    return count - int(np.count_nonzero(~mask)) <= 1
+    found = components(graph.n_nodes, graph.tails[inside], graph.heads[inside])[mask]
+    return bool((found == found[:1]).all())
 
 
 def slacks(comparison: Comparison) -> list[Cost]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from graphseg._arrays import Mask, sealed
+from graphseg.graph.components import components
 from graphseg.graph.convert import as_graph, is_graph_object
 from graphseg.graph.core import MAX_NODES, Graph
 from graphseg.graph.frames import biadjacency, is_frame
@@ -174,6 +175,6 @@ def _sides(graph: Graph) -> Mask:
             raise ValueError("the node attribute 'bipartite' must be 0 or 1")
         return np.asarray(sides == 1)
     links = graph.with_weights(np.ones(graph.n_edges)).to_scipy()
-    roots = np.unique(sparse.csgraph.connected_components(links)[1], return_index=True)[1]
+    roots = np.unique(components(graph.n_nodes, graph.tails, graph.heads), return_index=True)[1]
     depths = sparse.csgraph.dijkstra(links, indices=roots, min_only=True)
     return np.asarray(depths % 2 == 1)

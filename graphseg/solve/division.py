@@ -6,8 +6,6 @@ from fractions import Fraction
 
 import attrs
 import numpy as np
-import scipy.sparse
-from scipy.sparse import csgraph
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.algebra import Cost
@@ -17,6 +15,7 @@ from graphseg.costs.normal import normalise
 from graphseg.costs.rounding import Exact, exact_sum
 from graphseg.costs.structure import cluster_share
 from graphseg.costs.sums import Sum
+from graphseg.graph.components import components
 from graphseg.graph.core import Graph
 from graphseg.solve.family import Family
 from graphseg.solve.limits import mass_limits
@@ -131,8 +130,7 @@ class Clusters(Family):
         if complemented:
             return np.array([is_connected(graph, labels != k) for k in range(len(self.sizes))])
         inside = labels[graph.tails] == labels[graph.heads]
-        links = inside[inside], (graph.tails[inside], graph.heads[inside])
-        pieces = csgraph.connected_components(scipy.sparse.coo_array(links, (len(labels),) * 2))[1]
+        pieces = components(len(labels), graph.tails[inside], graph.heads[inside])
         return np.asarray(np.bincount(labels[np.unique(pieces, return_index=True)[1]]) == 1)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from graphseg._arrays import Array, Floats
+from graphseg.graph.components import components
 from graphseg.image.aggregation.statistics import RegionStatistics
 from graphseg.image.models import Network
-from graphseg.image.regions import components
 from graphseg.image.superpixels.merging import least_edges
 
 SHARE = 0.12  # of the regions, merged between one scoring and the next

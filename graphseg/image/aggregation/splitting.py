@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from graphseg._arrays import Array
+from graphseg.graph.components import components
 from graphseg.graph.core import Graph
 from graphseg.image.aggregation.agglomeration import agglomerate
 from graphseg.image.aggregation.statistics import RegionStatistics
 from graphseg.image.graphs import region_graph
-from graphseg.image.regions import components, connected, labels_under, relabel
+from graphseg.image.regions import connected, labels_under, relabel
 
 
 def split(leaves: Array, n_segments: int) -> Array:

@@ -6,7 +6,8 @@ import numpy as np
 from graphseg._arrays import Array, Floats, frozen
 from graphseg._counts import check_count
 from graphseg._jit import kernel
-from graphseg.image.regions import components, relabel
+from graphseg.graph.components import components
+from graphseg.image.regions import relabel
 
 # Below ½ a merge is expected to lower the variation of information; on BSDS train, stopping a
 # little sooner is best for the Rand index and covering.

@@ -7,11 +7,11 @@ from scipy import special
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs import Cost, cut, mass
+from graphseg.graph.components import components
 from graphseg.image.figure.features import RegionFeatures
 from graphseg.image.figure.hypothesis import has_choice
 from graphseg.image.figure.saliency import Saliency
 from graphseg.image.graphs import SuperpixelGraph
-from graphseg.image.regions import components
 from graphseg.solve.chain import chain
 
 FIGURE_COSTS = [(weight * cut() + mass("ground")) / mass("figure") for weight in (0.1, 1, 5)]

@@ -8,6 +8,7 @@ from scipy import ndimage
 from skimage.color.colorconv import rgb2xyz, xyz2luv
 
 from graphseg._arrays import Array, Floats
+from graphseg.graph.components import components
 from graphseg.image import regions
 from graphseg.image.grid import grid_edges, squared_differences
 from graphseg.image.picture import Picture
@@ -78,5 +79,5 @@ def _basins(modes: Array, has_data: Array) -> Array:
     # A gap's NaN is near nothing.
     squares = squared_differences(np.where(has_data[..., None], modes, np.nan), has_data.ndim)
     same = squares < SAME_MODE**2
-    basins = regions.components(has_data.size, tails[same], heads[same])
+    basins = components(has_data.size, tails[same], heads[same])
     return regions.renumber(basins.reshape(has_data.shape), has_data)

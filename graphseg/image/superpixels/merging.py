@@ -4,9 +4,9 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats
 from graphseg._jit import kernel
+from graphseg.graph.components import components, find_root
 from graphseg.image import regions
 from graphseg.image.graphs import region_graph
-from graphseg.image.regions import components, find_root
 
 
 def merge_alike(labels: Array, colours: Array, *, alike: float, min_size: int) -> Array:

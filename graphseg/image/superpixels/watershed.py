@@ -10,8 +10,8 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg._jit import kernel
+from graphseg.graph.components import components, find_root
 from graphseg.image.grid import grid_edges
-from graphseg.image.regions import components, find_root
 
 
 def watershed(shape: tuple[int, ...], heights: Array, n_regions: int) -> Array:

@@ -5,13 +5,12 @@ import time
 from fractions import Fraction
 
 import numpy as np
-import scipy.sparse
-from scipy.sparse.csgraph import connected_components
 
 from graphseg._arrays import Array, Floats
 from graphseg.costs.rounding import exact_sum, round_down
 from graphseg.flow.cuts import unary_cut
 from graphseg.flow.sums import finite_sum
+from graphseg.graph.components import components
 from graphseg.graph.core import Graph
 from graphseg.solve.potts.model import rounded_model
 from graphseg.solve.potts.search import search
@@ -115,9 +114,8 @@ def _finite_labelling(graph: Graph, unary: Floats) -> Array:
     tied = np.isinf(graph.weights)
     if not tied.any():
         return unary.argmin(axis=1)  # type: ignore[no-any-return]
-    links = tied[tied], (graph.tails[tied], graph.heads[tied])
-    count, group = connected_components(scipy.sparse.coo_array(links, shape=(graph.n_nodes,) * 2))
-    totals = np.column_stack([np.bincount(group, column, count) for column in unary.T])
+    group = components(graph.n_nodes, graph.tails[tied], graph.heads[tied])
+    totals = np.column_stack([np.bincount(group, column) for column in unary.T])
     if (barred := totals.min(axis=1)[group] == np.inf).any():
         raise InfeasibleError(
             "no set of labels has a finite energy: no one label is open to all the nodes that "

@@ -6,10 +6,9 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse
-from scipy.sparse.csgraph import connected_components
 
 from graphseg._arrays import Array
+from graphseg.graph.components import components
 from graphseg.solve.potts.dual import Dual
 from graphseg.solve.potts.expansion import expand
 from graphseg.solve.potts.model import Model
@@ -86,14 +85,13 @@ def _fuse(model: Model, labels: Array, trial: Array) -> Array:
     arcs = np.flatnonzero(np.repeat(differs, np.diff(first)))
     tails, heads = head[model.arcs.reverse[arcs]], head[arcs]
     inner, position = differs[heads], np.cumsum(differs) - 1
-    links = np.ones(inner.sum(), bool), (position[tails[inner]], position[heads[inner]])
-    count, region = connected_components(scipy.sparse.coo_array(links, shape=(len(nodes),) * 2))
+    region = components(len(nodes), position[tails[inner]], position[heads[inner]])
     # An edge inside a region is met from both ends.
     weights = model.half[arcs] * np.where(inner, 1.0, 2.0)
     change = 1.0 * (trial[tails] != trial[heads]) - (labels[tails] != labels[heads])
     terms = model.unary[trial[nodes], nodes] - model.unary[labels[nodes], nodes]
-    cost = np.bincount(region, terms, count)
-    cost = cost + np.bincount(region[position[tails]], weights * change, count)
+    cost = np.bincount(region, terms)
+    cost = cost + np.bincount(region[position[tails]], weights * change, len(cost))
     fused, taken = labels.copy(), nodes[cost[region] < 0]
     fused[taken] = trial[taken]
     return fused

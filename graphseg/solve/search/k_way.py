@@ -13,7 +13,7 @@ from graphseg.solve.search.black_box import climb_clusters, stand_ins
 from graphseg.solve.search.engine.levels import finest_level
 from graphseg.solve.search.engine.multilevel import Search
 from graphseg.solve.search.engine.objective import compile_objective
-from graphseg.solve.search.engine.starts import SPECTRAL_NODES, components, eigenvectors
+from graphseg.solve.search.engine.starts import SPECTRAL_NODES, component_ranks, eigenvectors
 from graphseg.solve.settings import Settings
 from graphseg.solve.tolerance import falls_short
 from graphseg.spectral.laplacian import cluster_rows
@@ -70,7 +70,7 @@ def _guesses(division: Division, search: Search) -> Iterator[Array]:
     """Yield the components, the cheapest labels, and a spectral clustering, where they suit."""
     level, count = search.level, division.n_clusters
     # Whole components cut nothing. The heaviest get a cluster each, and the rest are dealt out.
-    if (component := components(level)).max() + 1 >= (count or 2):
+    if (component := component_ranks(level)).max() + 1 >= (count or 2):
         yield component % count if count else component
     if level.unary.size:
         yield level.unary.argmin(axis=1)

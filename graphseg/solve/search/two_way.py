@@ -18,7 +18,7 @@ from graphseg.solve.problem import Problem
 from graphseg.solve.search.engine.levels import finest_level
 from graphseg.solve.search.engine.multilevel import FEWEST_FOR_FLOWS, Search
 from graphseg.solve.search.engine.objective import compile_objective
-from graphseg.solve.search.engine.starts import components, eigenvectors, two_colouring
+from graphseg.solve.search.engine.starts import component_ranks, eigenvectors, two_colouring
 from graphseg.solve.search.locality import (
     Neighbourhood,
     can_be_confined,
@@ -128,7 +128,7 @@ def _guesses(problem: Problem, search: Search) -> Iterator[Mask]:
         return
     if problem.include.any():
         yield outward_sweep(problem).best()
-    orders = [component] if (component := components(level)).any() else []
+    orders = [component] if (component := component_ranks(level)).any() else []
     if (vectors := eigenvectors(level, 4, settings.rng)) is not None:
         orders += list(vectors.T[1:])
     for scores, sign in itertools.product(orders, (1, -1)):

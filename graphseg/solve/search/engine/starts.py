@@ -1,10 +1,10 @@
 """Labels to start from, and orders to sweep along."""
 
 import numpy as np
-import scipy.sparse
 from scipy.sparse import csgraph
 
 from graphseg._arrays import Array, Floats, Mask
+from graphseg.graph.components import components
 from graphseg.solve.search.engine.connectivity import nearest_of, pieces
 from graphseg.solve.search.engine.levels import Level, coarsen
 from graphseg.spectral.laplacian import lowest_eigenpairs
@@ -37,7 +37,7 @@ def random_start(
     return np.where(nearest >= 0, labels[np.maximum(nearest, 0)], rest)
 
 
-def components(level: Level) -> Array:
+def component_ranks(level: Level) -> Array:
     """Number the sets of nodes that attract each other, the largest first."""
     component = csgraph.connected_components(level.attraction(), connection="strong")[1]
     return np.asarray(np.argsort(np.argsort(-np.bincount(component, level.size)))[component])
@@ -55,8 +55,7 @@ def two_colouring(level: Level) -> Mask:
         np.r_[forest.row, forest.row + n_nodes],
         np.r_[forest.col + flips, forest.col + n_nodes - flips],
     )
-    cover = scipy.sparse.coo_array((np.ones(len(ends[0])), ends), (2 * n_nodes,) * 2)
-    sheet = csgraph.connected_components(cover, directed=False)[1]
+    sheet = components(2 * n_nodes, *ends)
     return np.asarray(sheet[:n_nodes] < sheet[n_nodes:])
 
 

@@ -1,0 +1,41 @@
+"""Connected components of a list of edges, by union-find, which needs no sparse matrix."""
+
+import numpy as np
+
+from graphseg._arrays import Array
+from graphseg._jit import kernel, step
+
+
+def components(count: int, tails: Array, heads: Array) -> Array:
+    """Return the connected component of each of `count` nodes, from 0 in order of appearance.
+
+    Examples
+    --------
+    >>> components(4, np.array([3]), np.array([1])).tolist()
+    [0, 1, 2, 1]
+    """
+    component = np.empty(count, np.int64)
+    _number_components(tails.astype(np.int32), heads.astype(np.int32), np.arange(count), component)
+    return component
+
+
+@kernel
+def _number_components(tails: Array, heads: Array, parent: Array, component: Array) -> None:
+    for edge in range(len(tails)):
+        one, other = find_root(parent, tails[edge]), find_root(parent, heads[edge])
+        parent[max(one, other)] = min(one, other)
+    # Every parent comes before its children, so it has its number by the time that they need it.
+    n_found = 0
+    for node in range(len(parent)):
+        is_root = parent[node] == node
+        component[node] = n_found if is_root else component[parent[node]]
+        n_found += is_root
+
+
+@step
+def find_root(parent: Array, node: int) -> int:
+    """Return the root of a union-find tree."""
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
