@@ -129,7 +129,7 @@ EACH_WAY = pytest.mark.parametrize(
         pytest.param(gs.parametric_cut, id="no guess"),
         pytest.param(guessing(guess.OVERSHOOTS, parametric.PATIENCE), id="a good guess"),
         pytest.param(guessing(np.array([0.5]), 100), id="a bad guess, mended"),
-        pytest.param(guessing(np.array([0.5]), 1.1), id="a bad guess, dropped"),
+        pytest.param(guessing(np.array([0.5]), 0.5), id="a bad guess, dropped"),
     ],
 )
 

@@ -60,12 +60,13 @@ def test_nodes_without_slope_can_be_in_always_or_never():
 
 
 def test_nodes_of_one_whole_level_are_not_parted_by_rounding():
-    tails = [0, 0, 2, 2, 2, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 6, 6, 6, 7, 7]
-    heads = [1, 5, 1, 3, 5, 0, 6, 0, 1, 2, 5, 7, 0, 6, 7, 1, 2, 7, 2, 6]
-    weights = [1, 1, 1, 1, 2, 1, 2, 1, 4, 1, 2, 2, 1, 2, 2, 1, 1, 1, 2, 2]
-    graph = gs.Graph.from_edges(8, tails, heads, weights, directed=True)
-    chain = gs.parametric_cut(graph, [1, 2, -1, -2, 3, 2, -1, -3], [3, 1, 1, 2, 3, 2, 1, 2])
-    assert chain.breakpoints.tolist() == [-1 / 3, 0, 1]
+    # In about one of a thousand such problems, rounding in the flows splits the level 0.
+    rng = np.random.default_rng(0)
+    for _ in range(5000):
+        ends, weights = rng.integers(8, size=(2, 24)), rng.integers(1, 3, 24)
+        graph = gs.Graph.from_edges(8, *ends, weights, directed=True)
+        chain = gs.parametric_cut(graph, rng.integers(-3, 4, 8), rng.integers(1, 4, 8))
+        assert np.diff(chain.breakpoints).min(initial=1) >= 1 / 24**2
 
 
 def test_a_light_node_is_not_hidden_by_a_heavy_one():
@@ -234,7 +235,7 @@ def test_a_start_is_scaled_as_the_weights_are(monkeypatch):
     # No flow can move, so the earlier one must be a maximum flow here too.
     monkeypatch.setattr("graphseg.flow.exact.maximise_flow", lambda net, _: read_sides(net))
     assert (
-        gs.unary_cut(graph.with_weights(4 * graph.weights), 4 * unary, start=cut).nodes == cut.nodes
+        gs.unary_cut(graph.with_weights(3 * graph.weights), 3 * unary, start=cut).nodes == cut.nodes
     )
 
 
