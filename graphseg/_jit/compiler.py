@@ -2,7 +2,7 @@
 
 Numba optimises each function and makes machine code of it, and does both again in each caller.
 Here that happens once, for a whole kernel. All of this rests on Numba's internals, which is why
-pyproject.toml has an upper limit on its version. The flow benchmark's `internals` shows the gain.
+pyproject.toml has an upper limit on its version. The flow benchmark's `start` shows the gain.
 """
 
 # mypy: allow-untyped-calls, disable-error-code="attr-defined, misc, assignment"
@@ -44,6 +44,9 @@ class Compiler(compiler.CompilerBase):
         """Set the parts below in place of Numba's own, and list the passes."""
         state, passes = self.state, PassManager("graphseg")
         library = _StepLibrary if state.flags.no_compile else _KernelLibrary
+        if library is _KernelLibrary:
+            # Other code, compiled since under other flags, may have changed what a call means.
+            _TYPING.forget()
         state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         state.typingctx, state.targetctx.data_model_manager = _TYPING, _MODELS
@@ -104,6 +107,10 @@ class _Remembering:
 
     def __init__(self, context: Any) -> None:
         self._context = context
+        self.forget()
+
+    def forget(self) -> None:
+        context = self._context
         self._resolve = functools.cache(lambda *call: context.resolve_function_type(*call, {}))
         self.resolve_setitem = functools.cache(context.resolve_setitem)
 

@@ -137,20 +137,22 @@ def pay_for_frozen(network: Network, blocks: Blocks) -> None:
 
 
 @kernel
-def reopen(network: Network, blocks: Blocks, solved: Array, thaw_all: bool) -> int:
-    """Thaw each frozen arc at these nodes that leads down to a lower level, or else all.
+def reopen(network: Network, blocks: Blocks, solved: Array, everything: bool) -> int:
+    """Thaw each frozen arc at these nodes that leads down to a lower level, or else `everything`.
 
-    The blocks that this joins lose their levels, and are put in `order`. Return their size.
+    The blocks that this touches lose their levels, and are put in `order`. Return their size.
     """
     level, order, side, size = blocks.level, blocks.order, network.side, 0
     for u in solved:
+        is_touched = everything
         for a in range(network.first[u], network.first[u + 1]):
             back, rise = network.reverse[a], level[network.head[a]] - level[u]
             is_out, is_in = blocks.is_frozen[a], blocks.is_frozen[back]
-            if (is_out & (thaw_all | (rise < 0))) | (is_in & (thaw_all | (rise > 0))):
+            if (is_out & (everything | (rise < 0))) | (is_in & (everything | (rise > 0))):
                 _thaw(network, blocks, a if is_out else back)
-                if side[u] != REOPENED:
-                    side[u], order[size], size = REOPENED, u, size + 1
+                is_touched = True
+        if is_touched:
+            side[u], order[size], size = REOPENED, u, size + 1
     i = 0
     while i < size:
         for a in range(network.first[order[i]], network.first[order[i] + 1]):

@@ -195,14 +195,21 @@ def _solve(arcs: Arcs, blocks: Blocks, can_guess: bool, threads: int | None) -> 
     threads = 1 if count <= LEAST_SHARE else threads or default_threads()
     if can_guess and is_worth_guessing(network, blocks):
         guess_frozen_arcs(network, blocks, threads)
-        free, patience = blocks.order[:count].copy(), PATIENCE * count
-        while count and patience > 0:
-            blocks.order[:count].sort()
-            solved, patience = blocks.order[:count].copy(), patience - count - len(free) / 50
-            _conquer_all(network, blocks, count, threads)
-            count = reopen(network, blocks, solved if patience > 0 else free, patience <= 0)
+        count = _mend_guess(network, blocks, count, threads)
     if count:
         _conquer_all(network, blocks, count, threads)
+
+
+def _mend_guess(network: Network, blocks: Blocks, count: int, threads: int) -> int:
+    """Solve and thaw in turn until all levels agree, and return 0. Or else reopen every node."""
+    free, patience = blocks.order[:count].copy(), PATIENCE * count
+    while count and patience > 0:
+        blocks.order[:count].sort()
+        solved = blocks.order[:count].copy()
+        patience -= count + len(free) / 50  # so that many small rounds end too
+        _conquer_all(network, blocks, count, threads)
+        count = reopen(network, blocks, solved, False)
+    return count and reopen(network, blocks, free, True)
 
 
 def _conquer_all(network: Network, blocks: Blocks, count: int, threads: int) -> None:
