@@ -130,9 +130,6 @@ def _relabel_globally(network: Network, scratch: Scratch, size: int) -> tuple[in
     while i < size:
         if i + 12 < size and size > FITS_IN_CACHE:
             _prefetch_ahead(network, found[i + 12], found[i + 6])
-            for a in range(first[found[i + 3]], first[found[i + 3] + 1]):
-                prefetch(height, head[a])
-                prefetch(network.residual, network.reverse[a])
         v = found[i]
         unmet = scratch.demand[i] - network.excess[v]
         i += 1
@@ -141,7 +138,7 @@ def _relabel_globally(network: Network, scratch: Scratch, size: int) -> tuple[in
         if unmet > 0:
             for a in range(first[v], first[v + 1]):
                 u = head[a]
-                if (height[u] == ASLEEP) & (network.residual[network.reverse[a]] > 0):
+                if height[u] == ASLEEP and network.residual[network.reverse[a]] > 0:
                     height[u] = height[v] + 1
                     found[size], scratch.demand[size] = u, unmet
                     size += 1
