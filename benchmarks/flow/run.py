@@ -82,10 +82,11 @@ def compare(named_instances, ours, others, error, limit):
         for peer, solver in others.items():
             if len(instance.tails) > MOST_EDGES.get(peer, np.inf):
                 continue
-            patience = max(limit, 3.5 * own.solve)
+            patience = max(limit, 6 * own.solve)
             run = measure(solver, instance, patience)
             if isinstance(run, str):
-                print(f"  {peer:26}{run}" + f" (limit {patience:.0f} s)" * (run == "too slow"))
+                over = f": stopped at {patience / own.solve:.1f}x" * (run == "too slow")
+                print(f"  {peer:26}{run}{over}")
                 continue
             ratios[name, peer] = run.solve / own.solve
             total = (run.build + run.solve) / (own.build + own.solve)
@@ -291,7 +292,7 @@ if __name__ == "__main__":
     parser.add_argument("--instances", help="run only those whose names match this pattern")
     parser.add_argument("--peers", help="likewise")
     arguments = parser.parse_args(namespace=CHOSEN)
-    warm_up = make.growing(make.neighbours(31_000))
+    warm_up = make.noisy(make.neighbours(31_000), 0.2)
     gs.parametric_cut(warm_up.graph(), warm_up.unary, 1)
     for instance in (warm_up, make.dense(make.photo(arguments.data))):
         gs.unary_cut(instance.graph(), instance.unary)
