@@ -13,10 +13,10 @@ Seed: TypeAlias = int | np.random.Generator
 
 def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """Return a read-only array that later changes to `values` cannot reach."""
-    is_sealed = (
-        isinstance(values, np.ndarray) and values.base is None and not values.flags.writeable
-    )
-    return sealed((np.asarray if is_sealed else np.array)(values, dtype=dtype, order="C"))
+    if isinstance(values, np.ndarray) and values.base is None and not values.flags.writeable:
+        array = np.asarray(values, dtype, "C")
+        return array if array is values else sealed(array)
+    return sealed(np.array(values, dtype, order="C"))
 
 
 def sealed(array: Array) -> Array:

@@ -101,25 +101,37 @@ def _charge(network: Network, blocks: Blocks, a: int, amount: float) -> None:
     offset[head], error[head] = add(offset[head], error[head], -amount)
 
 
-@kernel
 def set_pins_aside(network: Network, blocks: Blocks) -> int:
     """Bound each level, and put the free nodes in `order`. Return how many they are.
 
     A node with an infinite offset has that level from the start, and its arcs are frozen.
     """
-    level, n_free = blocks.level, 0
+    n_free = _list_free(blocks.offset, blocks.level, blocks.ceiling, blocks.order)
+    if n_free < len(blocks.level):
+        _close_pins(network, blocks)
+    return n_free
+
+
+@kernel
+def _list_free(offset: Floats, level: Floats, ceiling: Floats, order: Array) -> int:
+    n_free = 0
     for u in range(len(level)):
-        if abs(blocks.offset[u]) == np.inf:
-            level[u] = blocks.ceiling[u] = blocks.offset[u]
+        if abs(offset[u]) == np.inf:
+            level[u] = ceiling[u] = offset[u]
         else:
-            level[u], blocks.ceiling[u], blocks.order[n_free] = -np.inf, np.inf, u
+            level[u], ceiling[u], order[n_free] = -np.inf, np.inf, u
             n_free += 1
+    return n_free
+
+
+@kernel
+def _close_pins(network: Network, blocks: Blocks) -> None:
+    level = blocks.level
     for u in range(len(level)):
         if level[u] == blocks.ceiling[u]:
             for a in range(network.first[u], network.first[u + 1]):
                 if level[network.head[a]] < blocks.ceiling[network.head[a]]:
                     _close(network, blocks, a if level[u] < 0 else network.reverse[a])
-    return n_free
 
 
 @kernel

@@ -127,7 +127,7 @@ def parametric_cut(
         graph, capacities, read_only(pinned[nodes]), read_only(slopes[nodes]), strength, extremes
     )
     _solve(arcs, blocks, extremes.least_slope > 0, threads)
-    levels = np.empty(graph.n_nodes)
+    levels = np.empty(len(offsets))
     levels[nodes] = blocks.level
     return ParametricCut(sealed(levels), graph, offsets, slopes)
 
