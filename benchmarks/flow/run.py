@@ -235,11 +235,12 @@ def internals(data):
         "    graph = each.graph()\n"
         "    print(run.best_time(lambda: run.gs.unary_cut(graph, each.unary), 10))"
     )
-    ours = starting.numbers_from(program)
-    others = {"stock Numba": starting.STOCK_NUMBA, "no prefetch": starting.NO_PREFETCH}
-    for name, prelude in others.items():
-        grid, scale_free = np.divide(starting.numbers_from(prelude + program), ours)
-        print(f"{name}: seeded grid {grid:.2f}x as long, scale-free {scale_free:.2f}x")
+    preludes = {"": "", "stock Numba": starting.STOCK_NUMBA, "no prefetch": starting.NO_PREFETCH}
+    # Processes differ by more than prefetching gains, so each variant has several.
+    runs = [[starting.numbers_from(each + program) for each in preludes.values()] for _ in range(3)]
+    ours, *others = np.min(runs, axis=0)
+    for name, times in zip(list(preludes)[1:], others, strict=True):
+        print("{}: seeded grid {:.2f}x as long, scale-free {:.2f}x".format(name, *times / ours))
 
 
 def denoising(data, weight=0.07):

@@ -63,8 +63,8 @@ def suits_trees(network: Network) -> bool:
 def grow_trees(network: Network, threads: int | None = None) -> bool:
     """Make the flow a maximum one, or give up.
 
-    Strips of nodes, which fit the cache, are solved apart. Then their trees meet at the seams:
-    first within each thread's share of the strips, and last between the shares.
+    Strips of nodes, which fit the cache, are solved apart. Then they are joined in pairs, and
+    those in pairs again, and each time the trees meet at the seam.
     """
     n_nodes, threads = len(network.excess), threads or default_threads()
     parts = strips(n_nodes, max(STRIP, SPANS * longest_span(network)))
@@ -86,18 +86,17 @@ def grow_trees(network: Network, threads: int | None = None) -> bool:
         nodes = np.arange(strip.start, strip.stop, dtype=np.uint32)
         mend(strip, nodes[: _plant(network, shared, nodes)], GROWING_STEPS)
 
-    def join(part: range, _: object = None) -> None:
+    def join(part: range, _: Array) -> None:
         is_inner = (np.minimum(tails, heads) >= part.start) & (np.maximum(tails, heads) < part.stop)
         inner = np.flatnonzero(is_inner & is_closed)
         network.residual[seams[inner]], is_closed[inner] = closed[inner], False
         mend(part, heads[inner], MENDING_STEPS)
 
     run_tasks(solve, parts, len(network.head), threads)
-    if 1 < threads < len(parts):
-        shares = np.array_split(np.arange(len(parts)), threads)
-        runs = [range(parts[share[0]].start, parts[share[-1]].stop) for share in shares]
-        run_tasks(join, runs, len(network.head), threads)
-    join(range(n_nodes))
+    while len(parts) > 1:
+        pairs = (parts[i : i + 2] for i in range(0, len(parts), 2))
+        parts = [range(pair[0].start, pair[-1].stop) for pair in pairs]
+        run_tasks(join, parts, len(network.head), threads)
     return not unfinished
 
 
