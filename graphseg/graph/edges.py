@@ -64,16 +64,16 @@ def tidied(tails: Array, heads: Array, directed: bool, columns: list[Array]) -> 
         return [tails, heads, *columns]
     if not directed:
         tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
-    order = _stable_order(heads)
-    order = order[_stable_order(tails[order])]
-    tails, heads = tails[order], heads[order]
-    is_first = np.r_[True, (tails[1:] != tails[:-1]) | (heads[1:] != heads[:-1])]
-    repeats = np.flatnonzero(~is_first)
-    order, rows, into = order[is_first], order[repeats], repeats - np.arange(1, len(repeats) + 1)
+    order = _sorted_by(tails, _sorted_by(heads, np.arange(len(heads))))
+    tails, heads = tails.take(order), heads.take(order)
+    repeats = 1 + np.flatnonzero((tails[1:] == tails[:-1]) & (heads[1:] == heads[:-1]))
+    rows, into = order[repeats], repeats - np.arange(1, len(repeats) + 1)
+    if len(repeats):
+        tails, heads, order = (np.delete(each, repeats) for each in (tails, heads, order))
     # The weights are often an attribute too, and stay one array.
     distinct = {id(column): column for column in columns}
     sums = {key: sealed(_added(x[order], into, x[rows])) for key, x in distinct.items()}
-    return [sealed(tails[is_first]), sealed(heads[is_first]), *(sums[id(x)] for x in columns)]
+    return [sealed(tails), sealed(heads), *(sums[id(x)] for x in columns)]
 
 
 def link_edges(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tuple[Arcs, Array]:
@@ -122,13 +122,23 @@ def _keys(n_nodes: int, tails: Array, heads: Array) -> Array:
     return tails.astype(np.int64) * n_nodes + heads.astype(np.int64, copy=False)
 
 
-def _stable_order(ends: Array) -> Array:
-    """Return a stable argsort. NumPy sorts numbers with their indices packed in far sooner."""
-    packed = np.arange(len(ends), dtype="<i8")
-    packed.view("<i4")[1::2] = ends
-    packed.sort()
-    packed &= 2**32 - 1
-    return packed
+def _sorted_by(ends: Array, order: Array) -> Array:
+    """Sort some edges by one of their ends, keeping the order of equals, by counting."""
+    result, free = np.empty_like(order), np.zeros(int(ends.max()) + 2, np.uint32)
+    _count_into(read_only(ends), order, free, result)
+    return result
+
+
+@kernel
+def _count_into(ends: Array, order: Array, free: Array, result: Array) -> None:
+    for edge in range(len(ends)):
+        free[np.uint32(ends[edge] + 1)] += 1
+    for node in range(len(free) - 1):
+        free[node + 1] += free[node]
+    for edge in order:
+        end = np.uint32(ends[edge])
+        result[free[end]] = edge
+        free[end] += 1
 
 
 def _added(sums: Array, into: Array, values: Array) -> Array:
