@@ -202,7 +202,8 @@ if __name__ == "__main__":
         "global": global_cut,
     }
     warm_up()
-    for part in sys.argv[2:] or [*parts, *(f"large:{kind}" for kind in instances.LARGE)]:
+    # The large ones come first, since a child's peak memory starts at its parent's.
+    for part in sys.argv[2:] or [*(f"large:{kind}" for kind in instances.LARGE), *parts]:
         if part.startswith("large:"):
             # A process of its own shows the peak memory.
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
