@@ -76,7 +76,7 @@ def second_exceeds(weights: Any, masses: Floats, sigma: float, most_dense: int) 
     sums, dense = matrix.sum(axis=1), matrix.toarray(order="F")
     if not (sums.sum() < 0 < degrees.min()):
         return False
-    mend = sums * np.sqrt(-2 / sums.sum() if sums.sum() else 0)
+    mend = sums * np.sqrt(-2 / sums.sum())
     if (mend**2 / degrees).sum() > 4 * len(masses):  # more than the allowance covers
         return False
     dense = scipy.linalg.blas.dsyr(1.0, mend, a=dense, overwrite_a=True)
