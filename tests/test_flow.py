@@ -47,6 +47,22 @@ def test_the_smallest_floats_are_not_lost(weight, term):
     assert gs.unary_cut(graph, [0, term]).nodes == {0, 1}
 
 
+@pytest.mark.parametrize("unit", [2.0**-1074, 2.0**-1030, 2.0**-1000, 2.0**-945])
+def test_flows_levels_and_proofs_hold_when_every_weight_is_tiny(unit):
+    path = gs.Graph.from_edges(3, [0, 1], [1, 2], [3 * unit, 2 * unit])
+    assert gs.max_flow(path, 0, 2).edge_flows.tolist() == [2 * unit] * 2
+    gs.unary_cut(path, [-unit, 0, unit]).verify()
+    chain = gs.parametric_cut(path, [0, 8 * unit, 20 * unit], 1)
+    assert chain.levels.tolist() == [3 * unit, 7 * unit, 18 * unit]
+    chain.verify()
+    gs.parametric_cut(path, [0, 0, unit], 7).verify()
+
+
+def test_tiny_levels_of_steep_slopes_stay_apart():
+    chain = gs.parametric_cut(np.array([[0, 1], [1, 0]]) * 2.0**-70, [0, 2.0**-67], 2.0**950)
+    assert chain.levels.tolist() == [2.0**-1020, 7 * 2.0**-1020]
+
+
 def test_a_node_without_slope_joins_only_when_it_must():
     chain = gs.parametric_cut(nx.path_graph(3), offset=[0, 0, 7], slope=[3, 0, 3])
     assert chain.levels.tolist() == [1 / 3, 2, 2]

@@ -7,6 +7,8 @@ saturates, meets that bound and is therefore a minimiser. If b[i] = level[i]·sl
 one flow proves this for every λ at once.
 """
 
+import math
+
 import numpy as np
 
 from graphseg._arrays import Array, Floats, sealed
@@ -80,6 +82,7 @@ def check_certificate(
     pinned = np.isinf(offset)
     scale = np.abs(np.where(pinned, 0, offset)) + np.abs(target)
     tolerance = noise + LOCAL_TOLERANCE * scale + GLOBAL_TOLERANCE * scale[finite].sum()
+    tolerance += math.ulp(0) * (1 + slope[finite]).sum()  # a level may have underflowed
     bad = (levels < np.inf) & (balance - target > tolerance)
     bad |= (levels > -np.inf) & (target - balance > tolerance)
     bad |= ~finite & ~pinned & (slope > 0)

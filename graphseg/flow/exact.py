@@ -49,8 +49,8 @@ class Rounded(NamedTuple):
 
 def rounded(arcs: Arcs, capacities: Array, unary: Array, strength: float, sign: int = 1) -> Rounded:
     """Round a problem to integers, with no flow yet."""
-    strength = max(strength or 1.0, 2.0**-900)  # or 2**shift could overflow
-    shift = BITS - math.frexp(strength)[1]
+    strength = strength or 1.0
+    shift = min(BITS - math.frexp(strength)[1], 1074)  # no float is finer than 2**-1074
     residual, whole_arcs = _to_units(capacities, 1, shift, strength)
     # A term of twice the strength decides its node as surely as a larger one.
     excess, whole_terms = _to_units(unary, -sign, shift, 2 * strength)
@@ -125,6 +125,8 @@ def _to_units(values: Array, sign: int, shift: int, bound: float) -> tuple[Array
     if values.dtype.kind == "i" and 0 <= shift < BITS:
         _truncate(read_only(values), sign << shift, math.ceil(2 * bound), units)
         return units, True
+    if shift > 1000:  # 2**shift could overflow, so scale in two steps
+        return _to_units(values.clip(-bound, bound) * 2.0**100, sign, shift - 100, bound * 2.0**100)
     floats = read_only(values.astype(np.float64, copy=False))
     return units, _truncate(floats, sign * 2.0**shift, float(bound), units)
 

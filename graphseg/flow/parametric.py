@@ -25,6 +25,8 @@ from graphseg.graph.weights import are_multiples, as_exact_floats
 SHARES, LEAST_SHARE = 64, 1000
 # A guess is dropped once mending it has solved each node this many times over.
 PATIENCE = 3.0
+# Levels near the least float would pass for one, so such a problem is solved enlarged.
+FAINT, GAIN = 2.0**-700, 2.0**400
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -122,13 +124,18 @@ def parametric_cut(
             f"but node {graph.nodes[node]!r} has {slopes[node]}"
         )
     capacities, pinned, strength = without_infinite_arcs(graph, offsets)
-    arcs, capacities, nodes = localised(graph.arcs, sealed(as_exact_floats(capacities, "weights")))
+    capacities = as_exact_floats(capacities, "weights")
+    is_faint = 0 < strength + extremes.largest_offset < FAINT * extremes.most_slope
+    if is_faint:
+        capacities, pinned, strength = capacities * GAIN, pinned * GAIN, strength * GAIN
+        extremes = extremes._replace(largest_offset=extremes.largest_offset * GAIN)
+    arcs, capacities, nodes = localised(graph.arcs, sealed(capacities))
     blocks = _new_blocks(
         graph, capacities, read_only(pinned[nodes]), read_only(slopes[nodes]), strength, extremes
     )
     _solve(arcs, blocks, extremes.least_slope > 0, threads)
     levels = np.empty(len(offsets))
-    levels[nodes] = blocks.level
+    levels[nodes] = blocks.level / GAIN if is_faint else blocks.level
     return ParametricCut(sealed(levels), graph, offsets, slopes)
 
 
