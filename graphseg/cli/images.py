@@ -40,13 +40,11 @@ def configure_figure(parser: argparse.ArgumentParser) -> None:
         metavar=("TOP", "LEFT", "BOTTOM", "RIGHT"),
         help="the figure lies within these pixels",
     )
-    add("--features", type=Path, metavar="NPY", help="your own features, per pixel or per patch")
-    add(
-        "--model",
+    _add_model(
+        add,
         type=_model,
         help="dinov2 (more accurate; downloads 88 MB once), or a file that you fitted",
     )
-    add("--weights", type=Path, metavar="FOLDER", help="DINOv2's weights, in place of a download")
     _add_inputs(parser)
     parser.set_defaults(run=_run, command="figure")
 
@@ -74,9 +72,7 @@ def configure_segment(parser: argparse.ArgumentParser) -> None:
         metavar="Z,Y,X",
         help="a pixel's size along each axis (default: what the file declares)",
     )
-    add("--features", type=Path, metavar="NPY", help="your own features, per pixel or per patch")
-    add("--model", type=str.lower, choices=["dinov2"], help="better on photos; downloads 88 MB")
-    add("--weights", type=Path, metavar="FOLDER", help="DINOv2's weights, in place of a download")
+    _add_model(add, type=str.lower, choices=["dinov2"], help="better on photos; downloads 88 MB")
     _add_inputs(parser)
     parser.set_defaults(run=_run, command="segment")
 
@@ -94,6 +90,12 @@ def _add_method(parser: argparse.ArgumentParser, paper: str) -> Any:
     add = parser.add_argument_group("method").add_argument
     add("--method", choices=["default", "paper"], default="default", help=f"paper is {paper}")
     return add
+
+
+def _add_model(add: Any, **model: Any) -> None:
+    add("--features", type=Path, metavar="NPY", help="your own features, per pixel or per patch")
+    add("--model", **model)
+    add("--weights", type=Path, metavar="FOLDER", help="DINOv2's weights, in place of a download")
 
 
 def _add_inputs(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from graphseg.costs.algebra import (
 )
 from graphseg.costs.form import Form
 from graphseg.costs.program import run
-from graphseg.graph.components import components
+from graphseg.graph.components import components_inside
 from graphseg.graph.core import Graph
 
 # 0.6·10 is not 6 in floats. A limit is met if it fails by at most this share of its terms.
@@ -39,8 +39,7 @@ def connected() -> Connected:
 
 def is_connected(graph: Graph, mask: Mask) -> bool:
     """Tell whether a set induces a connected subgraph, as the empty set does."""
-    inside = graph.inside(mask)
-    found = components(graph.n_nodes, graph.tails[inside], graph.heads[inside])[mask]
+    found = components_inside(graph, mask)[mask]
     return bool((found == found[:1]).all())
 
 

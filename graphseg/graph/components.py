@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from graphseg._arrays import Array
+from graphseg._arrays import Array, Mask
 from graphseg._jit import kernel, step
+from graphseg.graph.core import Graph
 
 
 def components(count: int, tails: Array, heads: Array) -> Array:
@@ -17,6 +18,12 @@ def components(count: int, tails: Array, heads: Array) -> Array:
     component = np.empty(count, np.int64)
     _number_components(tails.astype(np.int32), heads.astype(np.int32), np.arange(count), component)
     return component
+
+
+def components_inside(graph: Graph, mask: Mask) -> Array:
+    """Label the connected parts of a set; each node outside it is a part of its own."""
+    inside = graph.inside(mask)
+    return components(graph.n_nodes, graph.tails[inside], graph.heads[inside])
 
 
 @kernel

@@ -7,7 +7,7 @@ from scipy import special
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs import Cost, cut, mass
-from graphseg.graph.components import components
+from graphseg.graph.components import components_inside
 from graphseg.image.figure.features import RegionFeatures
 from graphseg.image.figure.hypothesis import has_choice
 from graphseg.image.figure.saliency import Saliency
@@ -32,7 +32,7 @@ def proposals(graph: SuperpixelGraph, saliency: Saliency) -> Mask:
     for cost in costs:
         sets = chain(cost, graph, include=include, exclude=exclude).masks
         for nodes in _thinned(sets, saliency.regions.areas):
-            parts = _parts(graph, nodes)
+            parts = components_inside(graph, nodes)
             if include.any():  # the user has said which objects are meant
                 pool.append(np.isin(parts, parts[include]))
             else:
@@ -67,12 +67,6 @@ def _thinned(sets: Iterable[Mask], areas: Floats) -> Iterator[Mask]:
         if (area := float(areas @ nodes)) >= least:
             yield nodes
             least = area * _GROWTH + _SMALLEST
-
-
-def _parts(graph: SuperpixelGraph, nodes: Mask) -> Array:
-    """Label the connected parts of a set; each node outside it is a part of its own."""
-    inside = graph.inside(nodes)
-    return components(graph.n_nodes, graph.tails[inside], graph.heads[inside])
 
 
 def overlaps(sets: Array, others: Array, areas: Floats) -> Floats:
