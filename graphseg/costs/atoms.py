@@ -109,10 +109,10 @@ def from_function(function: Callable[[Graph, Mask], float]) -> Cost:
 def _weights(graph: Graph, weight: str | None) -> Floats:
     # Unlike the graph's own weights, an attribute may be negative.
     if name := weight_name(graph.edge_attributes, weight):
-        return graph.edge_attributes[name].astype(np.float64, copy=False)
-    return (graph if weight is None else graph.with_weights(weight)).weights.astype(
-        np.float64, copy=False
-    )
+        weights = graph.edge_attributes[name]
+    else:
+        weights = (graph if weight is None else graph.with_weights(weight)).weights
+    return weights.astype(np.float64, copy=False)
 
 
 def _cut(graph: Graph, weight: str | None) -> Form:

@@ -38,10 +38,8 @@ FITS_IN_CACHE = 2000
 
 def maximise_flow(network: Network, margin: int | None = None) -> None:
     """Make the flow of a whole network a maximum one. Given a `margin`, `read_cut` with it."""
-    nodes, margin = (
-        np.arange(len(network.excess), dtype=np.uint32),
-        -1 if margin is None else margin,
-    )
+    nodes = np.arange(len(network.excess), dtype=np.uint32)
+    margin = -1 if margin is None else margin
     run_task(
         lambda stop: _maximise(network, nodes, new_scratch(len(nodes), stop), margin),
         len(network.head),
@@ -138,6 +136,7 @@ def _relabel_globally(network: Network, scratch: Scratch, size: int) -> tuple[in
         if unmet > 0:
             for a in range(first[v], first[v + 1]):
                 u = head[a]
+                # Here `and` pays: most nodes are awake, and their residuals need not be loaded.
                 if height[u] == ASLEEP and network.residual[network.reverse[a]] > 0:
                     height[u] = height[v] + 1
                     found[size], scratch.demand[size] = u, unmet

@@ -219,12 +219,8 @@ def _grow(network: Network, state: _State, u: int) -> int:
 @step
 def _augment(network: Network, state: _State, bridge: int) -> int:
     """Send all that fits from root to root over a bridge. Return the steps taken."""
-    head, reverse, residual, excess = (
-        network.head,
-        network.reverse,
-        network.residual,
-        network.excess,
-    )
+    head, reverse = network.head, network.reverse
+    residual, excess = network.residual, network.excess
     source, amount, n_fed = _climb(
         network, state, head[reverse[bridge]], SOURCE_SIDE, residual[bridge], 0
     )

@@ -46,13 +46,12 @@ def induced(arcs: Arcs, nodes: Array, usable: Array) -> tuple[Arcs, Array]:
 
 def localised(arcs: Arcs, capacities: Array) -> tuple[Arcs, Array, Array | slice]:
     """Renumber the nodes if that speeds up a flow. Return arcs, capacities and the old numbers."""
-    n_nodes = len(arcs.first) - 1
-    if not _is_scattered(arcs) or not _order_breadth_first(
-        arcs, nodes := np.empty(n_nodes, np.uint32), np.zeros(n_nodes, bool)
-    ):
-        return arcs, capacities, slice(None)
-    arcs, old = induced(arcs, nodes, capacities)
-    return arcs, sealed(capacities[old]), nodes
+    if _is_scattered(arcs):
+        nodes = np.empty(len(arcs.first) - 1, np.uint32)
+        if _order_breadth_first(arcs, nodes, np.zeros(len(nodes), bool)):
+            arcs, old = induced(arcs, nodes, capacities)
+            return arcs, sealed(capacities[old]), nodes
+    return arcs, capacities, slice(None)
 
 
 def _is_scattered(arcs: Arcs) -> bool:

@@ -157,13 +157,13 @@ class Graph:
         counts = np.broadcast_to(np.int64(1), len(u)) if given is None else as_numbers(given)
         edges.check_lengths(len(u), [values, counts, *columns.values()])
         check_weights(values, lambda edge: repr((names[u[edge]], names[v[edge]])))
-        merged = edges.tidied(u, v, directed, [values, counts, *columns.values()])
-        if len(merged[0]) < len(u) or given is not None:
-            fields["multiplicities"] = merged[3]
-        columns = dict(zip(columns, merged[4:], strict=True))
-        return cls(
-            names, merged[0], merged[1], merged[2], directed, node_attributes, columns, **fields
+        u, v, values, merged_counts, *merged = edges.tidied(
+            u, v, directed, [values, counts, *columns.values()]
         )
+        if len(merged_counts) < len(counts) or given is not None:
+            fields["multiplicities"] = merged_counts
+        columns = dict(zip(columns, merged, strict=True))
+        return cls(names, u, v, values, directed, node_attributes, columns, **fields)
 
     @property
     def n_nodes(self) -> int:
