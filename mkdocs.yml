@@ -21,7 +21,10 @@ nav:
       - command-line.md
       - api.md
       - theory.md
-      - benchmarks.md
+      - benchmarks/index.md
+      - benchmarks/flows.md
+      - benchmarks/proofs.md
+      - benchmarks/partitions.md
       - architecture.md
       - references.md
 plugins:
