@@ -37,10 +37,12 @@ def located(error: Exception, place: object) -> ValueError:
 class InfeasibleError(ValueError):
     """No set or partition with a finite cost meets the constraints, or none was found.
 
-    Attributes
+    Parameters
     ----------
+    message : str
+        It starts with "no set meets" if that was proved, and otherwise with "no set was found".
     is_proved : bool
-        Whether there is certainly none.
+        Whether there is certainly no solution. It is kept as an attribute.
     """
 
     def __init__(self, message: str, is_proved: bool = False) -> None:

@@ -33,11 +33,30 @@ class Expression:
         return self.program
 
     def leaves(self) -> Iterator["Cost"]:
-        """Yield the distinct numbers, atoms and functions in this expression."""
+        """Yield the leaves of this expression.
+
+        Yields
+        ------
+        Cost
+            Each distinct number, atom and function.
+        """
         return (entry for entry in self.program if isinstance(entry, Cost))
 
     def fold(self, on_leaf: Callable[[Any], Any], on_step: Callable[..., Any]) -> Any:
-        """Compute something from the leaves up. `on_step` is given a symbol and its operands."""
+        """Compute something from the leaves up.
+
+        Parameters
+        ----------
+        on_leaf : callable
+            Gives the result for a leaf.
+        on_step : callable
+            Gives the result for an operator, from its symbol and the results for its operands.
+
+        Returns
+        -------
+        object
+            The result for the whole expression.
+        """
         return run(self.program, on_leaf, lambda kind, *operands: on_step(kind[1], *operands))
 
     def __eq__(self, other: object) -> Any:
@@ -59,9 +78,13 @@ class Cost(Expression):
     """A function of a set S of nodes, written without reference to any graph.
 
     Costs combine with each other and with numbers by ``+ - * / **``, `abs`, `sqrt`, `log`,
-    `minimum` and `maximum`, and ``~c`` is c on the complement of S. A cost is +inf where it is
-    undefined, as a ratio is where its denominator is not positive. So is every cost with such a
-    part, except a minimum. ``<=``, ``>=`` and ``==`` make constraints.
+    `minimum` and `maximum`, and ``~c`` is c on the complement of S. Comparing costs with ``<=``,
+    ``>=`` or ``==`` makes a constraint. A cost is immutable, compares and pickles by value, and
+    prints as its formula.
+
+    A cost is +inf where it is undefined, as a ratio is where its denominator is not positive. So is
+    every cost that has such a part, except a minimum. A fractional power is undefined for a
+    negative base, and ``c ** -p`` means ``1 / c ** p``.
 
     Examples
     --------
@@ -130,7 +153,27 @@ class Cost(Expression):
     __hash__ = Expression.__hash__
 
     def subject_to(self, *constraints: "Constraint | bool") -> "Cost":
-        """Return this cost on the sets that meet the constraints; on all others it is +inf.
+        """Restrict this cost to the sets that meet some constraints.
+
+        A comparison is met where both its sides are defined and it fails by at most 2⁻⁴⁶ of the
+        size that they would have if their terms did not cancel. This allows for the rounding of
+        constants such as 0.6.
+
+        Parameters
+        ----------
+        *constraints : Inequality, Equality or connected()
+            The constraints, as separate arguments. Python's ``and`` and ``or`` cannot join them.
+            ``~constraint`` applies one to the complement of the set.
+
+        Returns
+        -------
+        Cost
+            The same cost where every constraint is met, and +inf elsewhere.
+
+        Raises
+        ------
+        TypeError
+            If an argument is not a constraint. ``a != b`` is not one.
 
         Examples
         --------
@@ -155,7 +198,7 @@ class Cost(Expression):
 
     @property
     def constraints(self) -> tuple["Constraint", ...]:
-        """What `subject_to` has added to it, or to any part that it cannot do without."""
+        """The constraints on this cost, and on its parts outside a minimum or a sum over parts."""
         return tuple(dict.fromkeys(self._parted.constraints))
 
     @functools.cached_property
@@ -281,14 +324,32 @@ class Comparison(Compound):
 
 
 class Inequality(Comparison):
-    """``left <= right``."""
+    """The constraint or claim ``left <= right``. Make one by comparing costs with ``<=`` or ``>=``.
+
+    Parameters
+    ----------
+    symbol : str
+        Always "≤".
+    operands : tuple of Cost
+        The lesser side and the greater, which are also `left` and `right`.
+    """
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"'{self}' has no truth value without a graph, and cannot be chained")
 
 
 class Equality(Comparison):
-    """``left == right``. As a truth value it is false, since the two formulas differ."""
+    """The constraint or claim ``left == right``. Make one by comparing two costs with ``==``.
+
+    Its truth value is False, since the two formulas differ. For equal formulas ``==`` gives True.
+
+    Parameters
+    ----------
+    symbol : str
+        Always "=".
+    operands : tuple of Cost
+        The two sides, which are also `left` and `right`.
+    """
 
     def __bool__(self) -> bool:
         return False

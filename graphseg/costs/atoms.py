@@ -14,12 +14,25 @@ from graphseg.graph.weights import as_numbers
 
 
 def cut(weight: str | None = None) -> Cost:
-    """The weight of the edges that leave S.
+    """The total weight of the edges that leave S.
+
+    In a directed graph, only the arcs from S to its complement count. A set that cuts an edge of
+    infinite weight costs +inf.
 
     Parameters
     ----------
     weight : str, optional
-        An edge attribute, of any sign, to use in place of the graph's weights.
+        The name of an edge attribute, of any sign, to use in place of the graph's weights.
+
+    Returns
+    -------
+    Cost
+        The weight of the cut.
+
+    Raises
+    ------
+    TypeError
+        If `weight` is not a name.
 
     Examples
     --------
@@ -30,15 +43,27 @@ def cut(weight: str | None = None) -> Cost:
 
 
 def volume(weight: str | None = None, *, loops_twice: bool = False) -> Cost:
-    """The sum of the degrees in S, or of the out-degrees if directed.
+    """The sum of the weighted degrees in S, or of the out-degrees if the graph is directed.
+
+    It can only be used on a graph whose weights are all finite.
 
     Parameters
     ----------
     weight : str, optional
-        As for `cut`.
+        The name of an edge attribute, of any sign, to use in place of the graph's weights.
     loops_twice : bool
-        Count an undirected loop at both its ends, as modularity does. By default it counts once,
-        as in a row sum of the weight matrix.
+        Whether an undirected loop counts at both its ends, as in modularity. By default it counts
+        once, as in a row sum of the weight matrix.
+
+    Returns
+    -------
+    Cost
+        The volume of the set.
+
+    Raises
+    ------
+    TypeError
+        If `weight` is not a name.
 
     Examples
     --------
@@ -49,12 +74,28 @@ def volume(weight: str | None = None, *, loops_twice: bool = False) -> Cost:
 
 
 def within(weight: str | None = None, *, loops_twice: bool = False) -> Cost:
-    """The sum of the weights over ordered pairs inside S, which is volume - cut.
+    """The sum of the weights over ordered pairs of nodes in S, which equals volume - cut.
+
+    An undirected edge inside S therefore counts twice, and an arc once. It can only be used on a
+    graph whose weights are all finite.
 
     Parameters
     ----------
-    weight, loops_twice
-        As for `volume`.
+    weight : str, optional
+        The name of an edge attribute, of any sign, to use in place of the graph's weights.
+    loops_twice : bool
+        Whether an undirected loop counts at both its ends, as in modularity. By default it counts
+        once, as in a row sum of the weight matrix.
+
+    Returns
+    -------
+    Cost
+        The weight inside the set.
+
+    Raises
+    ------
+    TypeError
+        If `weight` is not a name.
 
     Examples
     --------
@@ -67,6 +108,11 @@ def within(weight: str | None = None, *, loops_twice: bool = False) -> Cost:
 def size() -> Cost:
     """The number of nodes in S.
 
+    Returns
+    -------
+    Cost
+        The size of the set.
+
     Examples
     --------
     >>> cut() - 2 * size()
@@ -76,7 +122,24 @@ def size() -> Cost:
 
 
 def mass(values: NodeValues) -> Cost:
-    """The sum over S of a node attribute, a mapping (0 for a node left out) or an array.
+    """The sum over S of a number on each node.
+
+    Parameters
+    ----------
+    values : str, mapping, pandas Series or array_like
+        The name of a node attribute, a mapping from nodes to numbers, or an array in node order. A
+        node that a mapping leaves out has 0. The numbers are finite, and may have any sign.
+
+    Returns
+    -------
+    Cost
+        The mass of the set.
+
+    Raises
+    ------
+    ValueError
+        If an array does not hold real numbers. Whether the values fit a graph is checked when the
+        cost is used on it.
 
     Examples
     --------
@@ -89,14 +152,22 @@ def mass(values: NodeValues) -> Cost:
 
 
 def atom(name: str, form: Callable[[Graph], Form]) -> Cost:
-    """Make a new atom, which is solved by whatever its structure allows.
+    """Make a new atom from its terms on nodes, edges and groups.
+
+    The solver reads the structure of those terms, so the atom has the same methods and guarantees
+    as a built-in one.
 
     Parameters
     ----------
     name : str
-        How it prints.
-    form : function
-        Given a `Graph`, returns the atom's terms on it.
+        The name under which the atom prints.
+    form : callable
+        Takes a `Graph`, and returns the atom's terms on it as a `Form`.
+
+    Returns
+    -------
+    Cost
+        The atom.
 
     Examples
     --------
@@ -107,7 +178,20 @@ def atom(name: str, form: Callable[[Graph], Form]) -> Cost:
 
 
 def from_function(function: Callable[[Graph, Mask], float]) -> Cost:
-    """Any function of a `Graph` and a mask. It is evaluated and searched, but never certified.
+    """Make a cost from any Python function of a set.
+
+    The solver can only call such a cost, so it searches by moving single nodes and proves nothing.
+    Prefer `atom` if the function is a sum over nodes, edges or groups.
+
+    Parameters
+    ----------
+    function : callable
+        Takes a `Graph` and a boolean mask of the set in node order, and returns a number.
+
+    Returns
+    -------
+    Cost
+        The function as a cost, which combines with all others.
 
     Examples
     --------

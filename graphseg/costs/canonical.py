@@ -196,15 +196,32 @@ class Canonical:
 def evaluate(
     cost: Cost, graph: GraphLike, nodes: NodeSet, *, weight: str | None = "weight"
 ) -> float:
-    """Return the value of a cost on a set of nodes, correctly rounded; +inf if it is undefined.
+    """Return the value of a cost on a set of nodes.
+
+    The value is computed in exact rationals, with logarithms and roots to 80 digits, and rounded
+    once.
 
     Parameters
     ----------
     cost : Cost
-    graph : graph
-    nodes : iterable of names, or boolean mask
+        The cost to evaluate.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes.
+    nodes : iterable of nodes, or bool array
+        The set, by name or as a mask in node order.
     weight : str or None
-        The edge attribute that holds the weights.
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
+
+    Returns
+    -------
+    float
+        The value; +inf if the cost is undefined on the set, or the set fails a constraint.
+
+    Raises
+    ------
+    ValueError
+        If a node is unknown, or the cost does not fit the graph, as when it names a missing
+        attribute.
 
     Examples
     --------

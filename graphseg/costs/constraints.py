@@ -24,9 +24,16 @@ ALLOWANCE = 2.0**-46
 
 
 def connected() -> Connected:
-    """The constraint that edges inside S, of any weight or direction, join all its nodes.
+    """The constraint that S induces a connected subgraph.
 
-    ``~connected()`` asks the same of the complement.
+    Every edge inside S counts, whatever its weight or direction. Enumeration and the search respect
+    this constraint, but it does not raise the other methods' lower bounds. Inside a `minimum`, only
+    enumeration can prove a result that depends on it.
+
+    Returns
+    -------
+    constraint
+        An argument for `Cost.subject_to`. ``~connected()`` asks the same of the complement.
 
     Examples
     --------

@@ -15,21 +15,25 @@ Terms: TypeAlias = Floats | float
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
 class Form:
-    """A constant, plus a term for each node, edge and group that depends on where it lies.
+    """The terms of an atom on one graph: what each node, edge and group adds to the cost of S.
 
-    The terms of nodes and edges are arrays over them, or one number for all. The complement has
-    terms of its own so that nothing needs subtracting: an empty sum is then exactly zero.
+    Terms on nodes are arrays in the order of ``graph.nodes``, and terms on edges are arrays in the
+    order of ``graph.tails`` and ``graph.heads``. One number stands for the same term everywhere.
+    Only `cut` may be infinite. The complement has terms of its own so that nothing needs
+    subtracting: an empty sum is then exactly zero.
 
-    Attributes
+    Parameters
     ----------
-    nodes, other_nodes
-        What a node adds if it is in S, and if it is not.
-    cut
+    constant : float
+        What every set pays.
+    nodes, other_nodes : array or float
+        What a node adds if it is in S, and what it adds if it is not.
+    cut : array or float
         What an edge adds if it leaves S.
-    edges, other_edges
-        What an edge adds if both its ends are in S, and if neither is.
+    edges, other_edges : array or float
+        What an edge adds if both its ends are in S, and what it adds if neither is.
     groups : Groups, optional
-        What a group of nodes adds, by how many of them are in S.
+        What each group of nodes adds, according to how many of its members are in S.
 
     Examples
     --------
@@ -46,7 +50,20 @@ class Form:
     groups: Groups | None = None
 
     def value(self, graph: Graph, mask: Mask) -> float:
-        """Return the sum for one set."""
+        """Add up the terms that one set pays, in floats.
+
+        Parameters
+        ----------
+        graph : Graph
+            The graph that the terms belong to.
+        mask : bool array
+            The set, in node order.
+
+        Returns
+        -------
+        float
+            Their sum.
+        """
         total = self.constant + _sum(self.nodes, mask) + _sum(self.other_nodes, ~mask)
         if has_any(self.cut):
             total += _sum(self.cut, graph.leaving(mask))
@@ -56,7 +73,20 @@ class Form:
         return float(total + (self.groups.paid(mask).sum() if self.groups else 0))
 
     def paid(self, graph: Graph, mask: Mask) -> Floats:
-        """Return the terms that a set pays, one by one."""
+        """List the terms that one set pays.
+
+        Parameters
+        ----------
+        graph : Graph
+            The graph that the terms belong to.
+        mask : bool array
+            The set, in node order.
+
+        Returns
+        -------
+        float array
+            The terms, not yet added up.
+        """
         where: dict[str, Callable[[], Any]] = {
             "constant": lambda: np.ones(1, bool),
             "nodes": lambda: mask,
@@ -70,7 +100,20 @@ class Form:
         return np.concatenate([on_groups, *(np.broadcast_to(x, len(at))[at] for x, at in fields)])
 
     def by_ends(self, graph: Graph, complemented: bool) -> Iterator[tuple[bool, bool, Terms]]:
-        """Yield what an edge adds, by whether its tail and its head are in the set."""
+        """Yield the terms on edges, by which of an edge's ends are in the set.
+
+        Parameters
+        ----------
+        graph : Graph
+            The graph that the terms belong to.
+        complemented : bool
+            Whether the form is taken on the complement of the set.
+
+        Yields
+        ------
+        tuple
+            Whether the tail is in the set, whether the head is, and what such an edge adds.
+        """
         entering = 0.0 if graph.directed else self.cut
         table = {(1, 1): self.edges, (0, 0): self.other_edges, (1, 0): self.cut, (0, 1): entering}
         for (tail, head), terms in table.items():
@@ -78,7 +121,18 @@ class Form:
                 yield tail != complemented, head != complemented, terms
 
     def restricted(self, nodes: Mask, edges: Mask) -> Self:
-        """Return the terms of some nodes and edges only, and of the groups within those nodes."""
+        """Keep the terms of a subgraph.
+
+        Parameters
+        ----------
+        nodes, edges : bool array
+            The nodes and the edges to keep.
+
+        Returns
+        -------
+        Form
+            Their terms, and those of the groups that lie within those nodes.
+        """
         kept = {
             "nodes": nodes,
             "other_nodes": nodes,
@@ -115,13 +169,30 @@ class Form:
         )
 
     def terms(self) -> dict[str, Any]:
-        """Return the terms of each field, by its name. "groups" is there only if there are any."""
+        """Return the terms by field.
+
+        Returns
+        -------
+        dict
+            The terms under each field's name. "groups" is there only if there are any.
+        """
         fields = attrs.asdict(self, recurse=False)
         groups = fields.pop("groups")
         return fields | {"groups": groups.terms} if groups else fields
 
     def with_terms(self, terms: Mapping[str, Any]) -> "Form":
-        """Return a form on the same groups, with just these `terms`."""
+        """Return a form on the same groups, with other terms.
+
+        Parameters
+        ----------
+        terms : mapping
+            The new terms, laid out as `Form.terms` gives them.
+
+        Returns
+        -------
+        Form
+            A form with just these terms.
+        """
         if self.groups and "groups" in terms:
             terms = {**terms, "groups": self.groups.with_terms(terms["groups"])}
         return Form(**terms)

@@ -5,7 +5,17 @@ from graphseg.costs.operators import SUM_OVER_PARTS
 
 
 def minimum(a: Cost | float, b: Cost | float) -> Cost:
-    """Return the lesser of two costs. Where one is undefined, it is the other.
+    """Return the lesser of two costs.
+
+    Parameters
+    ----------
+    a, b : Cost or number
+        The costs to compare.
+
+    Returns
+    -------
+    Cost
+        Their minimum on each set. Where one is undefined, it is the other.
 
     Examples
     --------
@@ -19,6 +29,16 @@ def minimum(a: Cost | float, b: Cost | float) -> Cost:
 def maximum(a: Cost | float, b: Cost | float) -> Cost:
     """Return the greater of two costs.
 
+    Parameters
+    ----------
+    a, b : Cost or number
+        The costs to compare.
+
+    Returns
+    -------
+    Cost
+        Their maximum on each set. It is +inf where either is undefined.
+
     Examples
     --------
     >>> from graphseg.costs import size
@@ -29,7 +49,17 @@ def maximum(a: Cost | float, b: Cost | float) -> Cost:
 
 
 def sqrt(cost: Cost | float) -> Cost:
-    """Return the square root of a cost, which is +inf where the cost is negative.
+    """Return the square root of a cost.
+
+    Parameters
+    ----------
+    cost : Cost or number
+        The cost under the root.
+
+    Returns
+    -------
+    Cost
+        The root, which is +inf where `cost` is negative.
 
     Examples
     --------
@@ -41,7 +71,17 @@ def sqrt(cost: Cost | float) -> Cost:
 
 
 def log(cost: Cost | float) -> Cost:
-    """Return the natural logarithm of a cost, which is +inf where the cost is not positive.
+    """Return the natural logarithm of a cost.
+
+    Parameters
+    ----------
+    cost : Cost or number
+        The argument of the logarithm.
+
+    Returns
+    -------
+    Cost
+        The logarithm, which is +inf where `cost` is zero or negative.
 
     Examples
     --------
@@ -53,7 +93,17 @@ def log(cost: Cost | float) -> Cost:
 
 
 def xlogx(cost: Cost | float) -> Cost:
-    """Return c·log(c), with the natural logarithm. It is 0 at 0, and +inf where c is negative.
+    """Return a cost times its natural logarithm, as entropies need.
+
+    Parameters
+    ----------
+    cost : Cost or number
+        The cost c in c·log(c).
+
+    Returns
+    -------
+    Cost
+        The product, which is 0 where `cost` is 0, and +inf where it is negative.
 
     Examples
     --------
@@ -65,9 +115,20 @@ def xlogx(cost: Cost | float) -> Cost:
 
 
 def sum_over_parts(cost: Cost | float) -> Cost:
-    """Return the sum of a cost over the parts of a partition. On a set it is ``cost + ~cost``.
+    """Return the sum of a cost over the parts of a partition.
 
-    Any formula of such sums is a cost that `partition` can minimise.
+    Any formula of such sums is a cost that `partition` can minimise. For a partition, one such sum
+    cannot lie inside another.
+
+    Parameters
+    ----------
+    cost : Cost or number
+        What each part contributes.
+
+    Returns
+    -------
+    Cost
+        The sum. On a single set it is ``cost + ~cost``.
 
     Examples
     --------

@@ -24,27 +24,44 @@ def hypercut(
     weights: ArrayLike | Mapping[Any, float] | None = None,
     penalty: CountFunction | None = None,
 ) -> Cost:
-    """The weight of the hyperedges that S splits.
+    """The total weight of the hyperedges that S splits.
+
+    With the default penalty, or any that is concave, this reduces to a minimum cut with auxiliary
+    nodes. A penalty that bends at every count takes about n² arcs for a hyperedge of n nodes. Past
+    4,000,000 such arcs the largest hyperedges are left out of the flows, which weakens the lower
+    bound but does not change the value.
 
     Parameters
     ----------
-    hyperedges : iterable of collections of node names, or a mapping to such collections
-        The graph need only hold their nodes.
-    weights : array, or mapping with the keys of `hyperedges`, optional
-        One for each hyperedge; 1 by default.
-    penalty : function, optional
-        ``penalty(inside, total)``, on arrays of counts, replaces the all-or-nothing rule. It is
-        asked about 0 and `total` too. Flows can minimise it if it is concave in `inside` (Veldt,
-        Benson and Kleinberg).
+    hyperedges : iterable of collections of nodes, or a mapping to such collections
+        Each hyperedge lists its nodes by name, and a repeated node counts once. The graph must hold
+        these nodes, but needs no edges.
+    weights : array_like, or mapping with the keys of `hyperedges`, optional
+        The weight of each hyperedge. The default is 1.
+    penalty : callable, optional
+        ``penalty(inside, total)`` takes arrays of the number of a hyperedge's nodes in S and of its
+        size, and returns the factor on its weight. It is also called with `inside` equal to 0 and
+        to `total`. By default the factor is 1 for a split hyperedge, and otherwise 0.
 
     Returns
     -------
     Cost
+        The sum over the hyperedges of weight times penalty.
 
     Raises
     ------
+    TypeError
+        If a hyperedge is not a collection of nodes.
     ValueError
-        If a hyperedge is empty, a weight is negative, or a penalty is not finite.
+        If a hyperedge is empty, a weight is missing, negative or infinite, or a penalty is not
+        finite.
+
+    References
+    ----------
+    Lawler (1973). Cutsets and partitions of hypergraphs. Networks 3(3).
+
+    Veldt, Benson and Kleinberg (2022). Hypergraph cuts with general splitting functions. SIAM
+    Review 64(3).
 
     Examples
     --------
@@ -72,22 +89,30 @@ def hypercut(
 
 
 def cliques(k: int, *, limit: int = MAX_CLIQUES) -> Cost:
-    """The number of k-cliques inside S, whatever the weights and directions of their edges.
+    """The number of k-cliques inside S.
+
+    Weights, directions and loops play no part in a clique.
 
     Parameters
     ----------
     k : int
+        The number of nodes in a clique, so 3 counts triangles.
     limit : int
         The most cliques that a graph may have, since all are held in memory.
 
     Returns
     -------
     Cost
+        The number of cliques whose nodes are all in the set.
 
     Raises
     ------
     ValueError
-        If k is below 1, or later, if a graph has more cliques than `limit`.
+        If k is below 1 or, when the cost is used, if the graph has more cliques than `limit`.
+
+    References
+    ----------
+    Tsourakakis (2015). The k-clique densest subgraph problem. WWW.
 
     Examples
     --------
@@ -102,11 +127,14 @@ def cliques(k: int, *, limit: int = MAX_CLIQUES) -> Cost:
 
 
 def node_boundary() -> Cost:
-    """The number of nodes outside S that an edge from S reaches, whatever its weight.
+    """The number of nodes outside S that have a neighbour in S.
+
+    Every edge counts, whatever its weight. In a directed graph, only the arcs that leave S do.
 
     Returns
     -------
     Cost
+        The size of the outer boundary of the set.
 
     Examples
     --------

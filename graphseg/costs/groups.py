@@ -17,14 +17,16 @@ CountFunction: TypeAlias = Callable[[Array, Array], ArrayLike]
 
 @attrs.frozen(repr=False, slots=False)
 class Groups:
-    """Groups of nodes, and what each adds for each number of its members in S. Use `Groups.of`.
+    """Groups of nodes, and what each adds for each number of its members in S.
 
-    Attributes
+    Build them with `Groups.of`, and give them to a `Form`.
+
+    Parameters
     ----------
-    starts, members : int arrays
+    starts, members : int array
         Group g holds the nodes at the positions ``members[starts[g]:starts[g + 1]]``.
     terms : float array
-        One group after another, what it adds with 0, 1, ... and all of its members in S.
+        For one group after another, what it adds with 0, 1, ... and all of its members in S.
     """
 
     starts: Array = attrs.field(converter=frozen, eq=np.ndarray.tobytes)
@@ -38,25 +40,27 @@ class Groups:
         function: CountFunction,
         weights: ArrayLike | None = None,
     ) -> "Groups":
-        """Tabulate a function on some groups.
+        """Tabulate a function of how many of a group's members are in S.
 
         Parameters
         ----------
         members : iterable of collections of int, or int array with a row for each group
-            Positions in `Graph.nodes`. One that a group repeats counts once.
-        function : function
-            Is given two int arrays, the members in S and all members, and returns the terms.
-        weights : array, optional
-            A factor for each group, finite and not negative.
+            The positions of each group's members in ``graph.nodes``. A repeated one counts once.
+        function : callable
+            ``function(inside, total)`` takes two int arrays, the number of members in S and the
+            size of the group, and returns an array of terms.
+        weights : array_like, optional
+            A factor for each group, finite and not negative. The default is 1.
 
         Returns
         -------
         Groups
+            The groups with their terms.
 
         Raises
         ------
         ValueError
-            If a group is empty, a weight is negative, or a term is not finite.
+            If a group is empty, a weight is negative or infinite, or a term is not finite.
 
         Examples
         --------
@@ -91,19 +95,63 @@ class Groups:
         return np.delete(np.diff(self.terms), self.offsets[1:] - 1)
 
     def counts(self, mask: Mask) -> Array:
-        """Return how many members of each group are in a set."""
+        """Count the members of each group that are in a set.
+
+        Parameters
+        ----------
+        mask : bool array
+            The set, in node order.
+
+        Returns
+        -------
+        int array
+            One count for each group.
+        """
         return np.add.reduceat(mask[self.members], self.starts[:-1], dtype=np.int64)
 
     def paid(self, mask: Mask) -> Floats:
-        """Return what each group adds on a set."""
+        """Return what each group adds to the cost of a set.
+
+        Parameters
+        ----------
+        mask : bool array
+            The set, in node order.
+
+        Returns
+        -------
+        float array
+            One term for each group.
+        """
         return np.asarray(self.terms[self.offsets + self.counts(mask)])
 
     def with_terms(self, terms: Floats) -> "Groups":
-        """Return the same groups with other terms."""
+        """Return the same groups with other terms.
+
+        Parameters
+        ----------
+        terms : float array
+            The new terms, laid out like the old ones.
+
+        Returns
+        -------
+        Groups
+            A copy with these terms.
+        """
         return Groups(self.starts, self.members, terms)
 
     def restricted(self, nodes: Mask) -> "Groups":
-        """Return the groups that lie within some nodes, which are numbered anew."""
+        """Keep the groups that lie wholly within some nodes.
+
+        Parameters
+        ----------
+        nodes : bool array
+            The nodes to keep.
+
+        Returns
+        -------
+        Groups
+            Those groups, with their members numbered among the nodes that are kept.
+        """
         is_kept = self.counts(nodes) == self.sizes
         members = (nodes.cumsum() - 1)[self.members[is_kept.repeat(self.sizes)]]
         terms = self.terms[is_kept.repeat(self.sizes + 1)]

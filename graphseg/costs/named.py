@@ -12,7 +12,17 @@ from graphseg.graph.core import Graph, NodeValues
 
 
 def ratio_cut() -> Cost:
-    """The cut, relative to the number of nodes on each side (Hagen and Kahng).
+    """The ratio cut: the cut, relative to the number of nodes on each side.
+
+    Returns
+    -------
+    Cost
+        ``cut() / size() + cut() / ~size()``.
+
+    References
+    ----------
+    Hagen and Kahng (1992). New spectral methods for ratio cut partitioning and clustering. IEEE
+    TCAD 11(9).
 
     Examples
     --------
@@ -23,7 +33,21 @@ def ratio_cut() -> Cost:
 
 
 def cut_ratio(a: str, b: str) -> Cost:
-    """The ratio of the cuts in two edge attributes (the "ratio cut" of Wang and Siskind).
+    """The ratio of the cuts in two edge attributes, which Wang and Siskind call the ratio cut.
+
+    Parameters
+    ----------
+    a, b : str
+        The edge attributes of the numerator and of the denominator.
+
+    Returns
+    -------
+    Cost
+        ``cut(a) / cut(b)``.
+
+    References
+    ----------
+    Wang and Siskind (2003). Image segmentation with ratio cut. IEEE TPAMI 25(6).
 
     Examples
     --------
@@ -34,7 +58,19 @@ def cut_ratio(a: str, b: str) -> Cost:
 
 
 def ncut() -> Cost:
-    """The normalised cut (Shi and Malik).
+    """The normalised cut: the cut, relative to the volume of each side.
+
+    For a partition it is the sum of cut/volume over the clusters. It is undefined where a side has
+    no volume, as a set of isolated nodes has none.
+
+    Returns
+    -------
+    Cost
+        ``cut() / volume() + cut() / ~volume()``.
+
+    References
+    ----------
+    Shi and Malik (2000). Normalized cuts and image segmentation. IEEE TPAMI 22(8).
 
     Examples
     --------
@@ -47,6 +83,16 @@ def ncut() -> Cost:
 def within_ncut() -> Cost:
     """The cut, relative to the weight inside each side: the Ncut of Yang and Rosenhahn's proof.
 
+    Returns
+    -------
+    Cost
+        ``cut() / within() + cut() / ~within()``.
+
+    References
+    ----------
+    Yang and Rosenhahn (2016). Superpixel cut for figure-ground image segmentation. ISPRS Annals
+    III-3.
+
     Examples
     --------
     >>> within_ncut()
@@ -56,7 +102,12 @@ def within_ncut() -> Cost:
 
 
 def conductance() -> Cost:
-    """The cut, relative to the smaller volume.
+    """The conductance: the cut, relative to the smaller of the two volumes.
+
+    Returns
+    -------
+    Cost
+        ``cut() / minimum(volume(), ~volume())``.
 
     Examples
     --------
@@ -67,7 +118,12 @@ def conductance() -> Cost:
 
 
 def expansion() -> Cost:
-    """The cut, relative to the number of nodes on the smaller side.
+    """The edge expansion: the cut, relative to the number of nodes on the smaller side.
+
+    Returns
+    -------
+    Cost
+        ``cut() / minimum(size(), ~size())``.
 
     Examples
     --------
@@ -78,9 +134,28 @@ def expansion() -> Cost:
 
 
 def modularity(resolution: float = 1) -> Cost:
-    """Minus Newman's modularity of S and its complement, or of a partition's clusters.
+    """Minus the modularity of S and its complement, or of a partition's clusters.
 
-    On a directed graph it is Leicht and Newman's. A loop counts as in networkx and igraph.
+    On a directed graph it is Leicht and Newman's form. An undirected loop counts twice, as in
+    networkx and igraph.
+
+    Parameters
+    ----------
+    resolution : float
+        The factor on the expected weight inside a cluster. Higher values give smaller clusters.
+
+    Returns
+    -------
+    Cost
+        The modularity with its sign reversed, so that less is better.
+
+    References
+    ----------
+    Newman and Girvan (2004). Finding and evaluating community structure in networks. Physical
+    Review E 69(2).
+
+    Leicht and Newman (2008). Community structure in directed networks. Physical Review Letters
+    100(11).
 
     Examples
     --------
@@ -96,10 +171,20 @@ def modularity(resolution: float = 1) -> Cost:
 
 
 def map_equation() -> Cost:
-    """The two-level map equation of an undirected graph, in bits (Rosvall and Bergstrom).
+    """The two-level map equation of an undirected graph.
 
     It is the length of a code for one step of a random walk, which names each cluster as the walk
     enters it, and each node within its cluster.
+
+    Returns
+    -------
+    Cost
+        The description length, in bits. Using it on a directed graph raises a ValueError.
+
+    References
+    ----------
+    Rosvall and Bergstrom (2008). Maps of random walks on complex networks reveal community
+    structure. PNAS 105(4).
 
     Examples
     --------
@@ -123,10 +208,20 @@ def _entropy(graph: Graph) -> Form:
 
 
 def superpixel_cut() -> Cost:
-    """The cut, relative to all the weight that is not cut (Yang and Rosenhahn).
+    """The cut, relative to all the weight that is not cut.
 
     This is the paper's cost as written, and its minimiser is a global minimum cut. The paper's
     method, `graphseg.superpixel_cut`, minimises (cut + border)/volume on a photo instead.
+
+    Returns
+    -------
+    Cost
+        ``cut() / (within() + ~within())``.
+
+    References
+    ----------
+    Yang and Rosenhahn (2016). Superpixel cut for figure-ground image segmentation. ISPRS Annals
+    III-3.
 
     Examples
     --------
@@ -137,9 +232,27 @@ def superpixel_cut() -> Cost:
 
 
 def closure(border: NodeValues = "border", area: NodeValues = "area") -> Cost:
-    """The gap in a region's outline, relative to its area (Levinshtein et al.).
+    """The gap in a region's outline, relative to its area.
 
     The default masses are node attributes that every `SuperpixelGraph` has.
+
+    Parameters
+    ----------
+    border : str, mapping or array_like
+        What each node adds to the gap by touching the image's border, in any form that `mass`
+        takes.
+    area : str, mapping or array_like
+        The area of each node.
+
+    Returns
+    -------
+    Cost
+        ``(cut() + mass(border)) / mass(area)``.
+
+    References
+    ----------
+    Levinshtein, Sminchisescu and Dickinson (2010). Optimal contour closure by superpixel grouping.
+    ECCV.
 
     Examples
     --------

@@ -30,16 +30,20 @@ class _Posed(NamedTuple):
 
 @attrs.frozen(eq=False, repr=False)
 class Cut:
-    """The smallest set S with the least cut(S) + unary(S).
+    """The smallest set S that minimises cut(S) + unary(S), from `min_cut` or `unary_cut`.
 
     Attributes
     ----------
     value : int or float
-        That least cost, without the infinite terms of fixed nodes. Exact for integer input.
+        The least cost, without the infinite terms of fixed nodes. It is an exact Python integer if
+        the input is integers.
     mask : bool array
         S, in node order.
     graph : Graph
+        The graph that was cut.
     unary : array
+        The term of each node. From `min_cut` it is -inf at the source, +inf at the sink and 0
+        elsewhere.
     """
 
     value: float
@@ -59,7 +63,16 @@ class Cut:
         return find_certificate(self.graph, *self._as_chain())
 
     def verify(self) -> None:
-        """Check the result against its certificate, and raise `CertificateError` if it fails.
+        """Check the set and its value against the certificate.
+
+        The check is exact for integers, and otherwise holds to within the rounding of the largest
+        terms. The certificate is computed when it is first needed, which takes about as long as one
+        more cut.
+
+        Raises
+        ------
+        CertificateError
+            If the certificate does not prove the result.
 
         Examples
         --------
@@ -82,17 +95,35 @@ def min_cut(
 ) -> Cut:
     """Find the lightest set of edges whose removal leaves no path from source to sink.
 
+    The set is a minimiser in exact arithmetic on the capacities as given, however far apart their
+    sizes are.
+
     Parameters
     ----------
-    graph : graph, directed or not
-    source, sink : nodes
+    graph : graph-like
+        The graph, in any form that `as_graph` takes. It may be directed.
+    source, sink : hashable
+        The names of the two terminals.
     weight : str or None
-        The edge attribute that holds the capacities: by default "capacity", or else the weight.
+        The edge attribute that holds the capacities. The default is "capacity", and an edge that
+        lacks it has no limit. If no edge has one, the weights are found as in `as_graph`. With None
+        every edge has a capacity of 1.
 
     Returns
     -------
     Cut
-        Its `nodes` are the smallest source side.
+        Its `value` is the weight of those edges, and its `nodes` are the smallest source side.
+
+    Raises
+    ------
+    ValueError
+        If a terminal is unknown, the two are the same node, or a path of infinite capacity joins
+        them.
+
+    References
+    ----------
+    Goldberg and Tarjan (1988). A new approach to the maximum-flow problem. Journal of the ACM
+    35(4).
 
     Examples
     --------
@@ -119,18 +150,48 @@ def unary_cut(
 ) -> Cut:
     """Minimise cut(S) + the sum of ``unary[i]`` over S, the empty and the full set included.
 
+    The set is a minimiser in exact arithmetic on the numbers as given, however far apart their
+    sizes are.
+
     Parameters
     ----------
-    graph : graph, directed or not
-    unary : array, mapping or name of a node attribute
-        Of any sign. -inf fixes a node in S and +inf out of it.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes. It may be directed.
+    unary : array_like, mapping or str
+        What each node pays for being in S, of any sign: an array in node order, a mapping from
+        nodes, or the name of a node attribute. -inf fixes a node in S and +inf out of it.
     weight : str or None
-        The edge attribute that holds the weights.
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
     start : Cut, optional
-        An earlier cut of a graph with the same edges; its terms and weights may differ. The solve
+        An earlier cut of a graph with the same edges; its terms and weights may differ. The solver
         goes on from that cut's flow, and gives the same answer, sooner if little has changed.
     threads : int, optional
-        For large grids; by default as many as Numba would use. The result does not depend on it.
+        The most threads to use on a large grid with a term at most nodes; by default as many as
+        Numba would use. The result does not depend on it.
+
+    Returns
+    -------
+    Cut
+        The smallest minimiser, and its cost without the infinite terms.
+
+    Raises
+    ------
+    ValueError
+        If `unary` does not fit the graph or has a NaN, every cut is infinite, `start` is a cut of
+        other edges, or an integer above 2⁵³ would be rounded by mixing it with floats.
+    TypeError
+        If `start` is not a `Cut`.
+
+    References
+    ----------
+    Goldberg and Tarjan (1988). A new approach to the maximum-flow problem. Journal of the ACM
+    35(4).
+
+    Boykov and Kolmogorov (2004). An experimental comparison of min-cut/max-flow algorithms for
+    energy minimization in vision. IEEE TPAMI 26(9).
+
+    Kohli and Torr (2007). Dynamic graph cuts for efficient inference in Markov random fields. IEEE
+    TPAMI 29(12).
 
     Examples
     --------

@@ -57,15 +57,38 @@ class Flow:
 def max_flow(
     graph: GraphLike, source: Hashable, sink: Hashable, *, weight: str | None = CAPACITY
 ) -> Flow:
-    """Find a maximum flow. For its value alone, `min_cut` takes about half the time.
+    """Find a maximum flow from source to sink.
+
+    With integer capacities the flow is exact and integral. With floats it is within every capacity,
+    and conserved to within the rounding of its value. If only the value is needed, `min_cut` is
+    faster.
 
     Parameters
     ----------
-    graph : graph, directed or not
-    source, sink : nodes
+    graph : graph-like
+        The graph, in any form that `as_graph` takes. It may be directed.
+    source, sink : hashable
+        The names of the two terminals.
     weight : str or None
-        The edge attribute that holds the capacities. If they are integers, so is the flow. By
-        default it is "capacity", without which an edge has no limit, or else the weight.
+        The edge attribute that holds the capacities. The default is "capacity", and an edge that
+        lacks it has no limit. If no edge has one, the weights are found as in `as_graph`. With None
+        every edge has a capacity of 1.
+
+    Returns
+    -------
+    Flow
+        Its `value`, the matrix `flow`, and the minimum `cut` that proves it greatest.
+
+    Raises
+    ------
+    ValueError
+        If a terminal is unknown, the two are the same node, or a path of infinite capacity joins
+        them.
+
+    References
+    ----------
+    Goldberg and Tarjan (1988). A new approach to the maximum-flow problem. Journal of the ACM
+    35(4).
 
     Examples
     --------

@@ -38,7 +38,9 @@ class ParametricCut:
     levels : float array
         For each node, the λ above which it is in S; -inf for always and +inf for never.
     graph : Graph
-    offset, slope : float arrays
+        The graph that was cut.
+    offset, slope : float array
+        The terms of the nodes, in node order.
     """
 
     levels: Floats = attrs.field(converter=frozen)
@@ -57,7 +59,22 @@ class ParametricCut:
         return find_certificate(self.graph, self.offset, self.slope, self.levels)
 
     def at(self, parameter: float) -> Mask:
-        """Return the smallest minimiser at one λ, as a mask.
+        """Return the smallest minimiser at one value of λ.
+
+        Parameters
+        ----------
+        parameter : float
+            The value of λ.
+
+        Returns
+        -------
+        bool array
+            A mask of the nodes whose level is strictly below it.
+
+        Raises
+        ------
+        ValueError
+            If `parameter` is NaN.
 
         Examples
         --------
@@ -69,7 +86,12 @@ class ParametricCut:
         return self.levels < parameter if parameter > -math.inf else np.isneginf(self.levels)
 
     def verify(self) -> None:
-        """Check the levels against their certificate, and raise `CertificateError` if they fail.
+        """Check the levels against the certificate, one flow that proves all the sets at once.
+
+        Raises
+        ------
+        CertificateError
+            If the certificate does not prove the result.
 
         Examples
         --------
@@ -91,19 +113,48 @@ def parametric_cut(
 ) -> ParametricCut:
     """Minimise cut(S) + the sum of ``offset[i] - λ·slope[i]`` over S, for every λ at once.
 
-    The minimisers are nested and grow with λ, so one number for each node describes them all.
+    The minimisers are nested and grow with λ, so one number for each node, its level, describes
+    them all.
 
     Parameters
     ----------
-    graph : graph, directed or not
-    offset : array, mapping, number or name of a node attribute
-        Of any sign. -inf fixes a node in S and +inf out of it.
-    slope : likewise
-        Finite and not negative.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes. It may be directed.
+    offset : array_like, mapping, str or number
+        Each node's term at λ = 0, of any sign: an array in node order, a mapping from nodes, the
+        name of a node attribute, or one number for all. -inf fixes a node in S and +inf out of it.
+    slope : array_like, mapping, str or number
+        How fast each node's term falls with λ. It is finite and not negative, and may be zero.
     weight : str or None
-        The edge attribute that holds the weights.
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
     threads : int, optional
-        By default as many as Numba would use. The result does not depend on it.
+        The most threads to use; by default as many as Numba would. The result does not depend on
+        it.
+
+    Returns
+    -------
+    ParametricCut
+        The `levels` of the nodes, the `breakpoints`, and the set `at` any λ.
+
+    Raises
+    ------
+    ValueError
+        If a slope is negative or infinite, a term is NaN, every cut is infinite, λ would overflow,
+        or an integer is too large to be exact as a float.
+
+    Notes
+    -----
+    Each level is a ratio of compensated sums, so small integers give correctly rounded levels. With
+    floats, the sets are optimal for terms that differ from the given ones by rounding errors
+    relative to the weights at each node. Levels within a relative 1e-14 or so of each other may
+    merge. The tests hold the result to a relative 1e-8 where weights, offsets and slopes all range
+    from 1e-9 to 1e9. If large terms cancel exactly at a node, a term below their rounding error
+    cannot decide its level; `unary_cut` at that λ can.
+
+    References
+    ----------
+    Gallo, Grigoriadis and Tarjan (1989). A fast parametric maximum flow algorithm and applications.
+    SIAM Journal on Computing 18(1).
 
     Examples
     --------

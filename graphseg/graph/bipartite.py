@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 
 @attrs.frozen(eq=False, repr=False, init=False)
 class BipartiteGraph:
-    """A weighted graph whose every edge joins a row to a column.
+    """A weighted graph whose every edge joins a row of a matrix to a column.
 
-    It goes wherever a graph does. Its `nodes` are then the rows and, after them, the columns.
+    Any function that takes a graph takes this one. Its `nodes` are then the rows and, after them,
+    the columns, and the node attribute "bipartite" is 1 for a column.
 
     Parameters
     ----------
@@ -34,8 +35,15 @@ class BipartiteGraph:
     Attributes
     ----------
     matrix : scipy.sparse.csr_array of float64
-        Read-only, with sorted indices and no stored zeros.
+        The weights, read-only, with sorted indices and no stored zeros.
     rows, columns : sequence
+        The names on each side.
+
+    Raises
+    ------
+    ValueError
+        If the matrix is not 2-D, a weight is negative, NaN or infinite, or the names of a side are
+        repeated or do not match its length.
 
     Examples
     --------
@@ -102,7 +110,12 @@ class BipartiteGraph:
         return kind(self.nodes, tails, heads, weights, False, sides, {"weight": weights}, **fields)
 
     def to_scipy(self) -> "csr_array":
-        """Return a copy of the rows-by-columns matrix that the caller may change.
+        """Convert to a sparse matrix.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            A copy of the rows-by-columns matrix, which the caller may change.
 
         Examples
         --------

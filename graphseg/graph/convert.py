@@ -28,22 +28,57 @@ def as_graph(
     ends: Sequence[Hashable] | None = None,
     directed: bool | None = None,
 ) -> Graph:
-    """Convert a graph of another library, keeping node names and attributes.
+    """Convert a graph, table, matrix or list of edges to a `Graph`.
+
+    Every function that takes a graph calls this one, so converting once saves time over several
+    calls and changes no answer. Node names, numeric attributes and the text attributes of nodes are
+    kept. Parallel edges add, in every attribute.
 
     Parameters
     ----------
-    graph : graph
-        A `Graph` or `BipartiteGraph`; a networkx, igraph or graph-tool graph; a DataFrame; a list
-        of edges; or a square matrix. A matrix is directed unless it is symmetric. An edge is a
-        tuple of two nodes and, optionally, a weight or a dictionary of attributes.
+    graph : graph-like
+        A `Graph` or `BipartiteGraph`; a networkx, igraph or graph-tool graph; a pandas DataFrame; a
+        list of edges; or a square matrix, dense or sparse. The notes give the rules for each.
     weight : str or None
-        The edge attribute that holds the weights; for graph-tool, also a property map. The
-        default also finds "Weight", "value", "capacity" and the like, and any other name that no
-        edge has is an error. With None every edge weighs 1.
+        The edge attribute that holds the weights, in any letter case; for graph-tool, also a
+        property map. With None every edge weighs 1. The default takes "weight" or, failing that,
+        numbers called "value", "capacity", "count", "strength", "similarity", "affinity", "w" or
+        "wt", or with the word "weight" in their name. If there are none, every edge weighs 1.
     ends : pair of column names, optional
-        The columns of a DataFrame that hold each edge's two nodes.
+        The columns of a DataFrame that hold each edge's two nodes. By default they are found as
+        `read_graph` finds those of an edge list, and they may be in the index.
     directed : bool, optional
         True reads the rows of a DataFrame, or a list of edges, as arcs.
+
+    Returns
+    -------
+    Graph
+        The converted graph. A `Graph` with the default `weight` is returned as it is.
+
+    Raises
+    ------
+    ValueError
+        If a weight is negative or NaN, no edge has the attribute that `weight` names, several
+        attributes or columns could be meant, a matrix is not square, or `ends` or `directed` does
+        not apply to the input.
+
+    Notes
+    -----
+    - igraph's nodes are named by the attribute "name", or else by their indices. graph-tool's are
+      named by the property "node_name", or else by their indices; filtered views are read too.
+    - In a list, an edge is ``(u, v)``, ``(u, v, weight)`` or ``(u, v, {attributes})``. A square
+      list of lists of numbers is a matrix, and a list of tuples is edges.
+    - A DataFrame with the same labels on its rows and columns is a matrix. Any other has a row for
+      each edge. An empty weight is an error there, and so is having other numbers but no column of
+      weights.
+    - If a table or list has every edge both ways with equal weights, each edge counts once.
+    - A matrix is undirected if it is symmetric to a relative 2e-12, or 6e-6 in float32. A zero or
+      masked entry is no edge.
+    - An edge without a "capacity" has no limit, as in networkx. An edge without any other attribute
+      has 1 for it.
+    - Attributes may be negative, but weights may not. If signed values have a weight's name, or
+      fill a matrix, pass ``weight=None``. They then stay an attribute of that name, which for a
+      matrix is "weight".
 
     Examples
     --------

@@ -46,26 +46,39 @@ def _text(columns: Mapping[str, ArrayLike] | None) -> Mapping[str, Array]:
 
 @attrs.frozen(eq=False, repr=False)
 class Graph:
-    """A weighted graph with named nodes. Build one with `as_graph` or `Graph.from_edges`.
+    """An immutable weighted graph with named nodes.
 
-    Attributes
+    Build one with `as_graph`, `read_graph` or `Graph.from_edges`. The constructor itself needs
+    edges that are already sorted and distinct. Each parameter is also a read-only attribute.
+
+    A graph may have 100 million nodes and 200 million edges. Its finite weights may add up to 2⁵⁸
+    if they are integers, and to 2⁹⁶⁰ if they are floats.
+
+    Parameters
     ----------
     nodes : sequence
-        The names. Every array over nodes is in this order.
-    tails, heads : int arrays
-        The positions of each edge's ends, sorted, with no pair twice. In an undirected graph
-        no tail exceeds its head.
+        The names of the nodes. Every array over nodes is in this order.
+    tails, heads : int array
+        The positions in `nodes` of each edge's ends, sorted, with no pair twice. In an undirected
+        graph no tail exceeds its head. Every array over edges is in this order.
     weights : int64 or float64 array
-        Non-negative; infinity means "never cut".
+        The weight of each edge, which is not negative. An infinite edge is never cut.
     directed : bool
-    node_attributes, edge_attributes : mappings from a name to an array
-        Numbers of either sign.
-    node_text : mapping from a name to an array of strings
-        The attributes of nodes that are text, such as "label"; "" where a node has none.
+        Whether each edge is an arc from its tail to its head.
+    node_attributes, edge_attributes : mapping from str to array
+        Further numbers on the nodes and on the edges, of any sign.
+    node_text : mapping from str to array of str
+        The node attributes that are text, such as "label". A node without one has "".
     multiplicities : int64 array or None
         How many parallel edges each edge stands for; None if one each.
     has_default_weights : bool
-        Whether the weights are an attribute that nobody chose, so that a flow prefers "capacity".
+        Whether the weights were found by default and not chosen by name. `min_cut` and `max_flow`
+        then prefer an attribute "capacity".
+
+    Raises
+    ------
+    ValueError
+        If the edges are not sorted and distinct, or for any reason that `from_edges` gives.
 
     Examples
     --------
@@ -130,18 +143,35 @@ class Graph:
         edge_attributes: Mapping[str, ArrayLike] | None = None,
         **fields: Any,
     ) -> Self:
-        """Build a graph from edges in any order. Parallel edges add, in every attribute.
+        """Build a graph from arrays of edges in any order.
+
+        This is the fastest way to make a graph. Parallel edges add, in every attribute.
 
         Parameters
         ----------
         nodes : int or iterable
             The number of nodes, or their names.
-        tails, heads : int arrays
-            Positions in `nodes`.
-        weights : array, optional
-            One for each edge; 1 by default.
+        tails, heads : array_like of int
+            The positions in `nodes` of each edge's two ends.
+        weights : array_like, optional
+            The weight of each edge. The default is 1.
+        directed : bool
+            Whether each edge is an arc from its tail to its head.
+        node_attributes, edge_attributes : mapping from str to array_like, optional
+            Further numbers on the nodes and on the edges, of any sign.
         **fields
-            Any further fields, such as those of a subclass.
+            Any further fields, such as `node_text` or those of a subclass.
+
+        Returns
+        -------
+        Graph
+            The graph, with its edges sorted.
+
+        Raises
+        ------
+        ValueError
+            If an end is not a position, a weight is negative or NaN, two nodes have the same name,
+            an array has the wrong length, or the graph exceeds the limits of `Graph`.
 
         Examples
         --------
@@ -190,12 +220,34 @@ class Graph:
         return sealed(degrees)
 
     def leaving(self, mask: Mask) -> Mask:
-        """Return which edges leave a set of nodes: the edges of its cut."""
+        """Find the edges that leave a set of nodes: the edges of its cut.
+
+        Parameters
+        ----------
+        mask : bool array
+            The set, in node order.
+
+        Returns
+        -------
+        bool array
+            A mask over the edges.
+        """
         cases = edges.LEAVING if self.directed else edges.LEAVING | edges.ENTERING
         return self._mark(mask, cases)
 
     def inside(self, mask: Mask) -> Mask:
-        """Return which edges have both ends in a set of nodes."""
+        """Find the edges that have both ends in a set of nodes.
+
+        Parameters
+        ----------
+        mask : bool array
+            The set, in node order.
+
+        Returns
+        -------
+        bool array
+            A mask over the edges.
+        """
         return self._mark(mask, edges.INSIDE)
 
     def _mark(self, mask: Mask, cases: int) -> Mask:
@@ -207,6 +259,21 @@ class Graph:
 
     def index(self, node: Hashable) -> int:
         """Return the position of a node.
+
+        Parameters
+        ----------
+        node : hashable
+            The node's name.
+
+        Returns
+        -------
+        int
+            Its position in `nodes`.
+
+        Raises
+        ------
+        ValueError
+            If the graph has no such node.
 
         Examples
         --------
@@ -225,7 +292,24 @@ class Graph:
             raise ValueError(f"unknown node {name!r}") from None
 
     def mask(self, nodes: NodeSet) -> Mask:
-        """Return a set of nodes, given by name, as a mask or as a result, as a new mask.
+        """Convert a set of nodes to a mask.
+
+        Parameters
+        ----------
+        nodes : iterable of nodes, bool array or result
+            The set, by name, as a mask, or as a result such as a `Solution`. A result, a pandas
+            Series and a graph-tool property map are matched to the nodes by name.
+
+        Returns
+        -------
+        bool array
+            A new mask in node order.
+
+        Raises
+        ------
+        ValueError
+            If a node is unknown, a mask has the wrong length, or a result belongs to a graph with
+            other nodes.
 
         Examples
         --------
@@ -235,7 +319,17 @@ class Graph:
         return coerce.as_mask(self, nodes)
 
     def names(self, mask: Mask) -> frozenset[Hashable]:
-        """Return the names of the nodes in a mask.
+        """Convert a mask to the names of its nodes.
+
+        Parameters
+        ----------
+        mask : bool array
+            The set, in node order.
+
+        Returns
+        -------
+        frozenset
+            The nodes at which the mask is true.
 
         Examples
         --------
@@ -245,9 +339,25 @@ class Graph:
         return frozenset(map(self.nodes.__getitem__, np.flatnonzero(mask).tolist()))
 
     def values(self, values: NodeValues, what: str = "values") -> Array:
-        """Return a number for each node, from an attribute's name, a mapping, an array or a scalar.
+        """Convert values on the nodes to an array.
 
-        Nodes that a mapping leaves out get 0. NaN is refused.
+        Parameters
+        ----------
+        values : str, mapping, array_like or number
+            The name of a node attribute, a mapping from nodes to numbers, an array in node order,
+            or one number for all. A node that a mapping leaves out gets 0.
+        what : str
+            What an error message calls the values.
+
+        Returns
+        -------
+        int64 or float64 array
+            A number for each node, in node order.
+
+        Raises
+        ------
+        ValueError
+            If an attribute or a node is unknown, an array has the wrong length, or a value is NaN.
 
         Examples
         --------
@@ -257,10 +367,24 @@ class Graph:
         return coerce.as_values(self, values, what)
 
     def with_weights(self, weights: str | ArrayLike) -> Self:
-        """Return this graph with other weights: an array, or the name of an edge attribute.
+        """Return this graph with other weights.
 
-        An array also replaces the attribute "weight". So does a mapping, or a pandas series, from
-        the two ends of each edge to its weight.
+        Parameters
+        ----------
+        weights : str, array_like or mapping
+            The name of an edge attribute, an array in the order of `tails` and `heads`, or a
+            mapping or pandas Series from each edge's two ends to its weight. New values also
+            replace the attribute "weight".
+
+        Returns
+        -------
+        Graph
+            A graph that shares everything else with this one.
+
+        Raises
+        ------
+        ValueError
+            If there is no such attribute, or a weight is missing, negative or NaN.
 
         Examples
         --------
@@ -278,9 +402,22 @@ class Graph:
         return self._reweighted(values, self.edge_attributes)
 
     def with_edge_attributes(self, **attributes: ArrayLike) -> Self:
-        """Return this graph with further edge attributes, which may have any sign.
+        """Return this graph with further edge attributes.
 
-        Each is an array in the order of `tails` and `heads`, or a mapping as for `with_weights`.
+        Parameters
+        ----------
+        **attributes : array_like or mapping
+            Numbers of any sign, as an array or a mapping like those of `with_weights`.
+
+        Returns
+        -------
+        Graph
+            A graph with the old attributes and the new.
+
+        Raises
+        ------
+        ValueError
+            If an attribute is named "weight", or lacks a value for some edge.
 
         Examples
         --------
@@ -294,7 +431,12 @@ class Graph:
         return attrs.evolve(self, edge_attributes={**self.edge_attributes, **added})
 
     def unweighted(self) -> Self:
-        """Return this graph with every edge weighing 1, parallel ones each, and its attributes.
+        """Return this graph with a weight of 1 for each edge.
+
+        Returns
+        -------
+        Graph
+            A graph with the same attributes. Parallel edges count 1 each.
 
         Examples
         --------
@@ -320,7 +462,18 @@ class Graph:
         return graph
 
     def on_arcs(self, values: Array) -> Array:
-        """Spread a value for each edge over `arcs`; an arc against a directed edge gets 0."""
+        """Spread values on the edges over `arcs`, which holds each edge in both directions.
+
+        Parameters
+        ----------
+        values : array
+            A number for each edge.
+
+        Returns
+        -------
+        array
+            A number for each arc. The reverse of a directed edge gets 0.
+        """
         edges.check_lengths(self.n_edges, [values])
         return self._spread(values)[0]
 
@@ -331,11 +484,27 @@ class Graph:
         return sealed(spread), strength
 
     def edge_name(self, edge: int) -> str:
-        """Return an edge's two ends, for a message."""
+        """Describe an edge for a message.
+
+        Parameters
+        ----------
+        edge : int
+            The edge's position in `tails` and `heads`.
+
+        Returns
+        -------
+        str
+            The names of its two ends.
+        """
         return repr((self.nodes[self.tails[edge]], self.nodes[self.heads[edge]]))
 
     def to_scipy(self) -> "scipy.sparse.csr_array":
-        """Return the weight matrix, in the order of `nodes`.
+        """Convert to a sparse matrix.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            The weight matrix, in the order of `nodes`.
 
         Examples
         --------
@@ -346,7 +515,12 @@ class Graph:
         return export.to_scipy(self)
 
     def to_networkx(self) -> "networkx.Graph":
-        """Return a networkx `Graph` or `DiGraph`, with the weights in the attribute "weight".
+        """Convert to networkx, with every attribute.
+
+        Returns
+        -------
+        networkx.Graph or networkx.DiGraph
+            A graph whose edge attribute "weight" holds the weights.
 
         Examples
         --------
@@ -356,9 +530,18 @@ class Graph:
         return export.to_networkx(self)
 
     def to_graph_tool(self) -> "graph_tool.Graph":
-        """Return a graph-tool graph, with the weights in the edge property "weight".
+        """Convert to graph-tool, with every attribute.
 
-        Names other than 0..n-1 go into the vertex property "node_name", which `as_graph` reads.
+        Returns
+        -------
+        graph_tool.Graph
+            A graph whose edge property "weight" holds the weights. Names other than 0..n-1 go into
+            the vertex property "node_name", which `as_graph` reads.
+
+        Raises
+        ------
+        ImportError
+            If graph-tool is not installed. conda-forge has it as ``graph-tool-base``.
         """
         return export.to_graph_tool(self)
 

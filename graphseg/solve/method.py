@@ -11,18 +11,20 @@ from graphseg.solve.core.problem import Problem
 
 
 class Attempt(NamedTuple):
-    """What one run of a method found, and what it proved.
+    """What one run of a `Method` found, and what it proved.
 
-    Attributes
+    Parameters
     ----------
     labels : set of nodes or partition, optional
-        In any form that `evaluate` or `evaluate_partition` takes. It may fail a constraint.
+        A candidate, in any form that `evaluate` or `evaluate_partition` takes. If it fails a
+        constraint, the search tries to repair it.
     lower_bound : float
-        Nothing that is admitted costs less. +inf says that nothing has a finite cost.
+        A number below which no solution's cost lies. +inf says that none has a finite cost.
     proof : str
-        Where the bound comes from.
-    certificate : optional
-        Data from which `verify` can check the bound. Without it the bound is only reported.
+        A phrase that says where the bound comes from.
+    certificate : Certificate, optional
+        Data from which the checker can confirm the bound. Without it, the bound is reported as the
+        result's `unchecked_bound` and has no bearing on the guarantee.
     """
 
     labels: Any = None
@@ -34,16 +36,19 @@ class Attempt(NamedTuple):
 class Method(NamedTuple):
     """A heuristic or a bound, for the argument `methods` of `minimize` and `partition`.
 
-    Attributes
+    Parameters
     ----------
     name : str
-    run : function
-        Is given the `Problem`, the `Incumbent` and the `Budget`. It returns an `Attempt`, or just
-        a set of nodes or a partition, or None.
-    accepts : function, optional
-        Tells from the `Problem` whether the method applies, and solves nothing.
+        The name that `explain` and a result's `method` show.
+    run : callable
+        ``run(problem, best, budget)`` takes the `Problem`, the `Incumbent` that holds the best
+        solution so far, and the `Budget` of work. It returns an `Attempt`, or just a set of nodes
+        or a partition, or None.
+    accepts : callable, optional
+        ``accepts(problem)`` tells whether the method applies, without solving anything. By default
+        it always does.
     promise : str, optional
-        The guarantee that it gives, for `explain`.
+        The guarantee that the method gives, in words for `explain`.
 
     Examples
     --------

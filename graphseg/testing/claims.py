@@ -117,7 +117,29 @@ CONSTANTS = Number, Optimum, Lambda2
 
 
 def on(cost: Cost, nodes: SetExpression) -> Cost:
-    """A cost on `T`, or on any set made from `S` and `T`. Its complement is that on ``~nodes``.
+    """Take a cost on another set than S, for a claim about two sets.
+
+    `S` and `T` both range over the non-empty proper sets, so ``S & T`` may be empty and ``S | T``
+    may be the whole graph.
+
+    Parameters
+    ----------
+    cost : Cost
+        A cost of one set.
+    nodes : set expression
+        `S`, `T`, or a set made from them by ``| & - ^ ~``.
+
+    Returns
+    -------
+    Cost
+        The cost on that set. Its complement is the cost on ``~nodes``.
+
+    Raises
+    ------
+    TypeError
+        If `nodes` is not made from `S` and `T`.
+    ValueError
+        If `cost` already contains an `on`.
 
     Examples
     --------
@@ -131,7 +153,24 @@ def on(cost: Cost, nodes: SetExpression) -> Cost:
 
 
 def optimum(cost: Cost) -> Cost:
-    """The least value of a cost over the non-empty proper sets; +inf if none has a value.
+    """The least value of a cost on a graph, as a term of a claim.
+
+    ``given=c <= optimum(c)`` makes a claim about the minimisers of c.
+
+    Parameters
+    ----------
+    cost : Cost
+        The cost to minimise over all non-empty proper sets, whatever the claim's `given` says.
+
+    Returns
+    -------
+    Cost
+        A term that is the same for every set; +inf if no set has a finite cost.
+
+    Raises
+    ------
+    ValueError
+        If `cost` already contains an `on`.
 
     Examples
     --------
@@ -143,7 +182,20 @@ def optimum(cost: Cost) -> Cost:
 
 
 def lambda2(*, normalized: bool = True) -> Cost:
-    """The second least eigenvalue of I - D⁻¹W, or of D - W. It is 0 on a disconnected graph.
+    """The second smallest eigenvalue of a graph's Laplacian, as a term of a claim.
+
+    It needs an undirected graph of at most 100 nodes with finite weights, and is 0 if the graph is
+    disconnected.
+
+    Parameters
+    ----------
+    normalized : bool
+        Whether the Laplacian is I - D⁻¹W. Otherwise it is D - W.
+
+    Returns
+    -------
+    Cost
+        A term that is the same for every set.
 
     Examples
     --------
@@ -155,7 +207,17 @@ def lambda2(*, normalized: bool = True) -> Cost:
 
 
 def submodular(cost: Cost) -> Inequality:
-    """The claim that a cost is submodular. That it is supermodular is ``submodular(-cost)``.
+    """The claim that a cost is submodular.
+
+    Parameters
+    ----------
+    cost : Cost
+        A cost of one set. To claim that it is supermodular, pass ``-cost``.
+
+    Returns
+    -------
+    Inequality
+        A claim about two sets, for `prove` or `find_counterexample`.
 
     Examples
     --------

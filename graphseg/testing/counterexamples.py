@@ -54,45 +54,62 @@ def find_counterexample(
     Every unweighted graph of 2 to 6 nodes is tried, the smallest first, and then random ones of up
     to 8 nodes, with whole or fractional weights and some with loops. Last come paths, cycles,
     stars, barbells, lollipops and grids of up to 22 nodes. Attributes that the costs name get
-    random values. A failure is confirmed in exact rationals, and one with an infinite side is
-    reported only if there is no other. Finding none proves nothing about other graphs; `prove` may.
+    random values. Finding no counterexample proves nothing about other graphs; `prove` may.
 
     Parameters
     ----------
     claim : Inequality or Equality
-        Written with ``<=``, ``>=`` or ``==``, between costs, `optimum`, `lambda2` and `on`.
-    given : constraint, or several
-        Only sets that meet them count, as for `subject_to`.
-    graphs : graph, or several
-        Your own, to try in place of those above. They may have up to 22 nodes, or 11 for a claim
-        about two sets.
+        A comparison with ``<=``, ``>=`` or ``==`` of any costs, `optimum`, `lambda2` and `on`.
+    given : constraint or iterable of constraints, optional
+        Only the sets that meet these count, as in `Cost.subject_to`.
+    graphs : graph-like, or iterable of them, optional
+        Your own graphs, to try in place of the built-in ones. They may have up to 22 nodes, or 11
+        for a claim about two sets.
     connected : bool
         Whether to try only graphs that edges of positive weight hold together.
     directed : bool
         Whether the built-in graphs are directed. The first are then all those of 2 to 4 nodes.
     signed : collection of str, optional
-        The attributes whose random values may be zero or negative. By default, those of the nodes.
+        The attributes whose random values may be zero or negative. By default those of the nodes
+        may, and ``()`` keeps all positive.
     tolerance : float
-        The share of the larger side's terms by which the claim may be missed.
+        The claim may be missed by this share of its larger side, whose terms are added without
+        their signs. That allows for constants such as 0.1 and for the floats of `from_function`.
+        With 0, every set on which the claim is tight needs exact arithmetic, which is slower.
     n_random : int
         The number of random graphs.
     max_nodes : int
         The most nodes of a built-in graph, from 2 to 22.
     weight : str or None
         The edge attribute that holds the weights of `graphs`.
-    rng : int or Generator
+    rng : int or numpy.random.Generator
+        The seed of the random graphs and attributes.
 
     Returns
     -------
     Verdict
-        True if the claim failed.
+        True if the claim failed, and then with the graph, the sets and both sides.
 
     Raises
     ------
     TypeError
-        If `claim` is no claim, or `given` no constraint.
+        If `claim` is not a comparison of costs, or `given` is not a constraint.
     ValueError
-        If a graph is too large, or a cost does not fit it.
+        If a graph is too large, a cost does not fit it, or an argument is out of range.
+
+    Notes
+    -----
+    Every set is tried on the small graphs and on your own. On paths and the other families, one set
+    is tried for each value that `cut`, `volume`, `within`, `size` and `mass` can have together,
+    which is equivalent. If the claim has other parts or two sets, or there are over 8,192 such
+    sets, only the first k nodes and their complement are tried, for each k. A built-in graph of
+    over 12 nodes is skipped if an `optimum` would need every set.
+
+    Interval arithmetic clears the sets on which the claim certainly holds. The others are settled
+    in exact rationals, with logarithms and roots to 80 digits and λ2 to about 30. A gap counts only
+    if it stays within a factor of two when those have half as many digits, so ``log(sqrt(x)**2 / x)
+    == 0`` holds at any tolerance. A failure with an infinite side is reported only if there is no
+    other.
 
     Examples
     --------

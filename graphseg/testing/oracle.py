@@ -50,9 +50,23 @@ IRRATIONAL: dict[str, Callable[[decimal.Context, Any, Any], Any]] = {
 def exact_value(
     cost: Cost, graph: GraphLike, nodes: NodeSet, *, weight: str | None = "weight"
 ) -> Exact:
-    """Return the cost of a set as a `Fraction`, or `math.inf`.
+    """Compute the cost of a set in exact rationals, with none of the solver's arithmetic.
 
-    Logarithms and roots are taken to 80 digits.
+    Parameters
+    ----------
+    cost : Cost
+        The cost to evaluate. It may contain `optimum` and `lambda2`.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes.
+    nodes : iterable of nodes, or bool array
+        The set, by name or as a mask in node order.
+    weight : str or None
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
+
+    Returns
+    -------
+    Fraction or float
+        The value, or ``math.inf`` where it is undefined. Logarithms and roots have 80 digits.
 
     Examples
     --------
@@ -74,9 +88,32 @@ def brute_force(
     proper: bool = True,
     weight: str | None = "weight",
 ) -> tuple[Exact, frozenset[Hashable]]:
-    """Try every set that `minimize` admits. Return the least cost and a smallest set that has it.
+    """Minimise a cost by trying every set in exact rationals, as a check on `minimize`.
 
-    The graph may have at most 16 nodes that are neither included nor excluded.
+    Parameters
+    ----------
+    cost : Cost
+        The cost to minimise.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes.
+    include, exclude : iterable of nodes, or bool array
+        The nodes that must be in the set, and those that must not.
+    proper : bool
+        Whether the set must leave out at least one node.
+    weight : str or None
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
+
+    Returns
+    -------
+    value : Fraction or float
+        The least cost, or ``math.inf`` if no set has a finite one.
+    nodes : frozenset
+        A set with that cost and the fewest nodes.
+
+    Raises
+    ------
+    ValueError
+        If more than 16 nodes are neither included nor excluded, or those leave no set to choose.
 
     Examples
     --------

@@ -23,12 +23,13 @@ class Scope:
     Attributes
     ----------
     directed : bool
+        Whether the graphs are directed.
     signed, unsigned : tuple of str
         The attributes that may have any sign, and those that are not negative.
     given : tuple of constraints
-        What the sets meet, exactly.
+        The constraints that the sets meet, exactly.
     readings : tuple of Fraction
-        The numbers for which the nearest floats were taken, as 0.1 is for 1/10.
+        The fractions that floats in the claim were read as, such as 1/10 for 0.1.
     """
 
     directed: bool
@@ -55,7 +56,9 @@ class Decision:
     Attributes
     ----------
     claim : Inequality or Equality
+        The claim as it was given.
     status : {"proved", "refuted", "unknown"}
+        What was decided.
     scope : Scope
         The graphs and sets in question.
     reason : str
@@ -87,8 +90,11 @@ class BestConstant:
     Attributes
     ----------
     value : Fraction, float or None
-        The least c with a ≤ c·b. It is +inf if no c will do, -inf if all that are low enough do,
-        and None if unknown. A finite value always holds, even if it is not proved to be the least.
+        The least c with a ≤ c·b. A finite value always holds, even if it is not proved to be the
+        least. An irrational constant comes as a float that is the least to about 14 digits. +inf
+        says that no constant will do; unless `is_proved`, that was only shown up to a size that
+        `reason` gives. -inf says that b is never positive, and that every constant that is low
+        enough will do. None says that the answer is unknown.
     is_proved : bool
         Whether z3 proved `value` to be exactly right.
     scope : Scope
@@ -98,9 +104,9 @@ class BestConstant:
     is_attained : bool
         Whether some graph was proved to have a = c·b with b > 0.
     graph : Graph or None
-        One that attains the constant or comes near it, or that shows why there is none.
+        A graph that attains the constant or comes near it, or that shows why there is none.
     nodes, other_nodes : frozenset or None
-        S and T on that graph.
+        The sets S and T on that graph.
     left, right : Fraction, inf or None
         The values of a and b there, from the exact oracle.
     """

@@ -19,9 +19,19 @@ SMALL_INTEGERS = st.integers(0, 9)
 
 
 def wide_weights(*, infinite: bool = True) -> st.SearchStrategy[float]:
-    """Draw a weight from 1e-12 to 1e12, or zero, or if `infinite` +inf.
+    """Draw a weight from 1e-12 to 1e12, or zero, or +inf.
 
     Round values are common, so that sums tie and cancel.
+
+    Parameters
+    ----------
+    infinite : bool
+        Whether +inf may be drawn.
+
+    Returns
+    -------
+    SearchStrategy of float
+        A Hypothesis strategy, for the argument `weights` of `graphs`.
 
     Examples
     --------
@@ -50,11 +60,22 @@ def graphs(
     Parameters
     ----------
     min_nodes, max_nodes : int
-    weights : strategy
-        Whole numbers from 0 to 9 by default; see `wide_weights`.
-    directed, loops : bool
+        The least and the greatest number of nodes.
+    weights : SearchStrategy
+        The strategy for each weight. The default draws whole numbers from 0 to 9; see also
+        `wide_weights`.
+    directed : bool
+        Whether the graph is directed.
+    loops : bool
+        Whether it may have loops.
     node_attributes, edge_attributes : sequence of str
-        Attributes to draw. Their values are finite `weights`, in half of them with either sign.
+        The names of attributes to draw. Their values are finite `weights`, and about half of the
+        attributes have both signs.
+
+    Returns
+    -------
+    SearchStrategy of Graph
+        A Hypothesis strategy.
 
     Examples
     --------
@@ -89,7 +110,19 @@ def graphs(
 
 
 def subsets(graph: Graph, *, proper: bool = True) -> st.SearchStrategy[Mask]:
-    """Draw the mask of a non-empty set that, if `proper`, is not the whole graph.
+    """Draw a non-empty set of a graph's nodes.
+
+    Parameters
+    ----------
+    graph : Graph
+        The graph whose nodes are drawn.
+    proper : bool
+        Whether the set must leave out at least one node.
+
+    Returns
+    -------
+    SearchStrategy of bool array
+        A Hypothesis strategy for masks in node order.
 
     Examples
     --------
@@ -115,20 +148,26 @@ def costs(
     """Draw a cost with any atom, operator and constraint, for any graph on the nodes 0..n-1.
 
     Its masses and its own atoms have terms of either sign from 1e-12 to 1e12, zero and, in a cut,
-    infinite. Its limits are often the value on some set, so that they bind or are just met.
+    infinite. Its limits are often the value on some set, so that they bind or are just met. They
+    may also leave no set.
 
     Parameters
     ----------
     max_atoms : int
         The most atoms to draw for the objective.
     node_attributes, edge_attributes : sequence of str
-        Further names that atoms may use, as given to `graphs`.
+        Further names that atoms may use. Give the same ones to `graphs`.
     volumes : bool
         Whether to use `volume` and `within`, which refuse a graph with an infinite edge.
     functions : bool
         Whether to use `from_function`, which is never certified.
     groups : bool
         Whether to use `cliques`, `node_boundary` and hyperedges, with penalties of any shape.
+
+    Returns
+    -------
+    SearchStrategy of Cost
+        A Hypothesis strategy.
 
     Examples
     --------

@@ -20,23 +20,25 @@ def prove(
 ) -> Decision:
     """Prove a claim for all weighted graphs and all their non-empty proper sets, or refute it.
 
-    The claim becomes a statement about a few totals, such as the weight inside S, which z3 decides.
-    As in `find_counterexample`, an undefined side is +inf. The theory has `cut`, `volume`,
-    `within`, `size` and the `mass` of a named attribute, with all operators but `log` and `xlogx`.
+    The claim becomes a statement about a few totals, such as the weight inside S, which the solver
+    z3 decides. A proof covers graphs of any size with finite weights, including loops, isolated
+    nodes and weights of zero. It rests on z3, and has no certificate. An undefined side counts as
+    +inf.
 
     Parameters
     ----------
     claim : Inequality or Equality
-        Written with ``<=``, ``>=`` or ``==``, about one set or, with `on`, two.
-    given : constraint, or several
-        Only sets that meet them count.
+        Costs compared with ``<=``, ``>=`` or ``==``, on one set or, with `on`, two.
+    given : constraint or iterable of constraints
+        The statement is only about the sets that meet these, exactly. ``c <= c`` keeps to the sets
+        on which the cost c is defined.
     directed : bool
-        Whether the claim is about directed graphs, and not undirected ones.
+        Whether the statement is about directed graphs instead of undirected ones.
     signed : collection of str, optional
         The attributes that may be negative. By default all may, of nodes and of edges.
     time_limit : float, optional
-        Seconds for which z3 may work. By default it does a fixed amount of work, and the answer is
-        the same each time.
+        The seconds for which z3 may work. By default it does a fixed amount of work, whose time
+        varies but whose answer is the same each time.
 
     Returns
     -------
@@ -48,9 +50,24 @@ def prove(
     ImportError
         If z3 is not installed. It comes with the extra ``prove``.
     TypeError
-        If `claim` is no claim, or `given` no constraint.
+        If `claim` is not a comparison of costs, or `given` is not a constraint.
     ValueError
-        If `signed` names another attribute than the claim's, or `time_limit` is negative.
+        If `signed` names an attribute that the costs do not, or `time_limit` is negative.
+
+    Notes
+    -----
+    A claim may use `cut`, `volume`, `within`, `size` and the `mass` of a named attribute, with
+    every operator but `log` and `xlogx`. A power must be a fraction whose numerator and denominator
+    are at most 32. With anything else, such as `connected`, `optimum` or `lambda2`, the answer is
+    unknown. It is also unknown if z3 runs out of work, or a counterexample would need more than
+    100,000 nodes.
+
+    A float such as 0.1 or 1 / 3 is read as the fraction that it stands for, and the result says so.
+    The edge attribute "weight" is taken to be the graph's weights.
+
+    References
+    ----------
+    de Moura and Bjørner (2008). Z3: an efficient SMT solver. TACAS.
 
     Examples
     --------
@@ -93,22 +110,36 @@ def best_constant(
 ) -> BestConstant:
     """Find the least c for which ``a <= c * b`` holds on every graph, in the sense of `prove`.
 
+    It bisects, and then proves that the simplest fraction nearby holds and that nothing less does.
+
     Parameters
     ----------
     a, b : Cost or number
-    given, directed, signed, time_limit
-        As for `prove`.
+        The two sides, of the kinds that `prove` can decide.
+    given : constraint or iterable of constraints
+        The statement is only about the sets that meet these, exactly. ``c <= c`` keeps to the sets
+        on which the cost c is defined.
+    directed : bool
+        Whether the statement is about directed graphs instead of undirected ones.
+    signed : collection of str, optional
+        The attributes that may be negative. By default all may, of nodes and of edges.
+    time_limit : float, optional
+        The seconds for which z3 may work. By default it does a fixed amount of work, whose time
+        varies but whose answer is the same each time.
 
     Returns
     -------
     BestConstant
-        The constant, whether it is proved, and a graph that attains or approaches it. The value is
-        a `Fraction` where one was found, +inf if there is no constant, and None if unknown.
+        The constant, whether it is proved, and a graph that attains or approaches it.
 
     Raises
     ------
-    ImportError, TypeError, ValueError
-        As for `prove`.
+    ImportError
+        If z3 is not installed. It comes with the extra ``prove``.
+    TypeError
+        If `a` or `b` is not a cost or a number, or `given` is not a constraint.
+    ValueError
+        If `signed` names an attribute that the costs do not, or `time_limit` is negative.
 
     Examples
     --------

@@ -15,23 +15,25 @@ MAX_LISTED = 100
 
 @attrs.frozen(repr=False)
 class Verdict:
-    """The outcome of `find_counterexample`. It is true if one was found.
+    """The outcome of `find_counterexample`. It is true if a counterexample was found.
 
     Attributes
     ----------
     claim : Inequality or Equality
+        The claim as it was given.
     n_graphs, n_sets : int
         How many graphs were tried, and how many sets met `given`. For a claim about two sets the
         count is of pairs, and for one about no set, of graphs.
     graph : Graph or None
+        The graph on which the claim fails.
     nodes, other_nodes : frozenset or None
-        S and T, if the claim speaks of them.
+        The sets S and T on which it fails, if the claim speaks of them.
     left, right : Fraction, inf or None
         The two sides of the claim there. Of an inequality, `left` was claimed to be the lesser.
     n_variables : int
         The number of sets that the claim speaks of.
     attributes : tuple of str
-        The attributes that it names.
+        The attributes that the claim names.
     """
 
     claim: Comparison

@@ -31,40 +31,106 @@ def read_graph(
 ) -> Graph:
     r"""Read a graph from a file, which may be gzipped.
 
+    Text is UTF-8, with or without a byte-order mark and with any line ending; GraphML declares its
+    own encoding. Integer weights stay exact. Repeated edges add, but if an undirected file lists
+    every edge both ways with equal weights, each edge counts once.
+
     Parameters
     ----------
     path : str or path
+        The file to read.
     format : str, optional
         "edgelist", "metis", "dimacs", "mtx", "graphml", "gml", "gexf", "pajek", "graph6" or "npz".
-        By default, found from the first lines or else from the suffix.
+        By default it is found from the first lines, or else from the suffix.
     weight : str or None
-        The column or edge attribute that holds the weights. The default also finds "Weight",
-        "value", "capacity" and the like. With None every edge weighs 1.
+        The column or edge attribute that holds the weights, as in `as_graph`. Without a header,
+        columns count from 1, as in ``weight="4"``, and the default is the third.
     directed : bool, optional
-        True reads the rows of an edge list as arcs. False drops directions, so that opposite
-        arcs add. By default the file decides, and an edge list that doesn't say is undirected.
+        True reads the rows of an edge list as arcs. False drops directions: opposite arcs then add,
+        unless every arc has an equal opposite. By default the file decides, and an edge list that
+        does not say is undirected. Among arcs, an undirected edge is an arc each way.
     header : bool, optional
-        Whether the first row of an edge list names its columns. Found by default.
+        Whether an edge list has a row that names its columns. By default that is a row, among the
+        first ten, that names the ends, a weight, or a column that `weight` or `ends` asks for.
     delimiter : str, optional
-        The character between the columns of an edge list. Found by default.
+        The ASCII character between the columns of an edge list. By default it is a tab, semicolon,
+        comma, bar or run of spaces, or the one in Excel's ``sep=`` line.
     comments : str
-        The characters that begin a comment line in an edge list.
+        The characters that begin a comment line in an edge list. Pass "" if nodes have names such
+        as ``#tea``.
     ends : pair of str, optional
-        The columns of an edge list that hold each edge's two nodes.
+        The columns of an edge list that hold each edge's two nodes. By default they have usual
+        names, such as source and target, from and to, or u and v, or they are the only two that
+        could be the ends. Without a header they are the first two.
     names : str, optional
-        The node attribute of a GraphML, GML or GEXF file that names the nodes, such as "label".
+        The node attribute of a GraphML, GML or GEXF file that names the nodes, such as "label", or
+        "id" for their ids.
 
     Returns
     -------
     Graph
-        Nodes are strings from an edge list, 1..n from METIS and DIMACS, and 0..n-1 from a
-        matrix. A DIMACS file gives a `FlowProblem`: a graph with `source` and `sink`.
+        The graph. Its nodes are strings from an edge list, 1..n from METIS and DIMACS, and 0..n-1
+        from a matrix. A DIMACS file gives a `FlowProblem`, which has a `source` and a `sink`.
 
     Raises
     ------
     ValueError
-        If the file is broken, ambiguous or too large, or an option does not apply to its format.
-        The message names the file and the cause.
+        If the file is broken, ambiguous or too large, or an option does not apply to its format or
+        contradicts it. The message names the file, the cause and, in most cases, the line.
+    OSError
+        If the file cannot be opened.
+
+    Notes
+    -----
+    **Edge lists**
+
+    - Names are strings, so ``7``, ``7.0`` and ``007`` are three nodes. Letter case counts, and
+      spaces around a name count only inside quotes. Unicode's two encodings of an accented letter
+      are the same name.
+    - Empty rows, titles above a header and repeated headers are skipped. A header may be in a
+      comment, as SNAP writes it.
+    - Numbers may have decimal points or commas, exponents, and thousands separators where those
+      cannot be decimal marks. ``inf`` is a number.
+    - Further columns of numbers become edge attributes. Text is left out, and so are columns such
+      as ``Id``, ``Label`` and ``timestamp``. Rows such as ``a b {'weight': 2}``, which networkx
+      writes, are read too.
+    - Direction is read from Gephi's column ``Type``, from SNAP's banner ``# Directed graph``, and
+      from KONECT's ``% sym``, ``% asym`` and ``% bip``. A ``Type`` that mixes ``Directed`` with a
+      word other than ``Undirected`` needs `directed`. KONECT's bipartite sides are named L1, L2,
+      ... and R1, R2, ..., and get the node attribute "bipartite". Its dynamic files are refused.
+    - A file that can be read in two ways is refused, and the message says what settles it. Examples
+      are an empty weight, a first row unlike the rest, rows that may be an adjacency matrix,
+      numbers in a column with no usual name for a weight, and ``1,234`` where no other cell shows
+      whether the comma is a decimal mark.
+
+    **METIS.** The header is ``NODES EDGES [FMT [NCON]]``, and an empty line is a node without
+    neighbours. Node weights become the attribute "weight", or "weight_1", "weight_2" and so on, and
+    node sizes become "size". The counts must match the header, each edge must be listed at both
+    ends with one weight, and loops are refused.
+
+    **DIMACS.** Maximum-flow problems are read, also with parallel arcs, loops, and 64-bit or
+    fractional capacities.
+
+    **Matrix Market.** Square real, integer and pattern matrices are read, general or symmetric, in
+    coordinate or array form. The diagonal gives loops, and a zero gives no edge. A general matrix
+    that is symmetric is undirected unless ``directed=True``.
+
+    **GraphML and GML.** Numbers become attributes, with GraphML's defaults, whatever type they
+    declare. This covers OSMnx's strings, graph-tool's hexadecimal floats and igraph's ``Inf``. The
+    text of nodes goes to ``graph.node_text``, with yEd's labels as "label"; that of edges is left
+    out. GraphML's nodes are named by their ids, or by "name" in a file that igraph wrote. GML's are
+    named by their labels or names if those all differ, and otherwise by their ids. Nested graphs
+    are flattened, and a group is a node too. Hyperedges, and several graphs in one file, are
+    refused.
+
+    **GEXF, Pajek, graph6 and npz** are parsed by networkx and SciPy. Dynamic GEXF, GEXF that mixes
+    arcs with undirected edges, Pajek's ``*Edgeslist`` and ``*Arcslist``, and a graph6 file of
+    several graphs are refused.
+
+    **Limits.** A file may have 1 GiB after unpacking, and a line, quoted cell or tag 16 MiB. An
+    edge list may have 1 MiB before its first edge and 1,000 columns, and a METIS node 999 weights.
+    A header that claims more nodes or edges than a `Graph` can hold is refused before any memory is
+    taken.
 
     Examples
     --------

@@ -15,12 +15,12 @@ from graphseg.graph.table import EdgeTable
 
 @attrs.frozen(eq=False, repr=False)
 class FlowProblem(Graph):
-    """A graph with the two terminals that its DIMACS file names.
+    """A `Graph` with the two terminals that its DIMACS file names, as `read_graph` returns it.
 
     Attributes
     ----------
     source, sink : int
-        Node names, to be passed on: ``max_flow(problem, problem.source, problem.sink)``.
+        The terminals' names, for ``max_flow(problem, problem.source, problem.sink)``.
 
     Examples
     --------

@@ -32,20 +32,42 @@ def explain(
     methods: Any = None,
     **options: Any,
 ) -> str:
-    """Say which methods would be tried in turn, and what each promises. Nothing is solved.
+    """Say which methods would be tried in turn, and what each promises.
+
+    Nothing is solved. This explains `minimize`, or `partition` if any argument of that is given.
 
     Parameters
     ----------
-    cost, graph, include, exclude, proper, weight, enumerate_up_to, methods
-        As for `minimize`.
+    cost : Cost
+        The cost to explain.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes.
     n_clusters : int or None, optional
         If it is given, even as None, `partition` is explained, with what each part pays.
+    include, exclude : iterable of nodes, or bool array
+        The nodes that must be in the set, and those that must not.
+    proper : bool
+        Whether the set must leave out at least one node.
+    weight : str or None
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
+    enumerate_up_to : int
+        Every set may be tried if at most this many nodes are neither included nor excluded. The
+        most allowed is 24.
+    methods : iterable of Method, optional
+        The methods to consider; by default `METHODS`.
     **options
         The arguments `imbalance`, `node_weights`, `seeds` and `unary` of `partition`.
 
     Returns
     -------
     str
+        Lines to print: the cost, its structure, and each method with its guarantee.
+
+    Raises
+    ------
+    ValueError
+        If `include` or `exclude` is given for a partition, or the arguments do not pose a problem
+        for `minimize` or `partition`.
 
     Examples
     --------

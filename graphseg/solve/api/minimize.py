@@ -33,36 +33,48 @@ def minimize(
 ) -> Solution:
     """Find the non-empty set of nodes with the least cost, and say what was proved about it.
 
+    The structure of the cost decides which methods run, and `explain` lists them. They run in turn
+    until a lower bound meets the best set, or the work is spent.
+
     Parameters
     ----------
     cost : Cost
-        Its structure decides the method; `explain` tells which.
-    graph : graph
-    include, exclude : iterable of names, or boolean mask
-        Nodes that must be in the set, and nodes that must not.
+        The cost to minimise, with any constraints from `Cost.subject_to`.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes.
+    include, exclude : iterable of nodes, or bool array
+        The nodes that must be in the set, and those that must not.
     proper : bool
-        Whether the whole graph is barred.
+        Whether the set must leave out at least one node.
     weight : str or None
-        The edge attribute that holds the weights.
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
     time_limit : float, optional
-        Seconds for which to work on, until the set is proved best. By default a fixed amount of
-        work is done, and the answer is the same each time.
+        Go on for this many seconds, or until the result is proved best. Searching and compiling
+        count towards it. A step that has begun is finished, so a large graph can overrun a short
+        limit. By default a fixed amount of work is done, and the answer is the same each time.
     enumerate_up_to : int
-        With at most this many free nodes (24 at the most), every set is tried.
+        Every set may be tried if at most this many nodes are neither included nor excluded. The
+        most allowed is 24.
     methods : iterable of Method, optional
-        What to run, in order; by default `METHODS`. Put your own before those to keep the proofs.
-    rng : int or Generator
+        The methods to try, in order; by default `METHODS`. With ``[mine, *METHODS]``, the built-in
+        ones improve and bound the answer of your own.
+    rng : int or numpy.random.Generator
         The seed of the search.
 
     Returns
     -------
     Solution
-        With `nodes`, `mask`, `value`, `lower_bound` and `guarantee`.
+        The best set found, as `nodes` and `mask`, with its `value`, a proven `lower_bound` on the
+        optimum, and the `guarantee` that follows from those two.
 
     Raises
     ------
     InfeasibleError
         If no set with a finite cost meets the constraints, or none was found.
+    ValueError
+        If `include` and `exclude` leave no set to choose, the cost does not fit the graph, or the
+        least cost is outside the range of floats. The last also applies to a part of the cost, if
+        the set was not proved best.
 
     Examples
     --------
@@ -89,23 +101,41 @@ def improve(
     weight: str | None = "weight",
     rng: Seed = 0,
 ) -> Solution:
-    """Return a set that costs no more than `nodes`, and say how far it lies from them.
+    """Find a set that costs no more than a given one.
 
-    If the cost has an exact method, or is proved least, this is its minimiser, however far away.
-    Otherwise the search starts from `nodes`. To stay near them, add a constraint such as
-    ``mass(far) <= 0``, or fix nodes with `include` and `exclude`.
+    The search starts from `nodes`, but the result is the best set found, however far away. If the
+    cost has an exact method, that is its minimiser. To stay near `nodes`, fix some with `include`
+    and `exclude`, or limit the moves: with ``inside = mass(dict.fromkeys(nodes, 1))``, the number
+    of nodes that change sides is ``size() - inside + ~inside``.
 
     Parameters
     ----------
-    cost, graph, include, exclude, proper, weight, rng
-        As for `minimize`.
-    nodes : iterable of names, or boolean mask
+    cost : Cost
+        The cost to lower, with any constraints from `Cost.subject_to`.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes.
+    nodes : iterable of nodes, or bool array
         The set to improve.
+    include, exclude : iterable of nodes, or bool array
+        The nodes that must be in the set, and those that must not.
+    proper : bool
+        Whether the set must leave out at least one node.
+    weight : str or None
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
+    rng : int or numpy.random.Generator
+        The seed of the search.
 
     Returns
     -------
     Solution
-        Its `n_moved` counts the nodes that have joined or left the set.
+        As from `minimize`. Its `n_moved` counts the nodes that have joined or left the set.
+
+    Raises
+    ------
+    InfeasibleError
+        If no set with a finite cost meets the constraints, or none was found.
+    ValueError
+        If `nodes` is empty or breaks `include`, `exclude` or `proper`, and as for `minimize`.
 
     Examples
     --------

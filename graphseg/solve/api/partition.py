@@ -44,52 +44,78 @@ def partition(
 ) -> Partition:
     """Divide the nodes into clusters with a low total cost, and say what was proved about it.
 
-    The cost is read term by term. Of a pair g + ~g each cluster pays g, so `ncut` becomes the sum
-    of cut/volume. Of a term that is the same on a set and its complement it pays half, so `cut`
-    becomes the weight between clusters. It pays any other term in full. `costs.sum_over_parts`
-    says outright what is summed, and `explain` shows it. Every cluster meets the constraints.
+    A cost is written for one set, and is read term by term for a partition. Of a pair g + ~g each
+    cluster pays g, so `ncut` becomes the sum of cut/volume. Of a term that is the same on a set and
+    its complement it pays half, so `cut` becomes the weight between clusters. It pays any other
+    term in full. `costs.sum_over_parts` states the sum directly, and `explain` shows the reading.
+    Every cluster meets the cost's constraints.
 
     Parameters
     ----------
-    graph : graph
-        If it is directed, a cut must be in a pair, as in modularity, or in a `sum_over_parts`.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes. If it is directed, each cut in the cost must
+        be in a pair g + ~g, as in modularity, or in a `sum_over_parts`.
     n_clusters : int, optional
-        By default, as many as `unary` or `seeds` have labels. With neither, the cost decides; if
-        it cannot, there are as many as in `start`.
+        The number of clusters. By default it is the number of labels in `unary` or `seeds`. With
+        neither, the cost decides; if it cannot, there are as many as in `start`. A number above
+        that of the seeds' labels, which must then be integers, adds clusters without a seed.
     cost : Cost, optional
-        By default `costs.ncut()`, but `costs.cut()` with `imbalance` or `unary`.
+        The cost to minimise. The default is ``costs.ncut()``, but ``costs.cut()`` with `imbalance`
+        or `unary`.
     imbalance : float, optional
-        No cluster weighs more than (1 + imbalance) · ⌈total weight / n_clusters⌉. Weights that
-        are not whole numbers are not rounded up.
-    node_weights : node values, or a tuple of several, optional
-        What `imbalance` weighs. By default the node attributes "weight" or "weight_1",
-        "weight_2", ..., as a METIS file gives them, or else 1 for each node.
-    seeds : mapping from nodes to labels, or int array with -1 for no seed, optional
-        These nodes keep these labels.
-    unary : float array, (nodes, labels), optional
-        What each node pays for each label. +inf bars one, and a label may go unused. A DataFrame's
-        index names the nodes, and its columns name the labels.
+        No cluster weighs more than (1 + imbalance) · ⌈total weight / n_clusters⌉, so 3% is 0.03.
+        The share is not rounded up unless the weights are whole numbers. An imbalance that would
+        let one cluster hold everything is refused.
+    node_weights : str, mapping or array_like, or a tuple of several, optional
+        The weights that `imbalance` balances, in any form that `costs.mass` takes; 1 counts nodes.
+        The default is the node attribute "weight", or "weight_1", "weight_2" and so on, as a METIS
+        file gives them, or else 1.
+    seeds : mapping, pandas Series or int array, optional
+        Nodes that keep a given label, which may be a number or a string. An array has a label for
+        each node, or -1 for none. On a graph made from an image it may be given by pixel.
+    unary : array_like or DataFrame of shape (nodes, labels), optional
+        What each node pays for each label. +inf forbids a label, and a label may go unused. A
+        DataFrame's index names the nodes, and its columns name the labels. On a graph made from an
+        image it may be given by pixel.
     start : partition, optional
-        In any form that `evaluate_partition` takes. The result costs no more.
+        A partition to improve, in any form that `evaluate_partition` takes. The result costs no
+        more.
     weight : str or None
-        The edge attribute that holds the weights.
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
     time_limit : float, optional
-        Seconds for which to work on, until the result is proved best. By default a fixed amount
-        of work is done, and the answer is the same each time.
-    enumerate_up_to, methods
-        As for `minimize`. Partitions are enumerated on at most 14 free nodes.
-    rng : int or Generator
+        Go on for this many seconds, or until the result is proved best. Searching and compiling
+        count towards it. A step that has begun is finished, so a large graph can overrun a short
+        limit. By default a fixed amount of work is done, and the answer is the same each time.
+    enumerate_up_to : int
+        Every partition may be tried if at most this many nodes have no seed. With more than two
+        clusters, that is done on at most 14 such nodes, and only if the work is small.
+    methods : iterable of Method, optional
+        The methods to try, in order; by default `METHODS`. With ``[mine, *METHODS]``, the built-in
+        ones improve and bound the answer of your own.
+    rng : int or numpy.random.Generator
         The seed of the search.
 
     Returns
     -------
     Partition
-        With `labels`, `clusters`, `value`, `lower_bound` and `guarantee`.
+        The best partition found, as `labels` and `clusters`, with its `value`, a proven
+        `lower_bound` on the optimum, and the `guarantee` that follows from those two.
 
     Raises
     ------
     InfeasibleError
         If no partition with a finite cost meets the constraints, or none was found.
+    ValueError
+        If the arguments disagree about the number of clusters, or that number is needed and not
+        given. Also if the cost, the seeds or the terms do not fit the graph.
+
+    References
+    ----------
+    Boykov, Veksler and Zabih (2001). Fast approximate energy minimization via graph cuts. IEEE
+    TPAMI 23(11).
+
+    Traag, Waltman and van Eck (2019). From Louvain to Leiden: guaranteeing well-connected
+    communities. Scientific Reports 9.
 
     Examples
     --------
@@ -140,19 +166,33 @@ def evaluate_partition(
     unary: ArrayLike | None = None,
     weight: str | None = "weight",
 ) -> float:
-    """Return what `partition` would give as the value of some clusters; +inf if one is barred.
+    """Return the cost of a partition, read as `partition` reads it.
 
     Parameters
     ----------
     cost : Cost
-    graph : graph
+        The cost to evaluate.
+    graph : graph-like
+        The graph, in any form that `as_graph` takes.
     parts : partition
         A label for each node in order, a mapping from nodes to labels, the name of a node
-        attribute, a collection of sets of nodes, or a result of graphseg's or igraph's, whose
-        nodes are matched by name.
-    unary : float array, (nodes, labels), optional
+        attribute, a collection of sets of nodes, or a result of graphseg's or igraph's, whose nodes
+        are matched by name.
+    unary : array_like or DataFrame of shape (nodes, labels), optional
+        What each node pays for each label, as in `partition`.
     weight : str or None
-        The edge attribute that holds the weights.
+        The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
+
+    Returns
+    -------
+    float
+        The value; +inf if the cost is undefined on a cluster, or a cluster fails a constraint.
+
+    Raises
+    ------
+    ValueError
+        If a node is in no cluster or in two, `unary` has no column for a label, or the cost does
+        not fit the graph.
 
     Examples
     --------
