@@ -118,10 +118,8 @@ def _settle_worker() -> None:
 
 def _complete(method: Method, task: Task, request: str, overwrite: bool) -> tuple[str, str | None]:
     stamp = Stamp(digest(os.fsencode(task.source.resolve())), _content(task.source), request)
-    stamps, (corrected, remark) = (
-        dict.fromkeys(task.outputs, stamp),
-        _correction(task, stamp, overwrite),
-    )
+    stamps = dict.fromkeys(task.outputs, stamp)
+    corrected, remark = _correction(task, stamp, overwrite)
     if corrected:  # what is drawn from it is stale whenever it changes
         stamps |= {name: _drawn_from(corrected, stamp) for name in DRAWINGS if name in stamps}
     names = list(task.outputs)

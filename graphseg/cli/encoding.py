@@ -18,14 +18,14 @@ from graphseg.image.reading.raster import Grid, Raster, upright
 from graphseg.image.reading.tiff import GDAL_NODATA
 
 KEY = "graphseg"
-_TIFF, _JPEG = (".tif", ".tiff"), (".jpg", ".jpeg")
+_TIFF, JPEG = (".tif", ".tiff"), (".jpg", ".jpeg")
 _IMAGEJ_TYPES = {("uint8", 1), ("uint16", 1), ("uint8", 3)}
 _PNG_HEADER = 33  # the bytes of the signature and the IHDR chunk
 
 
 def check_suffix(path: Path, output: str) -> None:
     """Refuse a kind of file that cannot hold the output of this name."""
-    allowed = (".png", *_TIFF, *{"output": nifti.SUFFIXES, "cutout": ()}.get(output, _JPEG))
+    allowed = (".png", *_TIFF, *{"output": nifti.SUFFIXES, "cutout": ()}.get(output, JPEG))
     if not path.name.lower().endswith(allowed):
         raise ValueError(f"{path}: the name of this output must end in one of {', '.join(allowed)}")
 
@@ -45,14 +45,14 @@ def encoded(result: Raster, path: Path, note: str) -> bytes:
     if not fits_png(result):
         what = "a volume" if result.pixels.ndim > 3 else f"an output of {result.pixels.dtype}"
         raise ValueError(f"{path}: {what} needs a .tif file")
-    if name.endswith(_JPEG):
+    if name.endswith(JPEG):
         return _jpeg(result, note)
     return png(result, note)
 
 
 def as_stored(result: Raster, path: Path) -> Raster:
     """Return the pixels that a file of this kind will give back. JPEG changes them."""
-    if not (path.name.lower().endswith(_JPEG) and fits_png(result)):
+    if not (path.name.lower().endswith(JPEG) and fits_png(result)):
         return result
     with Image.open(io.BytesIO(_jpeg(result, ""))) as image:
         return Raster(np.atleast_3d(np.array(image)))

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from graphseg._arrays import Array, Mask
+from graphseg.cli.encoding import JPEG
 from graphseg.image.reading import read_raster
 from graphseg.image.reading.placement import laid_on
 from graphseg.image.reading.raster import Raster, full_scale
@@ -33,9 +34,9 @@ def read_strokes(path: Path, image: Raster, *, is_foreground: bool) -> Mask:
 
 
 def _marked(raster: Raster, path: Path, one_colour: bool, may_be_empty: bool) -> Mask:
-    colours = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
+    colours = raster.colours
     marked = np.ones(colours.shape[:-1], bool) if raster.valid is None else raster.valid
-    is_lossy = path.suffix.lower() in (".jpg", ".jpeg")
+    is_lossy = path.suffix.lower() in JPEG
     if raster.has_alpha and not raster.pixels[..., -1].all():
         marked = marked & (raster.pixels[..., -1] != 0)
     else:
@@ -57,9 +58,9 @@ def _marked(raster: Raster, path: Path, one_colour: bool, may_be_empty: bool) ->
 def read_markers(path: Path, image: Raster) -> Array:
     """Read a label image, or number the colours of the strokes on a transparent layer."""
     raster = laid_on(read_raster(path), image, path)
-    if path.suffix.lower() in (".jpg", ".jpeg"):
+    if path.suffix.lower() in JPEG:
         raise ValueError(f"{path}: JPEG changes the values of labels; save markers as PNG or TIFF")
-    values = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
+    values = raster.colours
     marked = np.ones(values.shape[:-1], bool) if raster.valid is None else raster.valid
     if raster.has_alpha:  # a brush's soft rim has no one colour
         marked = marked & (raster.pixels[..., -1] == full_scale(raster.pixels))

@@ -74,12 +74,12 @@ class Figure(_Method):
     weights: Path | None = attrs.field(default=None, converter=_absolute, eq=False)
 
     def __attrs_post_init__(self) -> None:
-        if self.method == "paper" and (
-            self.foreground or self.background or self.box or self.features
-        ):
-            raise ValueError("--method paper takes no strokes, box or features; the default does")
-        if self.method == "paper" and (self.previous or self.model == "dinov2" or self.weights):
-            raise ValueError("--method paper takes no --previous or dinov2; the default does")
+        hints = self.foreground, self.background, self.previous, self.box, self.features
+        if self.method == "paper" and (any(hints) or self.model == "dinov2" or self.weights):
+            raise ValueError(
+                "--method paper takes no strokes, box, features, --previous or dinov2; "
+                "the default does"
+            )
 
     def prepare(self) -> None:
         """Fetch a pretrained model's weights, so that all workers find them."""

@@ -282,8 +282,7 @@ def pixel_graph(
     shape, spacing = picture.shape, relative_spacing(spacing, picture)
     if connectivity not in range(1, len(shape) + 1):
         raise ValueError(f"connectivity must be from 1 to {len(shape)}, not {connectivity!r}")
-    has_data = np.ones(shape, dtype=bool) if picture.mask is None else picture.mask
-    labels = has_data.cumsum(dtype=np.int32).reshape(shape) * has_data
+    labels = regions.singletons(picture.has_data)
     tails, heads, weights, lengths = _pixel_edges(picture, labels, spacing, connectivity)
     areas = regions.areas(labels)
     return SuperpixelGraph(

@@ -53,9 +53,7 @@ def as_probabilities(boundaries: ArrayLike, picture: Picture) -> Floats:
     values = np.asarray(boundaries, dtype=np.float64)
     if values.shape != picture.shape:
         raise ValueError(f"boundaries has shape {values.shape}, but the image has {picture.shape}")
-    if not ((values >= 0) & (values <= 1)).all(
-        where=True if picture.mask is None else picture.mask
-    ):
+    if not ((values >= 0) & (values <= 1)).all(where=picture.has_data):
         raise ValueError("boundaries must hold probabilities from 0 to 1, and no NaN")
     return values
 

@@ -61,6 +61,11 @@ class Picture:
         """Whether the channels are something other than grey or red, green and blue."""
         return self.n_channels not in (1, 3)
 
+    @property
+    def has_data(self) -> Mask:
+        """Whether each pixel has data: a copy of `mask`, or all True if that is None."""
+        return np.ones(self.shape, bool) if self.mask is None else self.mask.copy()
+
     def unstretched(self) -> "Picture":
         """Return the picture with the brightness and contrast that it came with, for drawing."""
         (black, white), (bottom, top) = self.levels, display_range(*self.levels)

@@ -6,7 +6,7 @@ Labels run from 1 to n, and 0 is no data. Row or node `i` stands for label `i + 
 import numpy as np
 from skimage import measure
 
-from graphseg._arrays import Array, Floats, read_only
+from graphseg._arrays import Array, Floats, Mask, read_only
 from graphseg._jit import kernel
 
 
@@ -122,6 +122,11 @@ def renumber(labels: Array, mask: Array | None = None) -> Array:
     result = np.zeros(labels.shape, dtype=np.int32)
     result[inside] = np.searchsorted(np.unique(present), present) + 1
     return result
+
+
+def singletons(has_data: Mask) -> Array:
+    """Make a region of each pixel with data, numbered in the order of `ravel`."""
+    return np.asarray(has_data.cumsum(dtype=np.int32).reshape(has_data.shape) * has_data)
 
 
 def relabel(labels: Array, group: Array) -> Array:

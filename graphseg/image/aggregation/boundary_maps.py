@@ -11,19 +11,19 @@ from graphseg.image.geodesic import geodesic_voronoi
 from graphseg.image.graphs import region_graph
 from graphseg.image.inputs import relative_spacing
 from graphseg.image.picture import Picture
-from graphseg.image.regions import connected
+from graphseg.image.regions import connected, singletons
 
 
 def tree_of(boundaries: Floats, picture: Picture, leaves: Array | None, least: int) -> MergeTree:
     """Merge by the mean probability along each boundary. The leaves default to the map's basins."""
     if leaves is None:
-        has_data = np.ones(picture.shape, bool) if picture.mask is None else picture.mask
+        has_data = picture.has_data
         minima = connected(morphology.local_minima(boundaries, connectivity=1) & (boundaries < 0.5))
         # Each area that holds no such minimum becomes a leaf too.
         basins = segmentation.watershed(boundaries, minima, mask=has_data)
         leaves = connected((basins + 1) * has_data)
         if leaves.max() < least:
-            leaves = has_data.cumsum(dtype=np.int32).reshape(picture.shape) * has_data
+            leaves = singletons(has_data)
     graph = region_graph(leaves, relative_spacing(None, picture))
     sums = graph.lengths * graph.boundary_means(graph.on_faces(boundaries))
     areas = graph.areas[:, None]

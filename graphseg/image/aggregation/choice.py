@@ -13,7 +13,7 @@ from graphseg.image.aggregation import boundary_maps
 from graphseg.image.aggregation.agglomeration import agglomerate
 from graphseg.image.aggregation.photos import Photo
 from graphseg.image.aggregation.scans import piecewise
-from graphseg.image.aggregation.scans.basins import basins
+from graphseg.image.aggregation.scans.basins import basins, leaves_a_choice
 from graphseg.image.aggregation.scans.classes import label_pixels
 from graphseg.image.aggregation.scans.measurements import Measurements, flat_noise
 from graphseg.image.aggregation.tree import MergeTree, carried_over
@@ -38,6 +38,7 @@ class Given:
     boundaries: Array | None
     features: Array | None
     patches: Array | None
+    _piecewise_trees: list[MergeTree] = attrs.field(init=False, factory=list)
 
     @classmethod
     def of(
@@ -60,9 +61,7 @@ class Given:
         if labels is not None:
             labels = regions.connected(regions.renumber(as_labels(labels, picture), mask))
         if boundaries is not None:
-            boundaries = np.where(
-                True if mask is None else mask, as_probabilities(boundaries, picture), 1
-            )
+            boundaries = np.where(picture.has_data, as_probabilities(boundaries, picture), 1)
         patches = None if model is None else pretrained_features(picture, weights=weights)
         checked = (None if x is None else as_features(x, shape, mask) for x in (features, patches))
         return cls(picture, labels, boundaries, *checked)
@@ -81,7 +80,7 @@ class Given:
                 return carried_over(tree, self.leaves, _commonest(self.leaves, tree.leaves) - 1)
             if tree.n_leaves >= least:
                 return tree
-        return self._piecewise_tree if least == 1 else self._merged(least)
+        return self._piecewise_tree(least)
 
     def labelled(self, markers: Array) -> Array:
         """Give each pixel with data one of the labels in `markers`."""
@@ -107,20 +106,22 @@ class Given:
             return False
         if (noise := flat_noise(self.picture)) < FAINT and self.picture.n_channels == 1:
             return False
-        return noise == np.inf or not piecewise.explains(self._piecewise_tree.cut(), self._measured)
+        return noise == np.inf or not piecewise.explains(self._piecewise_tree(1).cut(), self._measured)
 
     @functools.cached_property
     def _measured(self) -> Measurements:
         return Measurements.of(self.picture, self.features)
 
-    @functools.cached_property
-    def _piecewise_tree(self) -> MergeTree:
-        return self._merged(1)
-
-    def _merged(self, least: int) -> MergeTree:
+    def _piecewise_tree(self, least: int) -> MergeTree:
+        """Merge by the model of scans. The tree that chose that model serves, if fine enough."""
+        for tree in self._piecewise_trees:
+            if self.leaves is not None or leaves_a_choice(tree.n_leaves, least):
+                return tree
         leaves = basins(self._measured, least) if self.leaves is None else self.leaves
         statistics = piecewise.statistics_of(leaves, self._measured)
-        return MergeTree(leaves, *agglomerate(statistics, piecewise.strengths))
+        tree = MergeTree(leaves, *agglomerate(statistics, piecewise.strengths))
+        self._piecewise_trees.append(tree)
+        return tree
 
 
 def _commonest(leaves: Array, labels: Array) -> Array:

@@ -79,7 +79,7 @@ def pixel_cues(picture: Picture, features: Array | None = None) -> Cues:
     ]
     shades = map(_binned, unit_lab(lab))
     return Cues(
-        [connected(layer if picture.mask is None else layer * picture.mask) for layer in layers],
+        [connected(layer * picture.has_data) for layer in layers],
         colours,
         ridges=[pb, np.sqrt(fine), middle, coarse, *cues],
         appearance=[*np.moveaxis(lab, -1, 0), _roughness(lab[..., :1]), fine, coarse],

@@ -42,6 +42,11 @@ class Raster:
     grid: Grid = Grid()
     may_end_in_bands: bool = False
 
+    @property
+    def colours(self) -> Array:
+        """The pixels without their alpha."""
+        return self.pixels[..., :-1] if self.has_alpha else self.pixels
+
 
 def check_size(n_pixels: int, n_channels: int = 1) -> None:
     """Refuse the size that a header claims, before any memory is taken."""

@@ -26,8 +26,7 @@ SLOPE = np.array([-1, -2, 0, 2, 1]) / 8
 
 def mean_shift(picture: Picture, settings: Iterable[tuple[float, int]]) -> list[Array]:
     """Return a label image for each pair of a colour radius and a least region size."""
-    colours = _colours(picture)
-    has_data = np.ones(picture.shape, bool) if picture.mask is None else picture.mask
+    colours, has_data = _colours(picture), picture.has_data
     weights = has_data * (1 - _edge_confidence(picture.values.mean(axis=-1), has_data))
     layers = []
     for h, min_size in settings:

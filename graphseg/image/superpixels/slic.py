@@ -44,9 +44,7 @@ def slic(
             channel_axis=-1,
         )
         # Its own `mask` leaves the pixels far from every seed without a label.
-        labels = regions.connected(
-            labels + 1 if picture.mask is None else (labels + 1) * picture.mask
-        )
+        labels = regions.connected((labels + 1) * picture.has_data)
         if labels.max() >= _SURVIVORS * n_seeds * n_segments / wanted:
             break
         if not _is_noisy(lab, picture, compactness):

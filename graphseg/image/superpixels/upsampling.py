@@ -20,7 +20,7 @@ def upsample_regions(labels: Array, small: Picture, picture: Picture) -> tuple[A
     Boundaries move by up to half a cell of `labels`, to follow the full picture's edges.
     """
     shape, small_shape = (1, *picture.shape)[-3:], (1, *labels.shape)[-3:]
-    has_data = np.ones(shape, bool) if picture.mask is None else picture.mask.reshape(shape)
+    has_data = picture.has_data.reshape(shape)
     colours = regions.sums(labels, small.values) / regions.areas(labels)[:, None]
     values = picture.values.reshape(*shape, -1)
     cells, shares = zip(*map(_brackets, small_shape, shape), strict=True)

@@ -24,7 +24,7 @@ def basins(measured: Measurements, least: int = 1) -> Array:
     leaves = np.arange(has_data.size, dtype=np.int32)
     _drain(values, measured.slopes().ravel(), has_data.ravel(), shape, leaves)
     if (count := int(leaves.max())) < least:
-        leaves = has_data.cumsum(dtype=np.int32) * has_data.ravel()
+        leaves = regions.singletons(has_data.ravel())
         count = int(leaves.max())
     areas, sums = regions.areas(leaves).astype(float), regions.sums(leaves, values)
     # Noise alone seldom gives two regions a higher Ward's cost, which follows χ².
@@ -36,13 +36,18 @@ def basins(measured: Measurements, least: int = 1) -> Array:
         moving = np.flatnonzero((costs < limit) & (areas <= areas[nearest]))
         group = components(count, moving, nearest[moving])
         before, count = count, int(group.max()) + 1
-        if count <= 4 * (least - 1):  # which leaves the tree a choice
+        if not leaves_a_choice(count, least):
             break
         areas, sums = np.bincount(group, areas), regions.sums(group + 1, sums)
         leaves = regions.relabel(leaves, group)
         if count > STALLED * before:
             break
     return leaves.reshape(measured.shape)
+
+
+def leaves_a_choice(n_leaves: int, n_segments: int) -> bool:
+    """Tell whether a tree on so many leaves has enough ways to make so many segments."""
+    return n_leaves > 4 * (n_segments - 1)
 
 
 @kernel

@@ -44,8 +44,7 @@ class Measurements(NamedTuple):
             values = np.concatenate([values, resize_nearest(scaled, picture.shape)], axis=-1)
         if picture.mask is not None:
             values = fill_no_data(values, picture.mask)
-        has_data = np.ones(picture.shape, bool) if picture.mask is None else picture.mask.copy()
-        return cls(np.ascontiguousarray(values), has_data, relative_spacing(None, picture))
+        return cls(np.ascontiguousarray(values), picture.has_data, relative_spacing(None, picture))
 
     @property
     def shape(self) -> tuple[int, ...]:
