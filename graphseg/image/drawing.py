@@ -55,7 +55,7 @@ def overlay(
     elif tint:
         drawn -= drawn // 3
         palette = label_colours(np.arange(256)) // 3
-        drawn += palette.take(np.where(regions, (regions - 1) % 255 + 1, 0), axis=0)
+        drawn += palette.take(np.where(regions, (regions - 1) % np.uint8(255) + 1, 0), axis=0)
     drawn[_outlines(regions)] = _OUTLINE
     return drawn
 
@@ -106,7 +106,7 @@ def contact_sheet(
     return np.array(sheet)
 
 
-def label_colours(labels: Array) -> Bytes:
+def label_colours(labels: ArrayLike) -> Bytes:
     """Return an RGB colour for each label, black for 0, and far apart for near labels.
 
     Examples
@@ -114,6 +114,7 @@ def label_colours(labels: Array) -> Bytes:
     >>> label_colours(np.array([0, 1])).tolist()
     [[0, 0, 0], [48, 105, 242]]
     """
+    labels = np.asarray(labels)
     hue = labels * (math.sqrt(5) - 1) / 2 % 1
     hsv = np.stack([hue, np.full_like(hue, 0.8), 0.95 * (labels != 0)], axis=-1)
     colours: Bytes = np.rint(255 * color.hsv2rgb(hsv)).astype(np.uint8)

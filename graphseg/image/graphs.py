@@ -73,26 +73,31 @@ class SuperpixelGraph(Graph):
         """The flat indices of each two pixels that touch across a boundary, as two rows."""
         return sealed(regions.faces(self._numbered))
 
-    def sums(self, values: Array) -> Floats:
+    def sums(self, values: ArrayLike) -> Floats:
         """Sum an array of the image's shape, which may end in an axis of channels, by node."""
-        return regions.sums(self._numbered, values, self.n_nodes)
+        return regions.sums(self._numbered, self._on_pixels(values, channels=True), self.n_nodes)
 
-    def means(self, values: Array) -> Floats:
+    def means(self, values: ArrayLike) -> Floats:
         """Average such an array over each node's pixels."""
         return np.asarray((self.sums(values).T / np.maximum(self.areas, 1)).T)
 
     def patch_means(self, features: Array) -> Floats:
         """Average vectors on a grid over the image, without repeating them for each pixel."""
         grid, nodes = features.shape[:-1], self._numbered.ravel()
+        if len(grid) != self.labels.ndim:
+            raise ValueError(
+                f"features has shape {features.shape}, but needs the image's "
+                f"{self.labels.ndim} axes and then one of channels"
+            )
         patches = resize_nearest(np.arange(np.prod(grid)).reshape(grid), self.labels.shape).ravel()
         shape = (self.n_nodes + 1, np.prod(grid))
         overlaps = sparse.csr_array((np.ones(len(nodes)), (nodes, patches)), shape=shape)
         totals = overlaps[1:] @ features.reshape(-1, features.shape[-1])
         return np.asarray(totals / np.maximum(self.areas, 1)[:, None])
 
-    def on_faces(self, values: Array) -> Array:
+    def on_faces(self, values: ArrayLike) -> Array:
         """Return, from an array of the image's shape, the larger value beside each of `faces`."""
-        return np.asarray(np.maximum(*values.ravel()[self.faces]))
+        return np.asarray(np.maximum(*self._on_pixels(values).ravel()[self.faces]))
 
     def boundary_sums(self, face_values: Array) -> Floats:
         """Sum a value for each of `faces` along each edge."""
@@ -117,11 +122,7 @@ class SuperpixelGraph(Graph):
             return super().values(values, what)
         if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
             values = np.where(np.ma.getmaskarray(values), np.nan, values)
-        pixels = as_numbers(np.asarray(values), what)
-        if pixels.shape != self.labels.shape:
-            raise ValueError(
-                f"{what} has shape {pixels.shape}, but the image has {self.labels.shape}"
-            )
+        pixels = as_numbers(self._on_pixels(values, what), what)
         totals = np.zeros(self.n_nodes + 1, pixels.dtype)
         with np.errstate(invalid="ignore"):
             np.add.at(totals, self._numbered.ravel(), pixels.ravel())
@@ -158,6 +159,13 @@ class SuperpixelGraph(Graph):
         [[3, 2, 3]]
         """
         return self._paint(*paintable(self, self._own(values)))
+
+    def _on_pixels(self, values: Any, what: str = "values", *, channels: bool = False) -> Array:
+        """Check that an array has the image's shape, which an axis of channels may follow."""
+        pixels, shape = np.asarray(values), self.labels.shape
+        if pixels.shape != shape and not (channels and pixels.shape[:-1] == shape):
+            raise ValueError(f"{what} has shape {pixels.shape}, but the image has {shape}")
+        return pixels
 
     def _own(self, given: Any) -> Any:
         """Refuse the result of another image, whose regions have the same names."""

@@ -30,6 +30,12 @@ def test_an_overlay_tints_each_label_in_each_plane():
     assert ((drawn == YELLOW).all(axis=-1) == (np.arange(8) == 4)).all()
 
 
+@pytest.mark.parametrize("kind", [np.int8, np.uint8, np.uint64])
+def test_the_type_of_labels_does_not_change_their_tints(kind):
+    labels = 127 * RIGHT
+    assert np.array_equal(drawing.overlay(GREY, labels.astype(kind)), drawing.overlay(GREY, labels))
+
+
 def test_a_cut_out_keeps_the_true_colours_of_a_dim_image():
     dim = np.arange(48, dtype=np.uint8).reshape(6, 8)
     assert np.array_equal(drawing.cut_out(dim, RIGHT)[..., 0], dim * RIGHT)

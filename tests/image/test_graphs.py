@@ -26,6 +26,25 @@ def test_values_are_summed_over_each_node_and_integers_stay_exact(blocks):
     assert gs.evaluate(costs.mass(COUNTING / 2), blocks, {0, 1000}) == 69
 
 
+@pytest.mark.parametrize(
+    ("method", "values"),
+    [
+        ("sums", COUNTING.T),
+        ("means", np.stack([COUNTING] * 3)),
+        ("on_faces", np.dstack([COUNTING] * 3)),
+        ("patch_means", COUNTING),
+    ],
+)
+def test_an_array_of_another_layout_is_not_measured(blocks, method, values):
+    with pytest.raises(ValueError, match="has shape"):
+        getattr(blocks, method)(values)
+
+
+def test_a_superpixel_graph_does_not_ignore_a_pretrained_model():
+    with pytest.raises(ValueError, match="pretrained_features"):
+        gs.superpixel_graph(STEP, model="dinov2")
+
+
 def test_a_mask_means_the_nodes_that_it_touches(blocks):
     dots = np.isin(COUNTING, (3, 12))
     for pixels in (dots, dots * np.uint8(255), dots.tolist()):

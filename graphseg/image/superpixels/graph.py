@@ -80,6 +80,11 @@ def superpixel_graph(
     """
     if sum(source is not None for source in (features, boundaries, weights)) > 1:
         raise ValueError("features, boundaries and weights each set the weights; give only one")
+    if not isinstance(model, Model | None):
+        raise ValueError(
+            f'model is the Model behind weights="gaps", not {model!r}; '
+            "for DINOv2, pass features=pretrained_features(image)"
+        )
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
     spacing = relative_spacing(spacing, picture)
     if labels is None:
