@@ -32,7 +32,28 @@ def superpixels(
     ax: "Axes | None" = None,
     channel_axis: ChannelAxis = "auto",
 ) -> "Axes":
-    """Draw a superpixel graph over its image; heavier edges are thicker.
+    """Draw a superpixel graph over its image, with thicker lines for heavier edges.
+
+    Parameters
+    ----------
+    image : array_like or Picture
+        A 2-D image, in grey, in colour or with any number of bands.
+    graph : SuperpixelGraph
+        The graph of that image.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is the current axes.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the image is a volume, or the graph is of another size.
 
     Examples
     --------
@@ -56,6 +77,27 @@ def hypotheses(
 ) -> "Axes":
     """Draw figure hypotheses side by side, with their ranks and scores.
 
+    Parameters
+    ----------
+    image : array_like or Picture
+        A grey or colour photo.
+    found : sequence of Hypothesis
+        What `figure_ground` or `superpixel_cut` found in it.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is the current axes.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If there is no hypothesis, if one has another shape, or if the image is not a photo.
+
     Examples
     --------
     >>> from graphseg.image.figure import Hypothesis
@@ -68,6 +110,27 @@ def segmentation(
     image: Image, labels: ArrayLike, *, ax: "Axes | None" = None, channel_axis: ChannelAxis = "auto"
 ) -> "Axes":
     """Draw labels, or a figure's mask, over their image.
+
+    Parameters
+    ----------
+    image : array_like or Picture
+        A 2-D image, in grey, in colour or with any number of bands.
+    labels : array_like
+        Integer labels, which are tinted, or a boolean mask, whose ground is dimmed.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is the current axes.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the image is a volume, or `labels` is not booleans or integers of its shape.
 
     Examples
     --------
@@ -84,19 +147,31 @@ def partition(
     weight: str | None = "weight",
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw a graph with a colour for each cluster and its cut edges in red.
+    """Draw a graph with a colour for each cluster, and its cut edges in red.
 
     Parameters
     ----------
     graph : graph
+        Anything that `as_graph` takes.
     labels : partition
-        In any form that `evaluate_partition` takes, or a `Solution`. Nodes that a mapping leaves
-        out have the label 0.
+        The clusters, in any form that `evaluate_partition` takes, or a `Solution`. Nodes that a
+        mapping leaves out have the label 0.
     positions : mapping, DataFrame or array, optional
         Each node's x and y. The default, networkx's spring layout, is slow past 2,000 nodes.
     weight : str or None
         The edge attribute that sets the thickness of the edges.
-    ax : matplotlib axes, optional
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is the current axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If `positions` is an array without an x and a y for each node.
 
     Examples
     --------
@@ -138,6 +213,18 @@ def envelope(chain: "ParametricCut", *, ax: "Axes | None" = None) -> "Axes":
     Each minimiser's cost is a line in λ, and the envelope is their minimum. Infinite offsets,
     which only fix nodes, are left out of the cost.
 
+    Parameters
+    ----------
+    chain : ParametricCut
+        The result of `parametric_cut`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is the current axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
     Examples
     --------
     >>> import graphseg as gs
@@ -164,10 +251,28 @@ def envelope(chain: "ParametricCut", *, ax: "Axes | None" = None) -> "Axes":
 
 
 def floor(solution: "Solution", *, ax: "Axes | None" = None) -> "Axes":
-    """Draw sets as points (mass, cut), and beneath them the region proved to hold none.
+    """Draw a solution's lower bound in the plane of mass and cut.
 
-    That region is where a set would cost less than the solution's `lower_bound`. The cost must
-    depend on one cut and one mass. Past 13 nodes, the points are a sample of good sets.
+    Sets are drawn as points. The shaded region beneath them is proved to hold no set, because a set
+    there would cost less than the solution's `lower_bound`. Past 13 nodes, the points are a sample
+    of good sets.
+
+    Parameters
+    ----------
+    solution : Solution
+        The result of `minimize`, for a cost such as `ncut` that depends on one cut and one mass.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is the current axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the cost depends on anything else, or the graph is directed.
 
     Examples
     --------

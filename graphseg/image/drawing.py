@@ -30,17 +30,25 @@ def overlay(
 
     Parameters
     ----------
-    image : array_like
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
     regions : array_like
-        A boolean mask, whose ground is dimmed, or labels, which are tinted. Both are outlined.
+        A boolean mask, whose ground is dimmed, or integer labels, which are tinted. Both are
+        outlined.
     tint : bool
         False draws the outlines alone.
     channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
 
     Returns
     -------
     ndarray of uint8
         RGB, of the image's size.
+
+    Raises
+    ------
+    ValueError
+        If `regions` is not booleans or integers of the image's shape.
 
     Examples
     --------
@@ -61,7 +69,26 @@ def overlay(
 
 
 def cut_out(image: Image, mask: ArrayLike, *, channel_axis: ChannelAxis = "auto") -> Bytes:
-    """Return a figure as RGBA. The ground is erased, not only hidden.
+    """Cut a figure out of its image, onto a transparent ground.
+
+    Parameters
+    ----------
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
+    mask : array_like of bool
+        True on the figure.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
+
+    Returns
+    -------
+    ndarray of uint8
+        RGBA, of the image's size. The ground's colours are erased, and not only hidden.
+
+    Raises
+    ------
+    ValueError
+        If `mask` is not booleans or integers of the image's shape.
 
     Examples
     --------
@@ -80,6 +107,25 @@ def contact_sheet(
     image: Image, hypotheses: Sequence["Hypothesis"], *, channel_axis: ChannelAxis = "auto"
 ) -> Bytes:
     """Draw hypotheses side by side, five to a row, each with its rank and score.
+
+    Parameters
+    ----------
+    image : array_like or Picture
+        A grey or colour photo.
+    hypotheses : sequence of Hypothesis
+        What `figure_ground` or `superpixel_cut` found in it.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
+
+    Returns
+    -------
+    ndarray of uint8
+        The sheet in RGB. Each photo on it has a longer side of 320 pixels.
+
+    Raises
+    ------
+    ValueError
+        If there is no hypothesis, if one has another shape, or if the image is not a photo.
 
     Examples
     --------
@@ -107,7 +153,17 @@ def contact_sheet(
 
 
 def label_colours(labels: ArrayLike) -> Bytes:
-    """Return an RGB colour for each label, black for 0, and far apart for near labels.
+    """Choose a colour for each label, so that consecutive labels look very different.
+
+    Parameters
+    ----------
+    labels : array_like of int
+        Labels of any shape.
+
+    Returns
+    -------
+    ndarray of uint8
+        The same shape, and then an axis of red, green and blue. The label 0 is black.
 
     Examples
     --------

@@ -29,14 +29,14 @@ Result: TypeAlias = Any
 
 @attrs.frozen(eq=False, repr=False)
 class SuperpixelGraph(Graph):
-    """A graph with a node for each region of an image, named by its label.
+    """A `Graph` with a node for each region of an image, named by the region's label.
 
-    `superpixel_graph`, `pixel_graph` and `figure_graph` make one. Nodes have the attributes "area"
-    (their number of pixels) and "border" (their length on the image's frame or against no data),
-    and edges have "length".
+    `superpixel_graph`, `pixel_graph` and `figure_graph` make one. Each node has the attributes
+    "area", its number of pixels, and "border", its length along the image's frame or against
+    pixels without data. Each edge has the attribute "length", which is that of its boundary.
 
-    An array of the image's shape goes wherever node values or a set of nodes do. Values are summed
-    over each node's pixels, and a mask means the nodes that it touches.
+    You can pass an array of the image's shape wherever node values or a set of nodes are expected.
+    Values are summed over each node's pixels, and a mask means the nodes that it touches.
 
     Attributes
     ----------
@@ -70,19 +70,67 @@ class SuperpixelGraph(Graph):
 
     @functools.cached_property
     def faces(self) -> Array:
-        """The flat indices of each two pixels that touch across a boundary, as two rows."""
+        """The flat indices, as two rows, of all pairs of adjacent pixels in different regions."""
         return sealed(regions.faces(self._numbered))
 
     def sums(self, values: ArrayLike) -> Floats:
-        """Sum an array of the image's shape, which may end in an axis of channels, by node."""
+        """Sum an image over the pixels of each node.
+
+        Parameters
+        ----------
+        values : array_like
+            An array of the image's shape, which may end in an axis of channels.
+
+        Returns
+        -------
+        ndarray
+            A number for each node, or a row if there are channels.
+
+        Raises
+        ------
+        ValueError
+            If the array does not have the image's shape.
+        """
         return regions.sums(self._numbered, self._on_pixels(values, channels=True), self.n_nodes)
 
     def means(self, values: ArrayLike) -> Floats:
-        """Average such an array over each node's pixels."""
+        """Average an image over the pixels of each node.
+
+        Parameters
+        ----------
+        values : array_like
+            An array of the image's shape, which may end in an axis of channels.
+
+        Returns
+        -------
+        ndarray
+            A number for each node, or a row if there are channels.
+
+        Raises
+        ------
+        ValueError
+            If the array does not have the image's shape.
+        """
         return np.asarray((self.sums(values).T / np.maximum(self.areas, 1)).T)
 
     def patch_means(self, features: Array) -> Floats:
-        """Average vectors on a grid over the image, without repeating them for each pixel."""
+        """Average the features of patches over the pixels of each node.
+
+        Parameters
+        ----------
+        features : ndarray
+            A vector for each patch of a grid that covers the image, with channels last.
+
+        Returns
+        -------
+        ndarray
+            A row for each node.
+
+        Raises
+        ------
+        ValueError
+            If the array does not have one axis more than the image.
+        """
         grid, nodes = features.shape[:-1], self._numbered.ravel()
         if len(grid) != self.labels.ndim:
             raise ValueError(
@@ -96,20 +144,70 @@ class SuperpixelGraph(Graph):
         return np.asarray(totals / np.maximum(self.areas, 1)[:, None])
 
     def on_faces(self, values: ArrayLike) -> Array:
-        """Return, from an array of the image's shape, the larger value beside each of `faces`."""
+        """Read an image on the faces, where two pixels of different regions meet.
+
+        Parameters
+        ----------
+        values : array_like
+            An array of the image's shape, such as a map of boundary probabilities.
+
+        Returns
+        -------
+        ndarray
+            For each of `faces`, the larger of the two values beside it.
+
+        Raises
+        ------
+        ValueError
+            If the array does not have the image's shape.
+        """
         return np.asarray(np.maximum(*self._on_pixels(values).ravel()[self.faces]))
 
     def boundary_sums(self, face_values: Array) -> Floats:
-        """Sum a value for each of `faces` along each edge."""
+        """Sum values over the faces along each edge's boundary.
+
+        Parameters
+        ----------
+        face_values : ndarray
+            A number for each of `faces`, as `on_faces` gives.
+
+        Returns
+        -------
+        ndarray
+            A number for each edge. All faces count alike, whatever the spacing.
+        """
         return np.bincount(self._face_edges, face_values, self.n_edges).astype(np.float64)
 
     def boundary_means(self, face_values: Array) -> Floats:
-        """Average a value for each of `faces` along each edge."""
+        """Average values over the faces along each edge's boundary.
+
+        Parameters
+        ----------
+        face_values : ndarray
+            A number for each of `faces`, as `on_faces` gives.
+
+        Returns
+        -------
+        ndarray
+            A number for each edge. All faces count alike, whatever the spacing.
+        """
         counts = np.bincount(self._face_edges, minlength=self.n_edges)
         return np.asarray(self.boundary_sums(face_values) / np.maximum(counts, 1))
 
     def mask(self, nodes: NodeSet) -> Mask:
-        """Return a set as `Graph.mask` does, or the nodes that a mask of pixels touches."""
+        """Convert a set of nodes or of pixels to a mask of the nodes.
+
+        Parameters
+        ----------
+        nodes : set of nodes or array_like
+            Anything that `Graph.mask` takes, or a mask of pixels, which means the nodes that
+            it touches.
+
+        Returns
+        -------
+        ndarray of bool
+            True for each node in the set.
+        """
         if not is_image(nodes):
             return super().mask(nodes)
         touched = np.zeros(self.n_nodes + 1, dtype=bool)
@@ -117,11 +215,28 @@ class SuperpixelGraph(Graph):
         return touched[1:]
 
     def values(self, values: NodeValues, what: str = "values") -> Array:
-        """Return a number for each node as `Graph.values` does, or the sum over its pixels."""
+        """Convert node values or an image to a number for each node.
+
+        Parameters
+        ----------
+        values : node values or array_like
+            Anything that `Graph.values` takes, or an array of the image's shape, which is summed
+            over each node's pixels.
+        what : str
+            What to call the values in an error message.
+
+        Returns
+        -------
+        ndarray
+            A number for each node.
+
+        Raises
+        ------
+        ValueError
+            If the array has another shape, or a node's sum is NaN.
+        """
         if not is_image(values):
             return super().values(values, what)
-        if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-            values = np.where(np.ma.getmaskarray(values), np.nan, values)
         pixels = as_numbers(self._on_pixels(values, what), what)
         totals = np.zeros(self.n_nodes + 1, pixels.dtype)
         with np.errstate(invalid="ignore"):
@@ -135,7 +250,22 @@ class SuperpixelGraph(Graph):
         return super().values(totals[1:], what)
 
     def to_mask(self, nodes: NodeSet | Result) -> Mask:
-        """Return the pixels of a set of nodes, or of a `Solution` or `Cut`.
+        """Paint a set of nodes as a mask of the image.
+
+        Parameters
+        ----------
+        nodes : set of nodes, Solution or Cut
+            The set, in any form that `Graph.mask` takes.
+
+        Returns
+        -------
+        ndarray of bool
+            True on the pixels of the set, in the image's shape.
+
+        Raises
+        ------
+        ValueError
+            If a result belongs to the graph of other regions.
 
         Examples
         --------
@@ -147,11 +277,24 @@ class SuperpixelGraph(Graph):
         return self._paint(self.mask(self._own(nodes)))
 
     def to_image(self, values: NodeValues | Result) -> Array:
-        """Give each pixel its node's value; 0 where there is no data.
+        """Paint each pixel with the value of its node.
 
-        A `Solution` or `Cut` gives 1 in its set and 0 outside. A `ParametricCut` gives its
-        `levels`, with NaN for no data. A `Partition` gives its `labels`; if 0 is one of them,
-        no data is -1.
+        Parameters
+        ----------
+        values : node values or result
+            Anything that `Graph.values` takes, or a result. A `Solution` or `Cut` gives 1 in its
+            set and 0 outside, a `Partition` gives its labels, and a `ParametricCut` its levels.
+
+        Returns
+        -------
+        ndarray
+            An array of the image's shape. A pixel without data gets 0. It gets -1 if 0 is a label
+            of the partition, and NaN among levels.
+
+        Raises
+        ------
+        ValueError
+            If a result belongs to the graph of other regions.
 
         Examples
         --------
@@ -162,6 +305,8 @@ class SuperpixelGraph(Graph):
 
     def _on_pixels(self, values: Any, what: str = "values", *, channels: bool = False) -> Array:
         """Check that an array has the image's shape, which an axis of channels may follow."""
+        if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+            values = np.where(np.ma.getmaskarray(values), np.nan, values)
         pixels, shape = np.asarray(values), self.labels.shape
         if pixels.shape != shape and not (channels and pixels.shape[:-1] == shape):
             raise ValueError(f"{what} has shape {pixels.shape}, but the image has {shape}")
@@ -251,31 +396,42 @@ def pixel_graph(
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
 ) -> SuperpixelGraph:
-    """Join each pixel or voxel to its neighbours, less firmly the more they differ.
+    """Make a graph with a node for each pixel or voxel, joined to its neighbours.
 
-    An edge weighs exp(-d² / 2σ²) / distance (Boykov and Jolly, 2001). d is the change of grey
-    level, CIELAB colour or bands along it, and σ² is the mean of d². Its "length" is 1 / distance,
-    so ``graph.with_weights("length")`` ignores the image's values.
+    An edge weighs exp(-d² / 2σ²) / distance, so it is light where the image changes. Here d is the
+    change of grey level, CIELAB colour or bands along the edge, and σ² is the mean of d². Its
+    "length" is 1 / distance, so ``graph.with_weights("length")`` ignores the image's values.
 
     Parameters
     ----------
-    image : array_like
-        Grey, colour or bands, over two or three spatial axes.
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
     spacing : sequence of float, optional
-        A pixel's size along each axis; by default what the image's file declares, or else 1.
-        Distances count in the finest of them, so the unit doesn't matter.
+        A pixel's size along each axis. The default is what a `Picture`'s file declares, or else 1.
+        Only the ratios matter, since distances are measured in the pixel's shortest side.
     connectivity : int
         The most axes along which neighbours differ. In a plane, 1 gives 4 neighbours and 2 gives
         8. In a volume, 1, 2 and 3 give 6, 18 and 26.
     channel_axis : int, None or "auto"
-        The axis of the channels, or None if there is none.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
         False where there is no data. Those pixels get no node.
 
     Returns
     -------
     SuperpixelGraph
-        Its nodes are named from 1, in the order of `ravel`.
+        Its nodes are numbered from 1, in the order of `ravel`.
+
+    Raises
+    ------
+    ValueError
+        If `spacing` is not a positive number for each axis, or `connectivity` is not from 1 to the
+        number of axes.
+
+    References
+    ----------
+    Boykov and Jolly (2001). Interactive graph cuts for optimal boundary and region segmentation of
+    objects in N-D images. ICCV.
 
     Examples
     --------

@@ -23,19 +23,54 @@ _CODED_MODES = ("P", "PA", "LA", "La", "RGBa", "RGBX", "CMYK", "YCbCr", "HSV", "
 
 @attrs.frozen(eq=False, repr=False)
 class Picture:
-    """An image or volume in the form that every method takes; made by `as_picture`.
+    """An image or volume in the standard form on which every image function works.
+
+    `read_picture` returns one, and every image function takes one in place of an array. An array
+    is converted to this form by the rules under Notes.
 
     Attributes
     ----------
     values : ndarray of float32
-        In 0..1, with two or three spatial axes and then the channels: one for grey, three for
-        colour, any other number for bands. Pixels without data hold the mean of the others.
+        From 0 to 1, with two or three spatial axes and then the channels: one for grey, three for
+        colour, and any other number for bands. Pixels without data hold the mean of the others.
     mask : ndarray of bool or None
-        True where there is data; None if that is everywhere.
+        True where there is data, or None if every pixel has data.
     spacing : tuple of float or None
-        The size of a pixel along each spatial axis, in the file's own unit, if a file declares it.
+        The size of a pixel along each spatial axis, in the file's own unit. It is None unless the
+        file declares the size along every axis.
     levels : (float, float)
         The image's own values for which 0 and 1 stand.
+
+    Notes
+    -----
+    With ``channel_axis="auto"``, a 2-D array is grey, and a last axis of length 1, 3 or 4 is grey,
+    RGB or RGBA. Any other shape is refused, and so is a masked array with four channels. If you
+    give the axis, every channel is data. Three equal channels count as one.
+
+    A fourth channel is alpha if the array comes from `read_image` or is a Pillow image. In any
+    other array it must be constant, or look like a cut-out's: opaque and clear, with a rim between.
+    Otherwise it may be a measurement, and is refused.
+
+    The range of the values is stretched from black to white and rounded to 16 bits, with one scale
+    for all bands. So that hot pixels do not dim the rest, white is found in three steps, and black
+    likewise:
+
+    1. The sure level is the highest that is reached by 1% of the pixels, or by 32 pairs of
+       neighbouring pixels.
+    2. A pixel above that level counts in full up to 0.2 of the range between the two sure levels.
+       Further out it counts less and less, and from 0.6 not at all.
+    3. White is the highest value so counted, and brighter pixels are clipped to it.
+
+    A spot of up to 4×4 pixels that is far brighter than all else cannot be told from hot pixels.
+    It is clipped, unless the rest of the image is flat.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> from graphseg import read_picture
+    >>> picture = read_picture(f"{skimage.data.data_dir}/astronaut.png")
+    >>> picture.shape, picture.n_channels, picture.levels
+    ((512, 512), 3, (0.0, 255.0))
     """
 
     values: Pixels = attrs.field(converter=sealed)
@@ -67,26 +102,55 @@ class Picture:
         return np.ones(self.shape, bool) if self.mask is None else self.mask.copy()
 
     def unstretched(self) -> "Picture":
-        """Return the picture with the brightness and contrast that it came with, for drawing."""
+        """Undo the stretching of the range, for drawing.
+
+        Returns
+        -------
+        Picture
+            With the brightness and contrast that the image came with. Clipped pixels stay clipped.
+        """
         (black, white), (bottom, top) = self.levels, display_range(*self.levels)
         values = self.values * np.float32((white - black) / (top - bottom))
         values += np.float32((black - bottom) / (top - bottom))
         return attrs.evolve(self, values=values, levels=(bottom, top))
 
     def rgb(self) -> Pixels:
-        """Return three channels in 0..1; bands are shown as three averages of neighbours."""
+        """Convert the values to red, green and blue.
+
+        Returns
+        -------
+        ndarray of float32
+            Three channels from 0 to 1. Neighbouring bands are averaged to make three.
+        """
         if self.n_channels == 3:
             return self.values
         shown: Pixels = np.ascontiguousarray(resize_axis(self.values, -1, 3))
         return shown
 
     def lab(self) -> Pixels:
-        """Return CIELAB for grey and colour; bands keep their number, on L's scale of 0..100."""
+        """Convert the values to the scale on which the methods compare them.
+
+        Returns
+        -------
+        ndarray of float32
+            CIELAB for grey and colour. Bands keep their number, and run from 0 to 100 as L does.
+        """
         lab: Pixels = self.values * np.float32(100) if self.has_bands else color.rgb2lab(self.rgb())
         return lab
 
     def shrunk(self, max_pixels: int) -> "Picture":
-        """Return the picture averaged down to at most `max_pixels`, or itself if it fits."""
+        """Average the picture down to a smaller size.
+
+        Parameters
+        ----------
+        max_pixels : int
+            The most pixels or voxels that the result may have.
+
+        Returns
+        -------
+        Picture
+            The smaller picture, or this one if it is small enough.
+        """
         if math.prod(self.shape) <= max_pixels:
             return self
         values, mask = self.values, self.mask
@@ -106,7 +170,18 @@ class Picture:
         )
 
     def require_photo(self, method: str) -> None:
-        """Refuse bands and volumes on behalf of `method`, and name what takes them."""
+        """Refuse a picture that is not a grey or colour photo.
+
+        Parameters
+        ----------
+        method : str
+            The name of the function that needs a photo, for the message.
+
+        Raises
+        ------
+        ValueError
+            If the picture is a volume or has bands.
+        """
         if len(self.shape) == 3 or self.has_bands:
             found = "a volume" if len(self.shape) == 3 else f"{self.n_channels} bands"
             raise ValueError(

@@ -40,6 +40,11 @@ def test_an_array_of_another_layout_is_not_measured(blocks, method, values):
         getattr(blocks, method)(values)
 
 
+def test_a_hidden_value_is_not_summed(blocks):
+    sums = blocks.sums(np.ma.masked_equal(COUNTING, 1))
+    assert np.array_equal(sums, [np.nan, 42, 96, 114], equal_nan=True)
+
+
 def test_a_superpixel_graph_does_not_ignore_a_pretrained_model():
     with pytest.raises(ValueError, match="pretrained_features"):
         gs.superpixel_graph(STEP, model="dinov2")

@@ -40,15 +40,22 @@ class _Joined(Graph):
 
 @attrs.frozen(eq=False, repr=False, init=False)
 class ImageBipartiteGraph(BipartiteGraph):
-    """The `BipartiteGraph` that `bipartite_graph` makes. Its first rows are the pixels.
+    """The `BipartiteGraph` that `bipartite_graph` makes, whose first rows are the pixels.
 
-    An array of the image's shape goes wherever node values or a set of nodes do. It speaks of the
-    pixels, and leaves the superpixels at 0, or out of the set.
+    You can pass an array of the image's shape wherever node values or a set of nodes are expected.
+    It describes the pixels; the superpixels get the value 0, or stay out of the set.
+
+    Parameters
+    ----------
+    matrix : sparse matrix or array_like
+        The weights between the rows and the columns.
+    has_data : ndarray of bool
+        Whether each pixel has data, in the image's shape.
 
     Attributes
     ----------
     has_data : ndarray of bool
-        In the image's shape. A pixel without data is a row without edges.
+        As given. A pixel without data is a row without edges.
     """
 
     has_data: Mask = attrs.field(init=False)
@@ -64,13 +71,33 @@ class ImageBipartiteGraph(BipartiteGraph):
         return self._joined(_Joined, shape=self.has_data.shape)
 
     def to_mask(self, nodes: NodeSet | Result) -> Mask:
-        """Return the pixels of a set of nodes, or of a `Solution` or `Cut`."""
+        """Paint a set of nodes as a mask of the image.
+
+        Parameters
+        ----------
+        nodes : set of nodes, Solution or Cut
+            The set, in any form that `Graph.mask` takes.
+
+        Returns
+        -------
+        ndarray of bool
+            True on the pixels of the set, in the image's shape.
+        """
         return self._paint(self.joined.mask(nodes), False)
 
     def to_image(self, values: NodeValues | Result) -> Array:
-        """Paint node values or a result, as `SuperpixelGraph.to_image` does.
+        """Paint each pixel with the value of its node.
 
-        The result of `transfer_cut` gives its `row_labels`, with -1 where there is no data.
+        Parameters
+        ----------
+        values : node values or result
+            Anything that `SuperpixelGraph.to_image` takes, or the result of `transfer_cut`.
+
+        Returns
+        -------
+        ndarray
+            An array of the image's shape. The result of `transfer_cut` gives its `row_labels`, with
+            -1 where there is no data.
         """
         if isinstance(values, Coclustering) and values.graph is self:
             return self._paint(values.row_labels, -1)  # without joining the sides

@@ -106,7 +106,9 @@ class Given:
             return False
         if (noise := flat_noise(self.picture)) < FAINT and self.picture.n_channels == 1:
             return False
-        return noise == np.inf or not piecewise.explains(self._piecewise_tree(1).cut(), self._measured)
+        return noise == np.inf or not piecewise.explains(
+            self._piecewise_tree(1).cut(), self._measured
+        )
 
     @functools.cached_property
     def _measured(self) -> Measurements:

@@ -27,16 +27,25 @@ _FOR_VIVID_IMAGES = ((0.8, 150, 50), (0.8, 200, 100), (0.8, 300, 100))
 def mean_shift_layers(
     image: Image, *, channel_axis: ChannelAxis = "auto", mask: ArrayLike | None = None
 ) -> list[Array]:
-    """Return the paper's three edge-aware mean-shift layers, of colour radius 7, 9 and 11.
+    """Make the three layers of edge-aware mean-shift superpixels that `sas` uses.
 
     Parameters
     ----------
-    image : array_like
-        An image or volume: grey, colour or bands.
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
     channel_axis : int, None or "auto"
-        The axis of the channels.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
-        False where there is no data; those pixels get label 0.
+        False where there is no data. Those pixels get the label 0.
+
+    Returns
+    -------
+    list of ndarray
+        Label images, for the colour radii 7, 9 and 11.
+
+    References
+    ----------
+    Christoudias, Georgescu and Meer (2002). Synergism in low level vision. ICPR.
 
     Examples
     --------
@@ -51,16 +60,30 @@ def mean_shift_layers(
 def felzenszwalb_layers(
     image: Image, *, channel_axis: ChannelAxis = "auto", mask: ArrayLike | None = None
 ) -> list[Array]:
-    """Return the paper's Felzenszwalb layers: two for a dull image, and else three.
+    """Make the layers of Felzenszwalb's superpixels that `sas` uses.
 
     Parameters
     ----------
-    image : array_like
-        A 2-D image: grey, colour or bands.
+    image : array_like or Picture
+        A 2-D image, in grey, in colour or with any number of bands.
     channel_axis : int, None or "auto"
-        The axis of the channels.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
-        False where there is no data; those pixels get label 0.
+        False where there is no data. Those pixels get the label 0.
+
+    Returns
+    -------
+    list of ndarray
+        Two label images if the image's colours vary little, and three otherwise.
+
+    Raises
+    ------
+    ValueError
+        If the image is a volume.
+
+    References
+    ----------
+    Felzenszwalb and Huttenlocher (2004). Efficient graph-based image segmentation. IJCV 59(2).
 
     Examples
     --------

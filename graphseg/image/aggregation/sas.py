@@ -35,27 +35,31 @@ def bipartite_graph(
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
 ) -> ImageBipartiteGraph:
-    """Build the 2012 paper's graph of pixels and layers of superpixels.
+    """Make the bipartite graph of an image's pixels and several layers of superpixels.
+
+    This is the graph that `sas` cuts. A pixel is linked to its superpixel in each layer. A
+    superpixel is linked to itself, and to the neighbour that is nearest in mean colour.
 
     Parameters
     ----------
-    image : array_like
-        An image or volume: grey, colour or bands.
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
     layers : iterable of label images or of functions, optional
         Every distinct value of a label image is a superpixel, 0 included. A function gets the
-        image as floats in 0..1, channels last, and returns a label image or a list of them.
-        By default, `mean_shift_layers` and, but for volumes, `felzenszwalb_layers`.
+        image as floats from 0 to 1, channels last, and returns a label image or a list of them.
+        The default is `mean_shift_layers` and, unless the image is a volume, `felzenszwalb_layers`.
     features : array_like, optional
         Vectors to compare in place of colours, for each pixel or for each patch of a grid that
         covers the image, with channels last. They weigh the links, and don't change the layers.
     alpha : float
-        The weight between a pixel and each superpixel that it is in.
+        The weight between a pixel and each superpixel that it lies in.
     beta : float
-        Neighbouring superpixels at colour distance d, scaled to 0..1, weigh exp(-beta·d).
+        A link between superpixels weighs exp(-beta·d), where d is the distance between their mean
+        colours, scaled to run from 0 to 1.
     channel_axis : int, None or "auto"
-        The axis of the channels.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
-        False where there is no data; those pixels are rows without edges.
+        False where there is no data. Those pixels are rows without edges.
 
     Returns
     -------
@@ -63,6 +67,17 @@ def bipartite_graph(
         Its columns are the superpixels, layer by layer in the order of their labels. Its rows
         are the pixels, in the order of `ravel`, and then the superpixels again. `to_image` paints
         a result back.
+
+    Raises
+    ------
+    ValueError
+        If a layer is not an integer image of the right shape, if `alpha` is not positive, or if
+        `beta` is negative.
+
+    References
+    ----------
+    Li, Wu and Chang (2012). Segmentation using superpixels: a bipartite graph partitioning
+    approach. CVPR.
 
     Examples
     --------
@@ -93,27 +108,48 @@ def sas(
     mask: ArrayLike | None = None,
     rng: Seed = 0,
 ) -> Array:
-    """Segment an image by the 2012 paper's method: a Transfer Cut of its `bipartite_graph`.
+    """Segment an image by Segmentation by Aggregating Superpixels (Li, Wu and Chang, 2012).
 
-    `segment` is more accurate, needs no `n_segments`, and gives connected segments.
+    The segments are a Transfer Cut of the image's `bipartite_graph`. `segment` is more accurate,
+    needs no `n_segments`, and gives connected segments.
 
     Parameters
     ----------
-    image : array_like
-        An image or volume: grey, colour or bands. With the default layers, one of more than
-        2²⁰ pixels is cut at that size, and the labels are enlarged.
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
+        With the default layers, one of more than 2²⁰ pixels is cut at that size, and the labels
+        are enlarged.
     n_segments : int
         The number of clusters. There are fewer segments if the layers cannot tell that many
         apart, as in an image of one colour. A segment may be in several pieces.
-    layers, alpha, beta, channel_axis, mask
-        As for `bipartite_graph`.
+    layers : iterable of label images or of functions, optional
+        The layers of superpixels, as for `bipartite_graph`.
+    alpha : float
+        The weight between a pixel and each superpixel that it lies in.
+    beta : float
+        A link between superpixels weighs exp(-beta·d), where d is the distance between their mean
+        colours, scaled to run from 0 to 1.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
+    mask : array_like of bool, optional
+        False where there is no data.
     rng : int or numpy.random.Generator
-        Starts k-means.
+        The source of randomness for k-means.
 
     Returns
     -------
     ndarray of int32
         Labels from 1, with 0 where there is no data.
+
+    Raises
+    ------
+    ValueError
+        If `n_segments` is not a positive integer, or `bipartite_graph` refuses the other arguments.
+
+    References
+    ----------
+    Li, Wu and Chang (2012). Segmentation using superpixels: a bipartite graph partitioning
+    approach. CVPR.
 
     Examples
     --------

@@ -31,52 +31,75 @@ def segment(
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
 ) -> Array:
-    """Split an image into connected segments, much as a person would, or label it from markers.
+    """Split an image or volume into connected segments, or label it from markers.
 
     Parameters
     ----------
-    image : array_like
-        An image or volume: grey, colour or bands.
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
     n_segments : int, optional
-        Exactly how many segments; by default, as many as the image seems to have.
+        Exactly how many segments to make. By default the number is chosen for the image.
     markers : array_like of int, optional
-        Scribbles, of the image's shape: up to 1000 positive labels, and 0 for unmarked. Marked
+        Strokes, in the image's shape: up to 1,000 positive labels, and 0 for unmarked. Marked
         pixels keep their label, and every other pixel gets one of those labels. A label is a
         class, so it may come out in several pieces.
     labels : array_like of int, optional
-        Your own superpixels. Each connected piece of one stays whole, but for its marked pixels.
+        Your own superpixels. Each connected piece of one stays whole, except for its marked pixels.
     boundaries : array_like, optional
-        Your own probability that each pixel lies on a boundary. It is used in place of the image's
-        values, and by default a boundary is kept if its mean is over ½.
+        Your own probability that each pixel lies on a boundary, used in place of the image's
+        values. Regions merge in the order of the mean probability between them, by default up to ½.
+        Markers spread until they meet at the strongest boundaries.
     spacing : sequence of float, optional
-        A pixel's size along each axis; by default what the image's file declares, or else 1.
+        A pixel's size along each axis. The default is what a `Picture`'s file declares, or else 1.
+        Smoothing, the areas of boundaries and distances follow it, but a photo's contours and
+        mean shift are found in pixels.
     features : array_like, optional
         Vectors for each pixel, or for each patch of a grid that covers the image, with channels
-        last. Where they change sharply there is a boundary, even if the image shows none.
+        last. They add a boundary where they change much more than is usual between neighbours.
+        With markers, a label also goes to regions whose features are like those of its marks.
     model : "dinov2", optional
-        Judge a photo's boundaries with its `pretrained_features` too.
-    weights : path, optional
+        Judge a photo's boundaries by its `pretrained_features` too. This needs the ``pretrained``
+        extra, and downloads 88 MB once.
+    weights : str or path, optional
         A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
     channel_axis : int, None or "auto"
-        The axis of the channels.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
         False where there is no data. Markers there are ignored.
 
     Returns
     -------
     ndarray of int32
-        Labels 1..k in order of appearance, or those of `markers` (as int64 if they need it), with
-        0 where there is no data.
+        Labels from 1, or those of `markers` (as int64 if they need it), with 0 where there is no
+        data.
 
     Raises
     ------
     ValueError
         If `n_segments` is more than the pixels or the pieces of `labels`, or fewer than the
-        separate areas of the mask.
+        separate areas of the mask. If it is given with `markers`, or `boundaries` with `features`
+        or `model`. If a label of `markers` lies only on pixels without data. If "dinov2" is asked
+        of a volume or of bands.
+    ImportError, OSError
+        If the pretrained model is asked for, and its extra or its weights are missing.
 
     See Also
     --------
-    merge_tree : The segmentations at every scale, for the price of one.
+    merge_tree : The segmentations at every scale, and how they are found.
+
+    Notes
+    -----
+    On a photo, markers label the leaves of the merge tree. A leaf that holds several labels is
+    first split by geodesic distance. A classifier then scores each leaf for each label, from random
+    walks and barriers on the tree, nearness, colour and texture. Those scores are the unary terms
+    of a Potts model, which `partition` solves with the marked leaves as seeds. A few very bright or
+    dark things are clipped beforehand, unless a label needs them.
+
+    On a scan, each label's marks give one or more modes of appearance, and modes that look alike
+    form a class. Every pixel takes its likeliest class, with a slight preference for near marks,
+    and a Potts model relabels the pixels beside each boundary. Where a class holds several labels,
+    they spread from their marks by geodesic distance. Edges and narrow places are costly to cross,
+    so touching objects part at their neck.
 
     Examples
     --------
@@ -118,7 +141,78 @@ def merge_tree(
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
 ) -> MergeTree:
-    """Find the nested segmentations that `segment` chooses from. The arguments are as there.
+    """Find the nested segmentations from which `segment` chooses one.
+
+    Parameters
+    ----------
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
+    labels : array_like of int, optional
+        Your own superpixels. Their connected pieces become the leaves of the tree.
+    boundaries : array_like, optional
+        Your own probability that each pixel lies on a boundary, used in place of the image's
+        values. Regions merge in the order of the mean probability between them, by default up to ½.
+    spacing : sequence of float, optional
+        A pixel's size along each axis. The default is what a `Picture`'s file declares, or else 1.
+        Smoothing, the areas of boundaries and distances follow it, but a photo's contours and
+        mean shift are found in pixels.
+    features : array_like, optional
+        Vectors for each pixel, or for each patch of a grid that covers the image, with channels
+        last. They add a boundary where they change much more than is usual between neighbours.
+    model : "dinov2", optional
+        Judge a photo's boundaries by its `pretrained_features` too. This needs the ``pretrained``
+        extra, and downloads 88 MB once.
+    weights : str or path, optional
+        A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
+    mask : array_like of bool, optional
+        False where there is no data. Those pixels belong to no leaf.
+
+    Returns
+    -------
+    MergeTree
+        Its `cut` gives the segmentation at any scale, without further work on the image.
+
+    Raises
+    ------
+    ValueError
+        If an array does not fit the image, if `boundaries` is given with `features` or `model`, or
+        if "dinov2" is asked of a volume or of bands.
+    ImportError, OSError
+        If the pretrained model is asked for, and its extra or its weights are missing.
+
+    Notes
+    -----
+    **Photos.** A photo is divided into superpixels in four ways: by three watersheds, of which the
+    first gives the 600 leaves, and by mean shift. A Transfer Cut of the pixels against those layers
+    gives 33 eigenvectors, which place each leaf on a sphere. A classifier scores each boundary from
+    those coordinates, the contours along it, and the colour, texture, size and shape of its sides.
+    Regions merge across the weakest boundaries, and the rest are scored again. The scores of a
+    region under 1/3,000 of the picture are lowered in proportion, so that specks merge first. A
+    photo of over 160,000 pixels is shrunk first, and its boundaries are then moved to the edges of
+    the full picture.
+
+    A merge lowers the entropy H of the segmentation, and its mutual information I with the truth.
+    The classifier predicts ΔI / ΔH, so a merge that scores below ½ is expected to lower the
+    variation of information. The default height of 0.4 was chosen by cross-validation on the
+    training split of BSDS500.
+
+    **Scans.** Volumes, bands, and pictures of flat regions under even noise are read at full
+    resolution. Each channel's noise is measured from the steps between neighbours, and the channels
+    are whitened. Of more than 9 channels, the first 9 principal components are used. The leaves are
+    the catchment basins of the gradient, merged wherever noise could explain their difference.
+
+    The leaves then merge by Mumford and Shah's piecewise-constant model, in which a boundary stays
+    if it gains 7 nats of log-likelihood for each pixel face. For values in units of their noise,
+    that is the partition cost ``7 * cut("length") - mass(values) ** 2 / (2 * mass("area"))``. It is
+    lowered greedily, with two changes: texture counts as noise, and a boundary needs a step across
+    it, so that smooth shading is not divided.
+
+    References
+    ----------
+    Mumford and Shah (1989). Optimal approximations by piecewise smooth functions and associated
+    variational problems. Communications on Pure and Applied Mathematics 42(5).
 
     Examples
     --------

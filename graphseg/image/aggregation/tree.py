@@ -15,18 +15,19 @@ from graphseg.image.regions import relabel
 
 @attrs.frozen(eq=False, repr=False)
 class MergeTree:
-    """Small connected regions, and the order in which neighbours merge; made by `merge_tree`.
+    """Small connected regions, and the order in which neighbours merge. `merge_tree` makes one.
 
     Attributes
     ----------
     leaves : ndarray of int32
-        The finest segmentation: labels 1..n, with 0 where there is no data.
+        The finest segmentation, with labels from 1, and 0 where there is no data.
     pairs : ndarray of int, shape (merges, 2)
-        For each merge, a leaf of either part, counted from 0. Areas that a mask parts never merge.
+        For each merge, one leaf of each of the two regions, counted from 0. Areas that a mask
+        separates never merge.
     heights : ndarray
-        Rising, within 0..1: the strength of the boundary that each merge removes.
+        For each merge, the strength of the boundary that it removes. They rise, from 0 to 1.
     height : float
-        Where `segment` cuts the tree.
+        The height at which `segment` cuts the tree.
     """
 
     leaves: Array = attrs.field(converter=frozen)
@@ -40,15 +41,26 @@ class MergeTree:
         return int(self.leaves.max())
 
     def cut(self, n_segments: int | None = None, *, height: float | None = None) -> Array:
-        """Return one segmentation into connected segments, labelled from 1.
+        """Take one segmentation from the tree. With no argument, it is that of `segment`.
 
         Parameters
         ----------
         n_segments : int, optional
-            Exactly how many segments, up to `n_leaves`.
+            Exactly how many segments to make, up to `n_leaves`.
         height : float, optional
-            Or remove the boundaries up to this strength: a lower one gives more segments.
-            With neither, the height is the one that `segment` uses.
+            Remove the boundaries up to this strength, from 0 to 1. A lower height gives more
+            segments.
+
+        Returns
+        -------
+        ndarray of int32
+            Connected segments, labelled from 1, with 0 where there is no data.
+
+        Raises
+        ------
+        ValueError
+            If both arguments are given, if `height` is out of range, or if `n_segments` is more
+            than the leaves or fewer than the separate areas of the mask.
 
         Examples
         --------
@@ -80,7 +92,12 @@ class MergeTree:
         return relabel(self.leaves, components(n_leaves, *self.pairs[:n_merges].T))
 
     def linkage(self) -> Floats:
-        """Return the tree as a SciPy linkage matrix, in which separate areas join at height 1.
+        """Convert the tree for `scipy.cluster.hierarchy`.
+
+        Returns
+        -------
+        ndarray, shape (n_leaves - 1, 4)
+            A linkage matrix over the leaves, in which separate areas join at height 1.
 
         Examples
         --------

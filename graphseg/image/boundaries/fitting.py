@@ -20,7 +20,9 @@ _PIXELS_AN_IMAGE = 3000
 def fit_contours(
     images: Sequence[Image], boundaries: Sequence[Array], *, rng: Seed = 0
 ) -> ContourModel:
-    """Learn the textons, and the logistic regression that joins Pb's cues.
+    """Fit the contour detector `contours` to photos whose boundaries have been drawn.
+
+    It learns the textons, and the logistic regression that joins the detector's cues.
 
     Parameters
     ----------
@@ -28,12 +30,23 @@ def fit_contours(
         Grey or colour photos.
     boundaries : sequence of ndarray
         For each photo, a mask of its boundary pixels, or a stack of masks drawn by several people.
-    rng : int or Generator
+    rng : int or numpy.random.Generator
         The source of randomness.
 
     Returns
     -------
     ContourModel
+        Pass it to `contours` or `fit_model`.
+
+    Raises
+    ------
+    ValueError
+        If an image is a volume or has bands, or its boundaries have another shape.
+
+    References
+    ----------
+    Martin, Fowlkes and Malik (2004). Learning to detect natural image boundaries using local
+    brightness, color, and texture cues. IEEE TPAMI 26(5).
 
     Examples
     --------

@@ -13,16 +13,16 @@ from graphseg.image.picture import ChannelAxis, Image, as_picture
 
 @attrs.frozen(eq=False, repr=False)
 class Contours:
-    """A contour map.
+    """The strength and direction of the boundaries in a photo, from `contours`.
 
     Attributes
     ----------
     strength : ndarray
         The probability of a boundary at or beside each pixel.
     normal : ndarray
-        The angle across the boundary, in 0..π, from the column axis towards the row axis.
+        The angle across the boundary, from 0 to π, from the column axis towards the row axis.
     cues : ndarray, shape (rows, columns, 8)
-        The changes of L, a, b and texture across it, each at a small and a large radius.
+        The changes of L, a, b and texture across the boundary, each at a small and a large radius.
     textons : ndarray of int
         The kind of texture at each pixel.
     """
@@ -36,7 +36,13 @@ class Contours:
         return f"Contours(shape={self.strength.shape})"
 
     def thinned(self) -> Array:
-        """Return the strength where it peaks along the normal, and 0 elsewhere."""
+        """Thin the contours by non-maximum suppression.
+
+        Returns
+        -------
+        ndarray
+            The strength where it peaks along the normal, and 0 elsewhere.
+        """
         here = np.indices(self.strength.shape)
         step = np.stack([np.sin(self.normal), np.cos(self.normal)])
         ahead, behind = (
@@ -49,21 +55,32 @@ class Contours:
 def contours(
     image: Image, *, model: ContourModel | None = None, channel_axis: ChannelAxis = "auto"
 ) -> Contours:
-    """Find the probability and direction of a boundary at each pixel of a photo.
+    """Find the probability of a boundary (Pb), and its direction, at each pixel of a photo.
 
     Parameters
     ----------
-    image : array_like
+    image : array_like or Picture
         A grey or colour photo. The cues look 8 pixels around and take 500 bytes a pixel, so
         shrink a large photo first.
     model : ContourModel, optional
-        From `fit_contours`; by default the shipped one.
+        A detector from `fit_contours`. The default is the embedded one.
     channel_axis : int, None or "auto"
-        The axis of the colours.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
 
     Returns
     -------
     Contours
+        Maps of the photo's size.
+
+    Raises
+    ------
+    ValueError
+        If the image is a volume or has bands.
+
+    References
+    ----------
+    Martin, Fowlkes and Malik (2004). Learning to detect natural image boundaries using local
+    brightness, color, and texture cues. IEEE TPAMI 26(5).
 
     Examples
     --------

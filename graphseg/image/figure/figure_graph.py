@@ -28,24 +28,40 @@ def figure_graph(
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
 ) -> SuperpixelGraph:
-    """Return the graph of about 400 regions that `figure_ground` cuts.
+    """Make the graph of about 400 regions that `figure_ground` cuts.
 
     An edge weighs its length, and far less where the figure's outline is likely. The node
     attributes "figure" and "ground" split a region's size by its probability of being figure. They
     are scaled so that ``cut() + mass("ground") - mass("figure")`` is a balanced cost.
 
-    `labels` and "area" are at the image's size. Lengths count in pixels of a copy with 60,000, so
-    a cost means the same at any resolution. A region that lies where there is no data, or between
-    the pixels of a small image, has area 0.
-
     Parameters
     ----------
-    image, features, model, weights, channel_axis, mask
-        As for `figure_ground`.
+    image : array_like or Picture
+        A grey or colour photo.
+    features : array_like, optional
+        Your own vectors for each pixel or patch, as for `figure_ground`.
+    model : Model or "dinov2", optional
+        The model that judges the regions, as for `figure_ground`.
+    weights : str or path, optional
+        A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. See `Picture` for the default.
+    mask : array_like of bool, optional
+        False where there is no data. Those pixels belong to no node.
 
     Returns
     -------
     SuperpixelGraph
+        Its `labels` and "area" are at the image's size. Lengths are measured on a copy of 60,000
+        pixels, so a cut means the same at any resolution. A region that lies where there is no
+        data, or between the pixels of a small image, has area 0.
+
+    Raises
+    ------
+    ValueError
+        If the image is a volume or has bands, or `features` does not fit it.
+    ImportError, OSError
+        If the pretrained model is asked for, and its extra or its weights are missing.
 
     Examples
     --------

@@ -38,38 +38,39 @@ def figure_ground(
 
     Parameters
     ----------
-    image : array_like
+    image : array_like or Picture
         A grey or colour photo of any size.
     cost : Cost, optional
-        By default, the chains of ``(w * cut() + mass("ground")) / mass("figure")`` for three
-        weights w, and five that grow from seeds, are pooled and ranked by saliency. A ratio of your
-        own gives its chain, cheapest first. Any other cost gives its minimiser; if the complement
-        is one too, the side that holds less of the frame. Masses may be arrays of the image's
-        shape. Under constraints the outline does not move, so that the mask meets them.
+        Your own cost on the `figure_graph`, in which a mass may be an array of the image's shape.
+        A ratio of a cut and sums over nodes gives its `chain`, cheapest first. Any other cost gives
+        its minimiser; if the complement is a minimiser too, the figure is the side that holds less
+        of the frame. Under constraints the outline does not move, so that the mask meets them.
     n_hypotheses : int
-        The most hypotheses to return.
+        The most hypotheses to return. Fewer take less time.
     foreground, background : array_like of bool, optional
-        Scribbles, at the image's size: pixels that every hypothesis includes, or excludes.
-        With `foreground` and no `previous`, the figure is the objects that it touches.
-        Probabilities and labels are refused.
+        Strokes, at the image's size: pixels that every hypothesis includes, or excludes. Each holds
+        booleans, or 0 and one whole number such as 255. With `foreground` and no `previous`, the
+        figure is the objects that the strokes touch.
     previous : array_like of bool, optional
-        A mask to correct, from an earlier call or from anywhere. Each scribble that it
-        contradicts adds or removes a connected piece, and all else stays as it is. Pass the
-        earlier scribbles too: they still hold, and tell where a piece must end.
+        A mask to correct, from an earlier call or from anywhere. Each stroke that contradicts it
+        adds or removes a connected piece, and all else stays as it is. Pass the earlier strokes
+        too: they still hold, and tell where a piece must end. With `cost`, the pieces are those by
+        which the cost's sets differ from the mask.
     box : (top, left, bottom, right), optional
         Every hypothesis lies within ``image[top:bottom, left:right]``.
     features : array_like, optional
         Your own vectors, such as spectral bands or a network's embeddings, for each pixel or for
         each patch of a grid that covers the image, with channels last. Cuts are cheap where they
-        change, and what differs from the image's frame in them is likelier to be figure.
+        change, and what differs from the image's frame in them is likelier to be figure. All
+        channels share one scale, and the 8 leading principal components are used.
     model : Model or "dinov2", optional
-        By default the embedded model, which downloads nothing. "dinov2" recognises objects, and
+        The default is the embedded model, which downloads nothing. "dinov2" recognises objects, and
         is far more accurate; it needs the ``pretrained`` extra, and downloads 88 MB once. A
         `Model` comes from `fit_model` or `load_model`.
-    weights : path, optional
+    weights : str or path, optional
         A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
     channel_axis : int, None or "auto"
-        The axis of the colours.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
         False where there is no data. Those pixels are never figure.
 
@@ -79,6 +80,43 @@ def figure_ground(
         Distinct masks, best first. If there is no figure, as in an image of one colour, the one
         hypothesis holds only the `foreground`, if any. With `previous`, they are the likeliest
         correction, and then larger and smaller ones.
+
+    Raises
+    ------
+    ValueError
+        If the image is a volume or has bands. If a stroke holds probabilities or several labels.
+        If a foreground pixel is background too, lies outside the box or has no data. If `previous`
+        is given with a cost that has constraints.
+    InfeasibleError
+        If no set of regions is found that meets the cost's constraints.
+    ImportError, OSError
+        If the pretrained model is asked for, and its extra or its weights are missing.
+
+    Notes
+    -----
+    1. The photo is resampled to 60,000 pixels, and a watershed of its `contours` and changes of
+       colour divides it into 400 regions.
+    2. A classifier gives each boundary its probability of parting figure from ground.
+    3. A network gives each region its saliency, the probability that it is figure, from the
+       appearance, enclosure and contact with the frame of ten neighbourhoods around it. A second
+       network revises that from the first one's answers for those neighbourhoods.
+    4. The proposals are the chains of ``(w * cut() + mass("ground")) / mass("figure")`` for
+       w = 0.1, 1 and 5, and five chains that grow from seeds. The largest connected part of each
+       set is a proposal too.
+    5. A proposal scores 0.77 times its IoU with the saliency, plus 0.23 times the mean probability
+       along its outline. It is dropped if its IoU with a better one exceeds 0.85.
+    6. A minimum cut of up to 300,000 pixels moves each outline onto the nearest edge.
+
+    With "dinov2", a small network (the head) gives each of about 529 patches its probability of
+    being figure, in place of step 3. Unless there are `features`, the first hypothesis is then one
+    cut of the pixels, by those probabilities and by the colours of the two sides. If no patch is
+    likely to be figure, step 3 runs as usual.
+
+    Strokes correct `previous`, or else the model's own first hypothesis. A classifier gives each
+    cell of a grid of 30,000 its probability of being on the wrong side, and one cut of the pixels
+    follows those probabilities. There is one exception, for the embedded model without `previous`
+    or `features`. A foreground stroke longer than 8% of the photo's side then guides step 3
+    directly, unless the figure would take over half of the frame.
 
     Examples
     --------

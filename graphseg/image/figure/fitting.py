@@ -53,27 +53,35 @@ def fit_model(
     Parameters
     ----------
     images : iterable of array_like
-        At least two grey or colour photos; tens to hundreds do well.
+        At least two grey or colour photos. Tens to hundreds do well.
     masks : iterable of array_like
         For each photo, a mask of its size that is true or not zero on the figure.
     model : "dinov2", optional
-        Fit a head on that backbone's features, for `figure_ground`, and keep the shipped model's
-        other parts. This is quicker, and needs far fewer photos. By default every part of the
-        embedded model is fitted.
-    weights : path, optional
-        As for `figure_ground`.
+        Fit only a small network (the head) on `pretrained_features`, for `figure_ground`, and keep
+        the embedded model's other parts. This is quicker, and needs far fewer photos. By default,
+        every part of the embedded model except `contours` is fitted.
+    weights : str or path, optional
+        A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
     n_views : int
         How many times to see each photo: once as it is, and then cropped and recoloured at
         random. Use 1 if exact colours or places mark your figures.
     contours : ContourModel, optional
-        From `fit_contours`; by default the shipped one.
-    rng : int or Generator
+        A contour detector from `fit_contours`. The default is the embedded one.
+    rng : int or numpy.random.Generator
         The source of randomness.
 
     Returns
     -------
     Model
-        To pass as ``model=``, or to keep with its `save`.
+        Pass it as ``model=``, or keep it with its `save`.
+
+    Raises
+    ------
+    ValueError
+        If there are fewer than two photos, if a mask does not fit its photo, if no mask shows both
+        figure and ground, or if `contours` is given with "dinov2".
+    ImportError, OSError
+        If the pretrained model is asked for, and its extra or its weights are missing.
 
     Examples
     --------

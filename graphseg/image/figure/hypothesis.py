@@ -17,17 +17,19 @@ from graphseg.solve.result import Solution
 
 @attrs.frozen(eq=False, repr=False)
 class Hypothesis:
-    """One guess at the figure.
+    """One candidate for the figure of a photo, from `figure_ground` or `superpixel_cut`.
 
     Attributes
     ----------
     mask : ndarray of bool
         True on the figure, at the image's size.
     score : float
-        In 0..1; higher is better.
+        From 0 to 1, and higher is better. It orders the hypotheses of one photo, and is not a
+        probability. Under a cost it is 1 / (1 + cost). If the least cost is negative, each cost is
+        first measured from that one, in units of its absolute value.
     solution : Solution or None
-        The set of regions that it came from, with its cost and what was proved. None for
-        `figure_ground`'s default, which pools several costs.
+        The set of regions that the mask came from, with its cost and what was proved. It is None
+        for `figure_ground`'s default, which pools several costs.
 
     Examples
     --------

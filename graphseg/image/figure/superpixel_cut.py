@@ -41,29 +41,48 @@ def superpixel_cut(
 
     Parameters
     ----------
-    image : array_like
-        A grey or colour photo.
+    image : array_like or Picture
+        A grey or colour photo. One of over 160,000 pixels is shrunk to that size, at which cuts
+        and borders are then measured.
     cost : Cost
         A ratio of a cut and sums over nodes gives its chain. Any other cost, or one with
-        constraints, gives its minimiser; if the complement is one too, the side that holds less of
-        the frame. Masses may be arrays of the image's shape. A photo of over 160,000 pixels is
-        shrunk to that, and cuts and borders count there.
+        constraints, gives its minimiser; if the complement is a minimiser too, the figure is the
+        side that holds less of the frame. A mass may be an array of the image's shape.
     n_hypotheses : int
         The most hypotheses to return.
     n_segments : int
         About how many superpixels to use.
     model : Model, optional
-        From `fit_model` or `load_model`; by default the shipped one.
+        A model from `fit_model` or `load_model`. The default is the embedded one.
     channel_axis : int, None or "auto"
-        The axis of the colours.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
         False where there is no data. Those pixels are never figure.
 
     Returns
     -------
     list of Hypothesis
-        Best first, scored by 1 / (1 + cost). If the least cost is negative, costs count from it,
-        in units of its size. If there is no figure, the one hypothesis has an empty mask.
+        The cheapest comes first. If there is no figure, the one hypothesis has an empty mask.
+
+    Raises
+    ------
+    ValueError
+        If the image is a volume or has bands, or `model` is not a `Model`.
+    InfeasibleError
+        If no set of superpixels is found that meets the cost's constraints.
+
+    Notes
+    -----
+    A boundary pixel counts as supported if a logistic regression gives it a probability above 0.05.
+    The regression sees the distance to the nearest thinned contour, that contour's strength, and
+    their alignment. Three choices are graphseg's and not the paper's: large photos are shrunk, a
+    contour's strength is relative to the photo's strongest, and contours are ignored if they are
+    weaker than 0.1 or at least 3 pixels away.
+
+    References
+    ----------
+    Yang and Rosenhahn (2016). Superpixel cut for figure-ground image segmentation. ISPRS Annals
+    III-3.
 
     Examples
     --------

@@ -33,7 +33,7 @@ def _singles(values: Array) -> Array:
 
 @attrs.frozen(eq=False, repr=False)
 class ContourModel:
-    """The parameters of Pb; made by `fit_contours`.
+    """The parameters of the contour detector `contours`. `fit_contours` makes them.
 
     Attributes
     ----------
@@ -58,22 +58,22 @@ class ContourModel:
 
 @attrs.frozen(eq=False, repr=False)
 class Model:
-    """All trained weights of the figure-ground methods; made by `fit_model` or `load_model`.
+    """The trained weights of the figure-ground methods, from `fit_model` or `load_model`.
 
     Attributes
     ----------
     contours : ContourModel
-        Pb.
+        The contour detector.
     gaps : Network
-        For `superpixel_cut`: whether a boundary pixel lies on the figure's outline.
+        Tells `superpixel_cut` whether a boundary pixel lies on the figure's outline.
     outline : Network
-        Whether the boundary of two regions lies on the figure's outline.
+        Tells whether the boundary of two regions lies on the figure's outline.
     glance, context : Network
         The two stages of saliency. The first tells whether a region is figure, and the second
         tells it again, given the first stage's answer for all regions.
     head : Network or None
-        Whether a patch is figure, from its `pretrained_features`. If there is a head, it is the
-        source of saliency, and the two stages serve only where it finds no figure.
+        Tells whether a patch is figure, from its `pretrained_features`. If there is a head, it is
+        the source of saliency, and the two stages serve only where it finds no figure.
     """
 
     contours: ContourModel
@@ -89,7 +89,20 @@ class Model:
         return f"Model({sum(array.size for array in arrays):,} weights)"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `load_model`. If that fails, an earlier file stays as it was."""
+        """Write the model for `load_model`. If that fails, an earlier file stays as it was.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, which is a NumPy ``.npz`` archive.
+
+        Raises
+        ------
+        OSError
+            If the file cannot be written.
+        ValueError
+            If the path names something other than a regular file.
+        """
         parts = attrs.asdict(self.contours) | self._networks()
         if self.head is None:  # every release can read this
             write_archive(path, 1, parts)
@@ -128,7 +141,25 @@ def _read_head(arrays: Mapping[str, Array]) -> Network:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote. Nothing in the file is run, and damage is refused.
+    """Read a model that `Model.save` wrote. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    path : str or path
+        The model's file.
+
+    Returns
+    -------
+    Model
+        Pass it as ``model=``.
+
+    Raises
+    ------
+    OSError
+        If the file cannot be opened.
+    ValueError
+        If the file is damaged or of an unknown version, or its arrays are missing, misshapen or
+        not finite.
 
     Examples
     --------
@@ -146,7 +177,12 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 @functools.cache
 def shipped_model() -> Model:
-    """Return the model that comes with graphseg.
+    """Load the embedded model, which comes with graphseg.
+
+    Returns
+    -------
+    Model
+        The default of `figure_ground` and `superpixel_cut`.
 
     Examples
     --------

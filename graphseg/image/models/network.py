@@ -14,12 +14,19 @@ def _layers(arrays: Iterable[Array]) -> tuple[Array, ...]:
 
 @attrs.frozen(eq=False, repr=False)
 class Network:
-    """The mean of several perceptrons with rectified hidden layers; with none, a linear model.
+    """The mean of several perceptrons with rectified hidden layers, or of linear models.
 
-    Attributes
+    Call it with rows of features to get a logit for each row.
+
+    Parameters
     ----------
-    layers : tuple of ndarray
-        Each has shape (members, inputs + 1, outputs), and its last row is the bias.
+    layers : iterable of ndarray
+        Each has the shape (members, inputs + 1, outputs), and its last row is the bias.
+
+    Raises
+    ------
+    ValueError
+        If the layers are not finite, or do not lead to one output.
 
     Examples
     --------
@@ -46,7 +53,18 @@ class Network:
         return int(self.layers[0].shape[1]) - 1
 
     def member(self, index: int) -> "Network":
-        """Return one of the perceptrons."""
+        """Take one of the perceptrons.
+
+        Parameters
+        ----------
+        index : int
+            Which one, from 0.
+
+        Returns
+        -------
+        Network
+            A network with that one member.
+        """
         return Network(layer[index : index + 1] for layer in self.layers)
 
     def __repr__(self) -> str:

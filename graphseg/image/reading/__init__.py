@@ -25,30 +25,62 @@ def read_image(
     index: int | None = None,
     like: str | os.PathLike[str] | None = None,
 ) -> Array:
-    """Read an image file as it is shown: upright, with palettes and CMYK turned into RGB.
+    """Read an image file as an array, upright and in its true colours.
+
+    The array shows what a viewer shows, so a mask that was drawn on the image fits it.
 
     Parameters
     ----------
     path : str or path
-        A TIFF, HEIC or NIfTI file, or any that Pillow reads.
+        A TIFF, HEIC or NIfTI file, or any that Pillow reads. HEIC needs the extra ``heic``, and
+        NIfTI needs the extra ``nifti``.
     index : int, optional
-        Which image to read, from 0, of a file that holds several.
+        Which image to read, from 0, of a file that holds several: TIFF series, the frames of an
+        animation, or volumes over time.
     like : str or path, optional
-        For markers or a mask: the file that they are drawn on. If both files say where their
-        pixels lie, as NIfTI and GeoTIFF do, the array is turned to fit that file's, or refused.
+        For markers or a mask, the image file that they were drawn on. If both files say where their
+        pixels lie, as NIfTI and GeoTIFF do, the array is turned and mirrored to fit that image.
 
     Returns
     -------
     ndarray
-        Rows, columns and then any channels: RGB, RGBA or bands, in the file's own depth. A TIFF
-        stack has its planes first. It is a masked array if the file marks pixels as having no
-        data, or has four bands that would pass for RGBA. A grey volume whose last axis has 3 or 4
-        voxels ends in an axis of one channel, or it would pass for a colour photo.
+        Rows, columns and then any channels: RGB, RGBA or bands. A TIFF stack has its planes first.
+        It is a masked array if the file marks pixels as having no data, or has four bands that
+        would pass for RGBA. A grey volume whose last axis has 3 or 4 voxels ends in an axis of one
+        channel, so that it does not pass for a colour photo.
 
     Raises
     ------
+    OSError
+        If the file cannot be opened.
     ValueError
-        If the file is broken, or has more than 175 million pixels.
+        If the file is broken or truncated, needs an extra that is not installed, or holds several
+        images and `index` does not pick one. If it has more than 175 million pixels or 700 million
+        values. If it does not lie on the grid of `like`, or if only one of the two files is NIfTI
+        and their shape does not tell the order of the axes.
+
+    See Also
+    --------
+    read_picture : Also keeps the voxel size, and which axis holds the bands.
+
+    Notes
+    -----
+    **Depth.** TIFF, PNG, JPEG 2000, HEIC and binary PPM keep their own depth. Other formats give
+    8 bits of colour, but keep deep grey.
+
+    **Colour.** Palettes, CMYK, YCbCr and CIELAB become RGB, or RGBA if they have transparency.
+    CMYK goes through its embedded profile if it has one that fits; that conversion and CIELAB's
+    work at 8 bits. An RGB profile is not applied. Raw sensor data is refused, and so is a TIFF of
+    subsampled YCbCr without JPEG compression.
+
+    **TIFF.** An extra sample is alpha if it is tagged so, and a band otherwise. Associated alpha
+    is divided out, and reduced copies of the image are ignored. A pixel has no data where a mask
+    page is 0, or where any band holds GDAL's no-data value, which is matched before any colour map.
+    If that value is 0, or the image has three unsigned channels, all bands must hold it.
+
+    **NIfTI.** The values are scaled and the axes are in the file's order, as nibabel gives them.
+
+    **HEIC.** The default is the file's primary image.
 
     Examples
     --------
@@ -82,27 +114,41 @@ def read_picture(
     planes_are_bands: bool = False,
     channel_axis: ChannelAxis = "auto",
 ) -> Picture:
-    """Read an image file with what an array cannot carry: its axes and its voxel size.
+    """Read an image file, and keep its voxel size and the meaning of its axes.
+
+    It reads the same files as `read_image`. The voxel size comes from a NIfTI file's affine, from
+    GeoTIFF, OME or ImageJ metadata, or from a TIFF's resolution. A resolution that is a single
+    figure in dots per inch is meant for printing, and is ignored.
 
     Parameters
     ----------
     path : str or path
+        The image file.
     mask : ndarray of bool, optional
-        False where there is no data, beside the pixels that the file itself marks.
+        False where there is no data, in addition to the pixels that the file itself marks.
     no_data : float, optional
-        The value, which may be NaN, that marks pixels without data. By default, a GeoTIFF's own.
+        The value that marks pixels without data, which may be NaN. It replaces the file's own.
     index : int, optional
         Which image to read, from 0, of a file that holds several.
     planes_are_bands : bool
-        Read a TIFF stack as the bands of one image, not as a volume.
+        Read a TIFF stack as the bands of one image, and not as a volume.
     channel_axis : int, None or "auto"
-        For a file whose tags don't say, or say wrongly: the axis of bands, all of which are then
-        data, or None for a grey volume.
+        Overrides the file's tags with the axis of the bands, or with None for a grey volume.
+        All bands are then data, so -1 keeps a band that is tagged as alpha. It is required for an
+        array such as (128, 96, 24) that tifffile saved without naming its axes.
 
     Returns
     -------
     Picture
-        Every image function takes it, with no need of `channel_axis`.
+        Every image function takes it, and then needs no `channel_axis` or `spacing`.
+
+    Raises
+    ------
+    OSError
+        If the file cannot be opened.
+    ValueError
+        If `read_image` would refuse the file, if its axes are in doubt, if no pixel has data, or
+        if a pixel with data is NaN or infinite.
 
     Examples
     --------

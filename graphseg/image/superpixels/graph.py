@@ -42,10 +42,11 @@ def superpixel_graph(
 
     Parameters
     ----------
-    image : array_like
-        Grey, colour or bands, over two or three spatial axes.
+    image : array_like or Picture
+        An image or a volume, in grey, in colour or with any number of bands.
     n_segments : int
-        About how many SLIC superpixels to make.
+        About how many SLIC superpixels to make. If noise leaves fewer than 70% of them, they are
+        found again on a smoothed copy.
     compactness : float
         SLIC's preference for square superpixels, in CIELAB units.
     labels : array_like of int, optional
@@ -55,22 +56,39 @@ def superpixel_graph(
         Vectors to compare in place of colours, for each pixel or for each patch of a grid that
         covers the image, with channels last.
     boundaries : array_like, optional
-        The probability of a boundary at each pixel. An edge weighs the sum of 1 - p along it.
+        The probability p of a boundary at each pixel. An edge then weighs the sum of 1 - p along
+        its boundary.
     weights : "gaps", array_like or callable, optional
         A weight for each edge, or a function from the graph to such weights. "gaps" gives those
         of Yang and Rosenhahn, for photos: a boundary's length less its pixels on a contour.
     model : Model, optional
-        The model behind "gaps"; by default the shipped one.
+        The model that finds the contours for "gaps". The default is the embedded one.
     spacing : sequence of float, optional
-        A pixel's size along each axis, as for `pixel_graph`. Lengths and borders follow it.
+        A pixel's size along each axis. The default is what a `Picture`'s file declares, or else 1.
+        The superpixels, their lengths and their borders follow it.
     channel_axis : int, None or "auto"
-        The axis of the channels, or None if there is none.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
-        False where there is no data.
+        False where there is no data. Those pixels belong to no node.
 
     Returns
     -------
     SuperpixelGraph
+        A node for each superpixel, named by its label.
+
+    Raises
+    ------
+    ValueError
+        If more than one of `features`, `boundaries` and `weights` is given, if an array does not
+        fit the image, or if "gaps" is asked of a volume or of bands.
+
+    References
+    ----------
+    Achanta et al. (2012). SLIC superpixels compared to state-of-the-art superpixel methods. IEEE
+    TPAMI 34(11).
+
+    Yang and Rosenhahn (2016). Superpixel cut for figure-ground image segmentation. ISPRS Annals
+    III-3.
 
     Examples
     --------

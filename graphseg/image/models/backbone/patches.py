@@ -26,30 +26,45 @@ def pretrained_features(
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
 ) -> NDArray[np.float32]:
-    """Describe each patch of a photo by DINOv2-small, in the form that ``features=`` takes.
+    """Describe each patch of a photo by the pretrained network DINOv2-small.
 
-    Patches of one object have similar features, whatever their colours. This needs the
-    ``pretrained`` extra, and its first use downloads 88 MB of weights.
+    Patches of one object have similar features, whatever their colours. The result suits every
+    ``features=`` argument. This needs the ``pretrained`` extra, and its first use downloads 88 MB
+    of weights into Hugging Face's cache.
 
     Parameters
     ----------
-    image : array_like
-        A grey or colour photo, of any size. Its range is stretched to 0..1, as for every
-        method, and it is resized to the grid and never cropped.
+    image : array_like or Picture
+        A grey or colour photo of any size. It is resized to the grid of patches, and never cropped.
     n_patches : int
-        The most patches in the grid, up to 5000. Time grows a little faster than their number.
-    weights : path, optional
+        The most patches in the grid, up to 5,000. Time grows a little faster than their number.
+    weights : str or path, optional
         A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
     mask : array_like of bool, optional
         False where there is no data. The network sees the photo's mean colour there.
     channel_axis : int, None or "auto"
-        The axis of the channels, or None if there is none.
+        The axis of the channels, or None if there is none. See `Picture` for the default.
 
     Returns
     -------
     ndarray of float32, shape (rows, columns, 384)
         The output of the tenth block, under the final layer norm. The grid covers the photo
         evenly with nearly square patches, and is never finer than its pixels.
+
+    Raises
+    ------
+    ImportError
+        If the ``pretrained`` extra is not installed.
+    OSError
+        If the weights are not in the folder, or cannot be downloaded.
+    ValueError
+        If the image is a volume or has bands, if `n_patches` is out of range, or if the weights
+        are not the published ones.
+
+    References
+    ----------
+    Oquab et al. (2023). DINOv2: learning robust visual features without supervision.
+    arXiv:2304.07193.
     """
     check_count(n_patches, "n_patches")
     if n_patches > _MAX_PATCHES:
