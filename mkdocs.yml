@@ -25,6 +25,8 @@ nav:
       - benchmarks/flows.md
       - benchmarks/proofs.md
       - benchmarks/partitions.md
+      - benchmarks/figure-ground.md
+      - benchmarks/segmentation.md
       - architecture.md
       - references.md
 plugins:
