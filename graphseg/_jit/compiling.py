@@ -12,6 +12,8 @@ from typing import Any
 
 from numba.core import event
 
+from graphseg._console import is_watched
+
 
 class _Watcher(event.Listener):
     """Follows Numba's compile events, of which a kernel's own enclose those of its steps."""
@@ -38,8 +40,8 @@ def watch_compiling() -> None:
 
 @functools.cache
 def announce_compiling() -> None:
-    """Tell a terminal, once, why the first call is slow."""
-    if sys.stderr and sys.stderr.isatty() and multiprocessing.parent_process() is None:
+    """Tell a terminal or a notebook, once, why the first call is slow."""
+    if is_watched() and multiprocessing.parent_process() is None:
         print("graphseg: compiling for this machine; this happens once", file=sys.stderr)
 
 

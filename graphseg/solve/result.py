@@ -3,8 +3,10 @@
 import abc
 import enum
 import functools
+import html
 import math
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
@@ -17,9 +19,22 @@ from graphseg.solve.certificate.data import Certificate
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import TOLERANCE, falls_short
 
+if TYPE_CHECKING:
+    import pandas
+
 
 class Guarantee(enum.Enum):
-    """What a result's lower bound says about its value."""
+    """What a result's lower bound says about its value.
+
+    Attributes
+    ----------
+    EXACT
+        The lower bound meets the value, to a relative 10⁻⁹, so the result is optimal.
+    BOUNDED
+        The optimum lies between the lower bound and the value.
+    HEURISTIC
+        Nothing was proved, and the lower bound is -inf.
+    """
 
     EXACT = "no set costs less"
     BOUNDED = "no set costs less than the lower bound"
@@ -27,7 +42,25 @@ class Guarantee(enum.Enum):
 
     @classmethod
     def of(cls, value: float, lower_bound: float) -> "Guarantee":
-        """EXACT if the bound meets the value, BOUNDED if there is a lower one, else HEURISTIC."""
+        """Return the guarantee that a lower bound gives a value.
+
+        Parameters
+        ----------
+        value : float
+            The cost of a set or a partition.
+        lower_bound : float
+            A proved lower bound on the optimum, or -inf if there is none.
+
+        Returns
+        -------
+        Guarantee
+            EXACT if the bound meets the value, BOUNDED if it is lower, and HEURISTIC if it is -inf.
+
+        Examples
+        --------
+        >>> Guarantee.of(1.0, 0.9)
+        Guarantee.BOUNDED
+        """
         if lower_bound == -math.inf:
             return cls.HEURISTIC
         return cls.BOUNDED if falls_short(lower_bound, value, TOLERANCE) else cls.EXACT
@@ -38,21 +71,25 @@ class Guarantee(enum.Enum):
 
 @attrs.frozen(eq=False, repr=False, kw_only=True, slots=False)
 class Result(abc.ABC):
-    """What `Solution` and `Partition` share.
+    """The fields and methods that `Solution` and `Partition` share.
+
+    In a Jupyter notebook, a result is shown as a table of its value, bound and guarantee.
 
     Attributes
     ----------
     value : float
-        Always finite.
+        The cost of the result, which is always finite.
     lower_bound : float
-        Nothing that is admitted costs less; -inf if nothing was proved.
+        No set or partition that meets the constraints costs less. It is -inf if nothing was proved.
     method : str
-        How the result was found.
+        The name of the method that found the result.
     proof : str
-        Where the bound comes from.
+        A phrase that says where the lower bound comes from.
+    certificate : object or None
+        The data from which `verify` checks the lower bound.
     unchecked_bound : float
-        The best bound that a method of yours claimed with no certificate; -inf if none did. It
-        has no bearing on the guarantee.
+        The best bound that a `Method` of yours claimed without a certificate, or -inf if none did.
+        It has no bearing on the guarantee.
     """
 
     value: float
@@ -65,21 +102,24 @@ class Result(abc.ABC):
 
     @property
     def graph(self) -> Graph:
-        """The graph."""
+        """The graph that was cut, as a `Graph`."""
         return self.problem.graph
 
     @property
     def guarantee(self) -> Guarantee:
-        """EXACT if the bound meets the value, BOUNDED if there is a lower one, else HEURISTIC."""
+        """Whether the result is proved optimal, only bounded, or neither."""
         return Guarantee.of(self.value, self.lower_bound)
 
     def verify(self) -> None:
-        """Check the value and the bound, with code that runs none of the methods.
+        """Check the value and the lower bound against the certificate.
+
+        The checker recomputes both from the cost and the graph, and trusts none of the methods that
+        found them. It returns nothing if they are right.
 
         Raises
         ------
         CertificateError
-            If either fails.
+            If the value is wrong, or the certificate does not prove the bound.
 
         Examples
         --------
@@ -88,6 +128,30 @@ class Result(abc.ABC):
         >>> gs.minimize(gs.costs.ncut(), nx.karate_club_graph()).verify()
         """
         check(self.problem, self._numbers(), self.value, self.lower_bound, self.certificate)
+
+    def _series(self, values: Array, name: str) -> "pandas.Series":
+        import pandas
+
+        # A node that is a tuple is one name, and not a row of a MultiIndex.
+        index = pandas.Index(self.graph.nodes, name="node", tupleize_cols=False)
+        return pandas.Series(values, index, name=name, copy=True)
+
+    def _repr_html_(self) -> str:
+        """Return the table that a notebook shows."""
+        rows = {
+            "value": f"{self.value:.10g}",
+            "lower bound": f"{self.lower_bound:.10g}",
+            "guarantee": self.guarantee.name,
+            "found by": self.method,
+            "proof": self.proof,
+        }
+        cells = "".join(
+            f'<tr><th>{name}</th><td style="text-align: left">{html.escape(text)}</td></tr>'
+            for name, text in rows.items()
+            if text
+        )
+        title = f'<tr><th colspan="2">{type(self).__name__}: {self._extent()}</th></tr>'
+        return f"<table>{title}{cells}</table>"
 
     def __repr__(self) -> str:
         bound = f" ≥ {self.lower_bound:.4g}" * (self.guarantee is Guarantee.BOUNDED)
@@ -108,16 +172,18 @@ class Result(abc.ABC):
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Solution(Result):
-    """A set of nodes, its cost, and a proven lower bound on the cost of every admitted set.
+    """A set of nodes, its cost, and a proved lower bound on the cost of every other set.
+
+    `minimize`, `improve` and `chain` return these. The value, the bound, the guarantee and `verify`
+    are described under `Result`.
 
     Attributes
     ----------
-    mask : bool array
-        The set, in node order.
+    mask : ndarray of bool
+        Whether each node is in the set, in the order of ``graph.nodes``.
     n_moved : int or None
-        From `improve`: how many nodes have joined or left the set that it was given.
-    value, lower_bound, method, proof, unchecked_bound
-        As in `Result`.
+        How many nodes `improve` moved into or out of the set that it was given. It is None for the
+        results of other functions.
     """
 
     mask: Mask = attrs.field(converter=frozen)
@@ -125,8 +191,26 @@ class Solution(Result):
 
     @functools.cached_property
     def nodes(self) -> frozenset[Hashable]:
-        """The set, by name."""
+        """The names of the nodes in the set."""
         return self.graph.names(self.mask)
+
+    def to_series(self) -> "pandas.Series":
+        """Convert the set to a pandas Series. This needs pandas to be installed.
+
+        Returns
+        -------
+        pandas.Series of bool
+            Whether each node is in the set, indexed by the names of all the graph's nodes.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> import graphseg as gs
+        >>> solution = gs.minimize(gs.costs.ncut(), nx.path_graph("abcd"), include=["a"])
+        >>> solution.to_series().to_dict()
+        {'a': True, 'b': True, 'c': False, 'd': False}
+        """
+        return self._series(self.mask, "in_set")
 
     def _numbers(self) -> Array:
         return self.mask
@@ -138,15 +222,16 @@ class Solution(Result):
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Partition(Result):
-    """Clusters of a graph's nodes, their cost, and a proven lower bound on that of all others.
+    """Clusters of nodes, their cost, and a proved lower bound on the cost of every other partition.
+
+    `partition` returns these. The value, the bound, the guarantee and `verify` are described under
+    `Result`.
 
     Attributes
     ----------
-    labels : array
-        In node order. From 0 to k - 1, numbered as they first appear; with `seeds` or `unary`,
-        the caller's own labels.
-    value, lower_bound, method, proof, unchecked_bound
-        As in `Result`.
+    labels : ndarray
+        The cluster of each node, in the order of ``graph.nodes``. Clusters are numbered from 0 as
+        they first appear, unless `seeds` or `unary` gave them labels of your own.
     """
 
     labels: Array = attrs.field(converter=frozen)
@@ -154,11 +239,28 @@ class Partition(Result):
 
     @functools.cached_property
     def clusters(self) -> list[frozenset[Hashable]]:
-        """The nodes of each label that is used, in rising order, as networkx takes communities."""
+        """The names of the nodes in each cluster, as sets, in rising order of their labels."""
         numbers = Labelling.of(self.labels).labels
         order, starts = np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1]
         name = self.graph.nodes.__getitem__
         return [frozenset(map(name, part.tolist())) for part in np.split(order, starts)]
+
+    def to_series(self) -> "pandas.Series":
+        """Convert the labels to a pandas Series. This needs pandas to be installed.
+
+        Returns
+        -------
+        pandas.Series
+            The label of each node, indexed by the nodes' names.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> import graphseg as gs
+        >>> gs.partition(nx.path_graph("abcd"), 2).to_series().to_dict()
+        {'a': 0, 'b': 0, 'c': 1, 'd': 1}
+        """
+        return self._series(self.labels, "label")
 
     def _numbers(self) -> Array:
         given = Labelling.of(self.labels)

@@ -109,18 +109,25 @@ def test_a_time_limit_buys_a_proof_that_the_default_lacks(monkeypatch):
     assert gs.minimize(costs.conductance(), NOVEL, weight=None, time_limit=600).guarantee is EXACT
 
 
-def test_the_work_ends_with_the_time_and_shows_its_gap_on_a_terminal(monkeypatch):
-    class Terminal(io.StringIO):
-        def isatty(self):
-            return True
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
 
+
+class Notebook(io.StringIO):
+    __module__ = "ipykernel.iostream"
+
+
+@pytest.mark.parametrize("stream", [Terminal, Notebook, io.StringIO])
+def test_the_work_ends_with_the_time_and_shows_its_gap_to_whoever_watches(stream, monkeypatch):
     clock = itertools.count()
     monkeypatch.setattr("time.monotonic", lambda: next(clock) / 20)
     monkeypatch.setattr("tqdm.std.time", lambda: next(clock) / 20)
-    monkeypatch.setattr("sys.stderr", terminal := Terminal())
+    monkeypatch.setattr("sys.stderr", stderr := stream())
     solution = gs.minimize(costs.ncut(), EXPANDER, methods=TREE, time_limit=10)
     assert 0 < solution.lower_bound < 0.99 * solution.value
-    assert f"bound {solution.lower_bound:.6g}, gap" in terminal.getvalue()
+    is_shown = f"bound {solution.lower_bound:.6g}, gap" in stderr.getvalue()
+    assert is_shown if stream is not io.StringIO else not stderr.getvalue()
 
 
 @pytest.mark.parametrize("limit", [-1, float("nan"), "5"])

@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from graphseg._arrays import Seed
+from graphseg._console import is_watched
 
 
 @attrs.define(eq=False)
@@ -23,8 +24,9 @@ class Budget:
     Attributes
     ----------
     rng : numpy.random.Generator
+        The source of every random choice.
     deadline : float or None
-        On the clock of `time.monotonic`.
+        When to stop, on the clock of `time.monotonic`.
     effort : float
         Scales the work that each method does by default.
     """
@@ -80,7 +82,7 @@ class Budget:
         return is_affordable
 
     def show(self, value: float = math.nan, bound: float = math.nan) -> None:
-        """Under a deadline, show on a terminal where a long run stands, or that it goes on."""
+        """Under a deadline, show a terminal or a notebook where a run stands, or that it runs."""
         if self.deadline is None or (not self._lines and self.time_left < 1):
             return
         if not self._lines:
@@ -88,7 +90,7 @@ class Budget:
 
             layout = "{desc} [{elapsed}]"
             self._lines.append(
-                tqdm(bar_format=layout, delay=1, miniters=1, leave=False, disable=None)
+                tqdm(bar_format=layout, delay=1, miniters=1, leave=False, disable=not is_watched())
             )
         gap = (value - bound) / abs(value) if value and math.isfinite(value) else math.inf
         text = f"value {value:.6g}, bound {bound:.6g}, gap {gap:.2%}"
