@@ -1,11 +1,7 @@
 """Share a triangular mesh among 12 processors, with little to communicate, and draw it.
 
-python examples/balanced_mesh.py mesh.png
-
 Prints: the largest of 12 parts has at most 3% more than its share: True
 """
-
-import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -31,8 +27,7 @@ is_even = np.bincount(parts.labels).max() <= 1.03 * np.ceil(graph.n_nodes / 12)
 print(f"{parts.value:.0f} of {graph.n_edges} sides lie between parts")
 print(f"the largest of 12 parts has at most 3% more than its share: {is_even}")
 
-figure, axes = plt.subplots(figsize=(6, 6))
-axes.tripcolor(*mesh.points.T, mesh.simplices[is_kept], facecolors=parts.labels, cmap="Paired")
-axes.set(aspect="equal")
-axes.axis("off")
-figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "mesh.png", bbox_inches="tight")
+_, ax = plt.subplots(figsize=(4.4, 4.4), layout="constrained")
+ax.tripcolor(*mesh.points.T, mesh.simplices[is_kept], facecolors=parts.labels, cmap="Paired")
+ax.set_axis_off()
+plt.savefig("balanced_mesh.png")

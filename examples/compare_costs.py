@@ -2,12 +2,9 @@
 
 For each photo, the first row cuts the paper's graph. Closed contours break it into pieces, so every
 cost reaches 0. The second row cuts the graph of `figure_ground`, which is connected.
-
-python examples/compare_costs.py [PICTURE.png]
 """
 
 import math
-import sys
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -51,12 +48,11 @@ def panel(method, photo, name):
 
 
 if __name__ == "__main__":
-    output = sys.argv[1] if len(sys.argv) > 1 else "compare_costs.png"
     photos = [data.coffee(), data.camera()]
     rows = [
         np.hstack([panel(method, photo, name) for name in COSTS])
         for photo in photos
         for method in (gs.superpixel_cut, gs.figure_ground)
     ]
-    Image.fromarray(np.vstack(rows)).save(output)
-    print(f"Wrote {output}")
+    Image.fromarray(np.vstack(rows)).save("compare_costs.png")
+    print("Wrote compare_costs.png")

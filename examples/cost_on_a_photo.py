@@ -1,9 +1,7 @@
 """Compose a cost from a map of colour and two strokes, and cut a photo with it.
 
-python examples/cost_on_a_photo.py [PICTURE.png]
+Prints: EXACT
 """
-
-import sys
 
 import numpy as np
 from PIL import Image
@@ -25,6 +23,5 @@ print(found)
 stroked = photo.copy()
 stroked[suit], stroked[flag] = (0, 255, 0), (0, 255, 255)
 panels = [stroked, overlay(photo, orange > 0), overlay(photo, graph.to_mask(found))]
-output = sys.argv[1] if len(sys.argv) > 1 else "cost_on_a_photo.png"
-Image.fromarray(np.hstack(panels)).reduce(2).save(output, quality=88)
-print(f"Wrote {output}: the strokes, a threshold of the map, and the minimiser.")
+Image.fromarray(np.hstack(panels)).save("cost_on_a_photo.png")
+print("Wrote cost_on_a_photo.png: the strokes, a threshold of the map, and the minimiser.")

@@ -1,9 +1,10 @@
-"""Prove the least normalised cut of Les Misérables, check the proof, and draw it."""
+"""Prove the least normalised cut of Les Misérables, check the proof, and draw it.
 
-import sys
+Prints: Solution(value=0.1241, 9 of 77 nodes, EXACT)
+"""
 
+import matplotlib.pyplot as plt
 import networkx as nx
-from matplotlib import pyplot
 
 import graphseg as gs
 
@@ -11,6 +12,6 @@ solution = gs.minimize(gs.costs.ncut(), nx.les_miserables_graph())
 solution.verify()
 print(solution, "since", solution.proof)
 
-figure, ax = pyplot.subplots(figsize=(6.4, 3.6), layout="constrained")
+_, ax = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
 gs.plot.floor(solution, ax=ax).set(xlabel="volume")
-figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "proved_ncut.png", dpi=110)
+plt.savefig("proved_ncut.png")

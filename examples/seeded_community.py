@@ -1,5 +1,9 @@
-"""Find the community around one character of Les Misérables, below a volume."""
+"""Find the community around one character of Les Misérables, below a volume.
 
+Prints: 'MlleBaptistine', 'MmeMagloire', 'Myriel'
+"""
+
+import matplotlib.pyplot as plt
 import networkx as nx
 
 import graphseg as gs
@@ -7,7 +11,7 @@ from graphseg.costs import connected, cut, mass, volume
 
 graph = nx.les_miserables_graph()
 
-# The sets that grow around the seed: quick, and every scale at once.
+# The chain holds the sets that grow around the seed. It is quick, and gives every scale at once.
 chain = gs.chain(cut() / volume(), graph, include=["Myriel"])
 print(chain)
 for limit in (100, 400):
@@ -20,3 +24,7 @@ friends = mass(dict.fromkeys(graph["Myriel"], 1))
 cost = (cut() / volume()).subject_to(volume() <= 100, connected(), friends >= ~friends)
 community = gs.minimize(cost, graph, include=["Myriel"])
 print(community, sorted(community.nodes))
+
+_, ax = plt.subplots(figsize=(5.6, 3.8), layout="constrained")
+gs.plot.partition(graph, community, ax=ax)
+plt.savefig("seeded_community.png")

@@ -3,10 +3,8 @@
 The u that minimises sum((u - f)**2) / 2 + weight * sum(|u[i] - u[j]|) over neighbours has, as its
 set {u < λ}, the minimiser of weight * cut(S) + the sum over S of f - λ. So u is the levels.
 
-python examples/total_variation.py [PICTURE.png]
+Prints: denoised: 29 dB
 """
-
-import sys
 
 import numpy as np
 from skimage import data, io, metrics, util
@@ -24,6 +22,5 @@ if __name__ == "__main__":
     noisy = clean + np.random.default_rng(0).normal(0, 0.1, clean.shape)
     denoised = denoise(noisy, weight=0.07)
     for name, image in (("noisy", noisy), ("denoised", denoised)):
-        print(f"{name}: {metrics.peak_signal_noise_ratio(clean, image):.1f} dB")
-    if len(sys.argv) > 1:
-        io.imsave(sys.argv[1], util.img_as_ubyte(np.hstack([noisy, denoised]).clip(0, 1)))
+        print(f"{name}: {metrics.peak_signal_noise_ratio(clean, image):.0f} dB")
+    io.imsave("total_variation.png", util.img_as_ubyte(np.hstack([noisy, denoised]).clip(0, 1)))

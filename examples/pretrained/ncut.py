@@ -2,11 +2,7 @@
 
 Any one cut parts a photo in two, so it suits one object on a plain ground. It needs the
 extra `pretrained`, and downloads 88 MB once.
-
-python examples/pretrained/ncut.py [PICTURE.png]
 """
-
-import sys
 
 import numpy as np
 from PIL import Image
@@ -23,6 +19,5 @@ least = gs.minimize(gs.costs.ncut(), alike | alike.T)
 side = least.mask.reshape(patches.shape[:2])
 figure = transform.resize(side != side[0, 0], photo.shape[:2])
 
-output = sys.argv[1] if len(sys.argv) > 1 else "pretrained_ncut.png"
-Image.fromarray(overlay(photo, figure)).save(output)
-print(f"Wrote {output}")
+Image.fromarray(overlay(photo, figure)).save("pretrained_ncut.png")
+print("Wrote pretrained_ncut.png")

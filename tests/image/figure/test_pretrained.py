@@ -96,7 +96,7 @@ def test_any_size_gets_a_mask_of_its_shape(published, shape):
 
 
 def test_the_ncut_example_parts_the_cup_from_the_table(published, tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["ncut.py", str(tmp_path / "ncut.png")])
+    monkeypatch.chdir(tmp_path)
     figure = runpy.run_path(Path(__file__).parents[3] / "examples/pretrained/ncut.py")["figure"]
     cup, saucer, table = (140, 290), (300, 150), (200, 560)
     assert figure[cup] and figure[saucer] and not figure[table]
