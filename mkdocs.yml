@@ -1,7 +1,11 @@
 site_name: graphseg
 theme: readthedocs
 nav:
-  - index.md
+  - Home: index.md
+  - Learn:
+      - tutorial.md
+      - gallery.md
+      - glossary.md
   - Graphs:
       - costs.md
       - groups.md
@@ -18,17 +22,28 @@ nav:
       - measures.md
       - model-card.md
   - Reference:
-      - command-line.md
       - api.md
+      - command-line.md
       - theory.md
-      - benchmarks/index.md
-      - benchmarks/flows.md
+      - references.md
+  - Benchmarks:
+      - Overview: benchmarks/index.md
       - benchmarks/proofs.md
       - benchmarks/partitions.md
+      - benchmarks/flows.md
       - benchmarks/figure-ground.md
       - benchmarks/segmentation.md
+  - Development:
+      - extending.md
       - architecture.md
-      - references.md
+exclude_docs: |
+  *.py
+  __pycache__/
+markdown_extensions:
+  - def_list
+  - pymdownx.snippets:
+      base_path: !relative $config_dir
+      check_paths: true
 plugins:
   - search
   - mkdocstrings:
@@ -36,6 +51,8 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            # griffe misses the fields of attrs classes; tests/test_reference.py checks them.
+            docstring_options: {warn_unknown_params: false}
             docstring_section_style: list
             heading_level: 3
             show_root_heading: true
