@@ -1,32 +1,26 @@
 """Costs on groups: ratios by flows, proofs of conductance, and partitions beside Mt-KaHyPar.
 
-python benchmarks/groups.py DATA [PART ...]
+python benchmarks/groups.py DATA [flows proofs partitions] [--only TEXT ...]
 
-The parts are flows, proofs and partitions. Each call is made on a small input first, to compile it.
+Each call is made on a small input first, to compile it.
 """
 
 import collections
+import functools
 import itertools
 import multiprocessing
 import resource
-import sys
-import time
-from pathlib import Path
 
 import mtkahypar
 import networkx as nx
 import numpy as np
+from reporting import Proof, chosen, duration, header, parser_of, row, timed
 from scipy import spatial
 
 import graphseg as gs
 from graphseg.costs import cliques, hypercut, mass, minimum, size, sum_over_parts
 
 IMBALANCE = 0.03
-
-
-def timed(function, *arguments, **options):
-    start = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - start
 
 
 def planted(n_nodes, n_edges, n_blocks, mixing, seed):
@@ -70,13 +64,13 @@ def edgeless(edges):
 def densest(scale):
     graph = nx.powerlaw_cluster_graph(scale // 6, 6, 0.9, seed=1)
     count = int(gs.evaluate(cliques(3), graph, graph.nodes))
-    return count, *timed(gs.minimize, size() / cliques(3), graph)
+    return count, Proof.of(lambda: gs.minimize(size() / cliques(3), graph))
 
 
 def seeded(edges):
     graph = edgeless(edges)
     seeds = {"include": edges[0], "exclude": set(range(0, len(graph), 50)) - set(edges[0])}
-    return len(edges), *timed(lambda: gs.minimize(hypercut(edges) / size(), graph, **seeds))
+    return len(edges), Proof.of(lambda: gs.minimize(hypercut(edges) / size(), graph, **seeds))
 
 
 def seeded_planted(scale):
@@ -87,18 +81,23 @@ def seeded_circuit(scale):
     return seeded(circuit(scale // 2, int(1.1 * scale), 1))
 
 
-def report_flows(case):
+def report_flows(label, case):
     case(2000)
-    count, found, seconds = case(100_000)
+    count, proof = case(100_000)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    checking = timed(found.verify)[1]
-    figures = f"{seconds:.1f} s, {memory:.2f} GB, verified in {checking:.1f} s"
-    print(f"{case.__name__:16}{count:,} groups  {found}  {figures}  {found.method}", flush=True)
+    row(label, f"{count:,}", proof, f"{memory:.2f} GB")
 
 
-def flows(_):
-    for case in (densest, seeded_planted, seeded_circuit):
-        process = multiprocessing.Process(target=report_flows, args=(case,))
+def flows(options):
+    cases = {
+        "most triangles per node": densest,
+        "seeded `hypercut / size()`, planted": seeded_planted,
+        "seeded `hypercut / size()`, circuit": seeded_circuit,
+    }
+    header("ratio", "groups", "time to prove", "peak memory")
+    for case in chosen(options, cases):
+        # A process of its own has a peak memory of its own.
+        process = multiprocessing.Process(target=report_flows, args=case)
         process.start()
         process.join()
 
@@ -114,28 +113,25 @@ def largest_component(edges):
     return [[number[x] for x in edge] for edge in edges if edge[0] in number]
 
 
-def proofs(data):
+def least_conductance(edges):
+    return Proof.of(functools.partial(gs.minimize, conductance(edges), edgeless(edges)))
+
+
+def proofs(options):
     hypergraphs = {
-        "warm-up": planted(120, 240, 2, 0.05, 0),
-        "2 blocks, 5% mixed": planted(300, 600, 2, 0.05, 1),
-        "2 blocks, 15% mixed": planted(300, 600, 2, 0.15, 1),
-        "6 blocks, 10% mixed": planted(300, 600, 6, 0.1, 1),
-        "2 blocks, 5% mixed, larger": planted(600, 1800, 2, 0.05, 1),
+        "2 planted blocks, 5% mixed": planted(600, 1800, 2, 0.05, 1),
+        "2 planted blocks, 15% mixed": planted(300, 600, 2, 0.15, 1),
+        "6 planted blocks, 10% mixed": planted(300, 600, 6, 0.1, 1),
+        "netscience's maximal cliques": maximal_cliques(from_file(options.data, "netscience.gml")),
+        "football's maximal cliques": maximal_cliques(from_file(options.data, "football.gml")),
         "circuit": circuit(300, 600, 1),
-        "netscience's cliques": maximal_cliques(from_file(data, "netscience.gml")),
-        "football's cliques": maximal_cliques(from_file(data, "football.gml")),
-        "no structure": planted(300, 600, 1, 0, 1),
+        "random": planted(300, 600, 1, 0, 1),
     }
-    for name, edges in hypergraphs.items():
-        graph = edgeless(edges := largest_component(edges))
-        cells = [f"{name:28}{len(graph)} nodes, {len(edges)} hyperedges"]
-        for limit in (None, 15):
-            found, seconds = timed(gs.minimize, conductance(edges), graph, time_limit=limit)
-            cells.append(f"{found} {seconds:.1f} s")
-            if found.guarantee is gs.Guarantee.EXACT:
-                cells.append(f"verified in {timed(found.verify)[1]:.1f} s")
-                break
-        print(*cells, sep="  ", flush=True)
+    least_conductance(largest_component(planted(120, 240, 2, 0.05, 0)))
+    header("hypergraph", "nodes", "hyperedges", "time to prove the conductance")
+    for name, whole in chosen(options, hypergraphs):
+        edges = largest_component(whole)
+        row(name, len(edgeless(edges)), f"{len(edges):,}", least_conductance(edges))
 
 
 def objectives(edges):
@@ -158,35 +154,42 @@ def peer(library, edges, n_nodes, k, objective, seed):
     return found.get_partition(), getattr(found, objective.lower())()
 
 
-def compare(hypergraphs, cases=((2, "CUT"), (8, "SOED"), (8, "KM1"), (8, "CUT"))):
-    library = mtkahypar.initialize(1, False)
-    for name, edges in hypergraphs.items():
-        graph, cells = edgeless(edges), []
-        for k, objective in cases:
-            cost = objectives(edges)[objective]
-            ours, seconds = timed(gs.partition, graph, k, cost=cost, imbalance=IMBALANCE)
-            runs = [timed(peer, library, edges, len(graph), k, objective, x) for x in range(3)]
-            (labels, value), peer_seconds = sorted(runs, key=lambda run: run[0][1])[1]
-            assert gs.evaluate_partition(cost, graph, labels) == value
-            ratio = f"{ours.value:g}/{value} = {ours.value / max(value, 1):.3f}"
-            cells.append(f"k={k} {objective} {ratio} ({seconds:.1f} s/{peer_seconds:.1f} s)")
-        print(f"{name:12}", *cells, sep="  ", flush=True)
+def compare(library, edges, k, objective):
+    """Return our value over the peer's median, our time and the peer's."""
+    graph, cost = edgeless(edges), objectives(edges)[objective]
+    ours, seconds = timed(gs.partition, graph, k, cost=cost, imbalance=IMBALANCE)
+    runs = [timed(peer, library, edges, len(graph), k, objective, seed) for seed in range(3)]
+    (labels, value), peer_seconds = sorted(runs, key=lambda run: run[0][1])[1]
+    assert gs.evaluate_partition(cost, graph, labels) == value
+    return ours.value / max(value, 1), seconds, peer_seconds
 
 
-def partitions(data):
-    print("ours/the median of three runs of Mt-KaHyPar's default preset")
-    compare({"warm-up": circuit(500, 600, 0)}, [(8, "SOED")])
-    compare(
-        {
-            "circuit": circuit(10_000, 15_000, 1),
-            "planted": planted(10_000, 20_000, 16, 0.1, 1),
-            "random": planted(10_000, 10_000, 1, 0, 1),
-            "4elt": neighbourhoods(from_file(data, "4elt.graph")),
-            "hep-th": maximal_cliques(from_file(data, "hep-th.graph")),
-        }
-    )
+def partitions(options):
+    hypergraphs = {
+        "circuit": circuit(10_000, 15_000, 1),
+        "16 planted blocks": planted(10_000, 20_000, 16, 0.1, 1),
+        "random": planted(10_000, 10_000, 1, 0, 1),
+        "4elt's neighbourhoods": neighbourhoods(from_file(options.data, "4elt.graph")),
+        "hep-th's maximal cliques": maximal_cliques(from_file(options.data, "hep-th.graph")),
+    }
+    cases = {
+        "2 parts": (2, "CUT"),
+        "8 parts, external degrees": (8, "SOED"),
+        "8 parts, connectivity": (8, "KM1"),
+        "8 parts, cut-net": (8, "CUT"),
+    }
+    library, runs = mtkahypar.initialize(1, False), []
+    compare(library, circuit(500, 600, 0), 8, "SOED")
+    header("hypergraph", *cases)
+    for name, edges in chosen(options, hypergraphs):
+        runs += (found := [compare(library, edges, *case) for case in cases.values()])
+        row(name, *(f"{ratio:.2f}" for ratio, *_ in found))
+    ours, theirs = (f"{duration(min(x))} to {duration(max(x))}" for x in np.transpose(runs)[1:])
+    print(f"\nMt-KaHyPar took {theirs}, and graphseg {ours}.")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ["flows", "proofs", "partitions"]:
-        {"flows": flows, "proofs": proofs, "partitions": partitions}[part](Path(sys.argv[1]))
+    parts = {"flows": flows, "proofs": proofs, "partitions": partitions}
+    arguments = parser_of(__doc__, parts).parse_intermixed_args()
+    for part in arguments.parts or parts:
+        parts[part](arguments)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import gco
 import numpy as np
+from reporting import header, row
 from scipy.cluster.vq import kmeans2
 from skimage import color
 
@@ -42,16 +43,16 @@ def strokes(lab, n_labels):
     lab, rng = lab[::2, ::2], np.random.default_rng(0)
     seeds = np.full(lab.shape[:2], -1)
     for label in range(n_labels):
-        row, column = (rng.integers(side - 20) for side in seeds.shape)
-        seeds[row : row + 20, column : column + 20] = label
+        top, left = (rng.integers(side - 20) for side in seeds.shape)
+        seeds[top : top + 20, left : left + 20] = label
     return contrast_graph(lab, 1), np.zeros((seeds.size, n_labels)), seeds.ravel()
 
 
 PROBLEMS = {
-    "8 colours": lambda lab: colours(lab, 8, 1),
-    "16 colours": lambda lab: colours(lab, 16, 1),
-    "8 colours, smoother": lambda lab: colours(lab, 8, 4),
-    "16 colours, smoother": lambda lab: colours(lab, 16, 4),
+    "8 labels": lambda lab: colours(lab, 8, 1),
+    "16 labels": lambda lab: colours(lab, 16, 1),
+    "8 labels, smoother": lambda lab: colours(lab, 8, 4),
+    "16 labels, smoother": lambda lab: colours(lab, 16, 4),
     "multiway cut of 8": lambda lab: strokes(lab, 8),
 }
 
@@ -80,15 +81,17 @@ def timed(solve, *problem):
     return solve(*problem), time.process_time() - began
 
 
-def compare(name, graph, unary, seeds):
+def compare(graph, unary, seeds):
+    """Return our energy's excess over gco's, our gap, our time, and its ratio to gco's."""
     theirs, their_time = timed(with_gco, graph, unary, seeds)
     (labels, bound), our_time = timed(potts, graph, unary, seeds)
     ours = energy(graph, unary, labels)
-    print(
-        f"{name:32}energy {ours / energy(graph, unary, theirs) - 1:+.3%} of gco's, "
-        f"proven gap {1 - bound / ours:.3%}, {our_time:.2f} s, {our_time / their_time:.2f}x gco",
-        flush=True,
-    )
+    excess = ours / energy(graph, unary, theirs) - 1
+    return excess, 1 - bound / ours, our_time, our_time / their_time
+
+
+def span(values, form):
+    return f"{min(values):{form}} to {max(values):{form}}".replace("-", "−")
 
 
 if __name__ == "__main__":
@@ -99,7 +102,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     potts(*colours(np.random.default_rng(0).random((20, 20, 3)), 3, 1))
     files = sorted((arguments.data / "bsds/images" / arguments.split).glob("*.jpg"))
-    for file in files[: arguments.photos]:
-        lab = color.rgb2lab(gs.read_image(file))
-        for name, pose in PROBLEMS.items():
-            compare(f"{file.stem}, {name}", *pose(lab))
+    photos = [color.rgb2lab(gs.read_image(file)) for file in files[: arguments.photos]]
+    header("problem", "energy relative to gco's", "proved gap", "seconds", "time relative to gco's")
+    for name, pose in PROBLEMS.items():
+        columns = np.transpose([compare(*pose(lab)) for lab in photos])
+        row(name, *map(span, columns, [".3%", ".3%", ".1f", ".2f"]))

@@ -1,34 +1,36 @@
-"""Proven optima, beside HiGHS on a mixed-integer program of the same problem.
+"""Proved cuts in two, beside HiGHS on a mixed-integer program, and bounds where no proof is found.
 
-python benchmarks/proofs.py DATA [small large photos million expander] [--only NAME ...]
+python benchmarks/proofs.py DATA [optima bounds] [--only TEXT ...]
 """
 
-import argparse
-import resource
+import functools
 import time
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import scipy.sparse
+from reporting import Proof, chosen, duration, gap, header, parser_of, peer_cell, row, timed
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import graphseg as gs
 from graphseg import costs
 
-FILES = {
+SOURCES = {
+    "karate": nx.karate_club_graph,
+    "Les Misérables": nx.les_miserables_graph,
     "football": "football.gml",
     "jagmesh7": "jagmesh7.mtx",
     "add20": "add20.graph",
-    "facebook": "facebook_combined.txt",
-    "4elt": "4elt.graph",
+    "Facebook": "facebook_combined.txt",
 }
-BUILT_IN = {
-    "karate": nx.karate_club_graph,
-    "davis": nx.davis_southern_women_graph,
-    "lesmis": nx.les_miserables_graph,
-}
-BISECTED = {"karate", "lesmis", "football", "jagmesh7"}
+BISECTED = {"karate", "Les Misérables", "football", "jagmesh7"}
+# HiGHS gets every cost of a graph up to this size. It may use its whole limit on a larger one, so
+# it gets just the headline rows of those, unless --every-peer is given.
+SMALL, HEADLINES = 100, {("football", "Ncut"), ("Facebook", "Ncut")}
+
+
+def load(data, source):
+    return plain(source() if callable(source) else gs.read_graph(data / "graphs" / source))
 
 
 def plain(graph):
@@ -41,12 +43,7 @@ def plain(graph):
 def cost_of(name, graph):
     if name == "bisection":
         return costs.cut().subject_to(costs.size() == graph.n_nodes // 2)
-    return getattr(costs, name)()
-
-
-def timed(function, *arguments, **options):
-    start = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - start
+    return getattr(costs, name.lower())()
 
 
 def highs(name, graph, value, seconds):
@@ -72,7 +69,7 @@ def highs(name, graph, value, seconds):
     upper[degrees.argmax()] = name == "bisection"
     objective = np.r_[np.zeros(n), graph.weights, -value * (name != "bisection")]
     volumes, deadline = (
-        list(np.linspace(0, total, 200 if name == "ncut" else 2)),
+        list(np.linspace(0, total, 200 if name == "Ncut" else 2)),
         time.perf_counter() + seconds,
     )
     while (left := deadline - time.perf_counter()) > 0:
@@ -95,99 +92,59 @@ def highs(name, graph, value, seconds):
         if result.fun >= value * (name == "bisection") - 1e-6:
             return True
         volume = degrees @ result.x[:n].round()
-        if name != "ncut" or volume in volumes:
+        if name != "Ncut" or volume in volumes:
             raise AssertionError("HiGHS found a better set than graphseg proved least")
         volumes.append(volume)
     return False
 
 
-def table(graphs, options):
-    print("graph, cost: optimum | by default | with a time limit | verify() | HiGHS")
-    for label, graph in graphs.items():
-        for name in ["ncut", "conductance", *["bisection"] * (label in BISECTED)]:
-            if options.costs and name not in options.costs:
-                continue
-            cost = cost_of(name, graph)
-            solution, seconds = timed(gs.minimize, cost, graph)
-            cells = [f"{factor(solution)} in {seconds:.2f} s", ""]
-            if solution.guarantee is not gs.Guarantee.EXACT:
-                solution, seconds = timed(gs.minimize, cost, graph, time_limit=options.limit)
-                cells[1] = f"{factor(solution)} in {seconds:.1f} s"
-            cells.append(f"{timed(solution.verify)[1]:.2f} s" if options.verify else "")
-            if options.peer_limit:
-                is_proved, peer = timed(highs, name, graph, solution.value, options.peer_limit)
-                cells.append(
-                    f"{'done' if is_proved else 'not done'} in {peer:.1f} s, {peer / seconds:.0f}×"
-                )
-            optimum = gs.testing.exact_value(cost, graph, solution.mask)
-            print(f"{label}, {name}: {optimum} | {' | '.join(cells)}", flush=True)
+def optima(options):
+    header("graph", "nodes", "cost", "optimum", "graphseg", "HiGHS")
+    for label, source in chosen(options, SOURCES):
+        graph = load(options.data, source)
+        for name in ["Ncut", "conductance", *["bisection"] * (label in BISECTED)]:
+            solve = functools.partial(gs.minimize, cost_of(name, graph), graph)
+            proof, peer, limit = Proof.of(solve, options.limit), "", options.peer_limit
+            is_wanted = options.every_peer or graph.n_nodes <= SMALL or (label, name) in HEADLINES
+            if limit and is_wanted and proof.is_exact:
+                peer = peer_cell(*timed(highs, name, graph, proof.result.value, limit), limit)
+            first = (label, f"{graph.n_nodes:,}") if name == "Ncut" else ("", "")
+            row(*first, name, f"{proof.result.value:.6g}", proof, peer)
 
 
-def factor(solution):
-    if solution.guarantee is gs.Guarantee.BOUNDED:
-        return f"{solution.value / solution.lower_bound:.4f}×"
-    return solution.guarantee.name
-
-
-def small(options):
-    graphs = {name: plain(make()) for name, make in BUILT_IN.items()}
-    graphs |= {f"{name}, weighted": gs.as_graph(BUILT_IN[name]()) for name in ("karate", "lesmis")}
-    table(graphs, options)
-
-
-def large(options):
-    files = {name: file for name, file in FILES.items() if name in (options.only or FILES)}
-    table({x: plain(gs.read_graph(options.data / "graphs" / y)) for x, y in files.items()}, options)
-
-
-def photos(options):
-    files = sorted((options.data / "bsds/images/val").glob("*.jpg"))
-    graphs = [gs.superpixel_graph(gs.read_image(file)) for file in files]
-    for name in ("ncut", "conductance"):
-        solutions, seconds = zip(
-            *(timed(gs.minimize, cost_of(name, x), x) for x in graphs), strict=True
-        )
-        n_exact = sum(solution.guarantee is gs.Guarantee.EXACT for solution in solutions)
-        print(
-            f"{name}: {n_exact} of {len(graphs)} EXACT; "
-            f"median {np.median(seconds):.3f} s, most {max(seconds):.3f} s"
-        )
-        for solution in solutions if options.verify else ():
-            solution.verify()
-
-
-def million(options):
-    index = np.arange(708**2).reshape(708, 708)
+def grid(side):
+    index = np.arange(side**2).reshape(side, side)
     tails, heads = (
         np.r_[index[:-1].flat, index[:, :-1].flat],
         np.r_[index[1:].flat, index[:, 1:].flat],
     )
-    report("708×708 grid", gs.Graph.from_edges(index.size, tails, heads), options)
+    return gs.Graph.from_edges(index.size, tails, heads)
 
 
-def expander(options):
-    report(
-        "Barabási–Albert, 10,000 nodes", plain(nx.barabasi_albert_graph(10_000, 3, seed=0)), options
-    )
-
-
-def report(label, graph, options):
-    solution, seconds = timed(gs.minimize, costs.ncut(), graph, time_limit=options.limit)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"{label}: {factor(solution)} in {seconds:.0f} s and {peak:.2f} GB; {solution.proof}")
+def bounds(options):
+    problems = {
+        "4elt, a mesh": ("4elt.graph", 2, 60),
+        "708×708 grid": (lambda: grid(708), 2, 75),
+        "Barabási–Albert": (lambda: nx.barabasi_albert_graph(10_000, 3, seed=0), 2, 15),
+        "jagmesh7, a mesh": ("jagmesh7.mtx", 4, 60),
+    }
+    header("graph", "nodes", "clusters", "time limit", "gap")
+    for label, (source, k, limit) in chosen(options, problems):
+        graph, ncut = load(options.data, source), costs.ncut()
+        if k == 2:
+            result = gs.minimize(ncut, graph, time_limit=limit)
+        else:
+            result = gs.partition(graph, k, cost=ncut, time_limit=limit)
+        row(label, f"{graph.n_nodes:,}", k, duration(limit), gap(result))
 
 
 def main():
-    parts = {part.__name__: part for part in (small, large, photos, million, expander)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--only", nargs="+", choices=FILES, help="of the large graphs")
-    parser.add_argument("--costs", nargs="+", choices=["ncut", "conductance", "bisection"])
-    parser.add_argument("--limit", type=float, default=60, help="our time_limit, in seconds")
-    parser.add_argument("--peer-limit", type=float, default=5, help="HiGHS's; 0 leaves it out")
-    parser.add_argument("--verify", action="store_true", help="check and time each proof")
-    options = parser.parse_args()
+    parts = {"optima": optima, "bounds": bounds}
+    parser = parser_of(__doc__, parts)
+    parser.add_argument("--limit", type=float, default=60, help="our time_limit for an optimum")
+    parser.add_argument("--peer-limit", type=float, default=60, help="HiGHS's; 0 leaves it out")
+    parser.add_argument("--every-peer", action="store_true", help="run HiGHS on every row")
+    options = parser.parse_intermixed_args()
     for graph in (nx.grid_2d_graph(14, 18), nx.random_regular_graph(8, 150, seed=0)):
         gs.minimize(costs.ncut(), graph)  # to compile, or to load what is compiled
     for name in options.parts or parts:

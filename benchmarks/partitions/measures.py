@@ -1,15 +1,8 @@
 """The values of a partition of a sparse matrix, computed without graphseg."""
 
-import time
-
 import numpy as np
 import scipy.sparse
 from scipy.special import xlogy
-
-
-def timed(function, *arguments, **options):
-    start = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - start
 
 
 def cuts_and_volumes(matrix, labels):

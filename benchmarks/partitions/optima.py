@@ -1,16 +1,14 @@
-"""Proven partitions and sets of a given size, beside HiGHS and igraph's optimal modularity.
+"""Proved partitions and sets of a given size, beside HiGHS and igraph's optimal modularity.
 
-    python benchmarks/partitions/optima.py DATA [PART ...] [--only TEXT ...] [--peer-limit SECONDS]
-
-The parts are sets, modularity, ncut, balanced, photos and signed. Each line has the value, what is
-proved and in what time, the time of `verify()`, and then the peers. A problem that is not proved by
-default is run again with a time limit.
+python benchmarks/partitions/optima.py DATA [networks peers families] [--only TEXT ...]
 """
 
-import argparse
 import functools
 import multiprocessing
+import sys
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1]))  # for reporting
 
 import igraph
 import instances
@@ -18,7 +16,7 @@ import networkx as nx
 import numpy as np
 import programs
 import scipy.sparse
-from measures import timed
+from reporting import Proof, chosen, duration, header, parser_of, peer_cell, row, timed
 from specialists import IMBALANCE, prepared
 
 import graphseg as gs
@@ -27,67 +25,54 @@ from graphseg.costs import cut, size, volume, within
 
 SIZES = {
     "karate": (9, 20),
-    "lesmis": (9, 20),
+    "Les Misérables": (9, 20),
     "dolphins": (10, 25),
     "polbooks": (10, 30),
     "football": (9, 20),
 }
+TWO_WAY = costs.ncut(), costs.conductance()
 
 
 def network(data, name):
     """Return a graph's largest component, without weights."""
-    makers = {"karate": nx.karate_club_graph, "lesmis": nx.les_miserables_graph}
-    if make := (makers | {"grid": lambda: nx.grid_2d_graph(16, 16)}).get(name):
+    makers = {"karate": nx.karate_club_graph, "Les Misérables": nx.les_miserables_graph}
+    if make := (makers | {"16×16 grid": lambda: nx.grid_2d_graph(16, 16)}).get(name):
         return instances.from_networkx(make())
-    matrix = instances.from_file(data, name + (".mtx" if name == "jagmesh7" else ".gml"))
+    matrix = instances.from_file(data, f"{name}.gml")
     labels = scipy.sparse.csgraph.connected_components(matrix)[1]
     kept = labels == np.bincount(labels).argmax()
     return matrix[kept][:, kept]
 
 
-def status(result):
-    if result.guarantee is gs.Guarantee.BOUNDED:
-        return f"gap {(result.value - result.lower_bound) / abs(result.value):.4%}"
-    return result.guarantee.name
+def communities(matrix):
+    return functools.partial(gs.partition, matrix, cost=costs.modularity())
 
 
-def report(options, label, solve, **peers):
-    """A peer is given our value and its time, and returns its optimum or None."""
-    if options.only and not any(text in label for text in options.only):
-        return
-    result, seconds = timed(solve)
-    line = f"{label:28}{result.value:<11.6g}{status(result)} in {seconds:.2f} s"
-    if result.guarantee is not gs.Guarantee.EXACT and options.limit:
-        result, seconds = timed(solve, time_limit=options.limit)
-        line += f"; with a limit {result.value:.6g}, {status(result)} in {seconds:.2f} s"
-    line += f"; verify {timed(result.verify)[1]:.2f} s"
-    for name, peer in peers.items() if options.peer_limit else ():
-        value, took = timed(peer, result.value, options.peer_limit)
-        if value is not None and result.guarantee is gs.Guarantee.EXACT:
-            assert np.isclose(value, result.value, rtol=1e-4), (name, value)
-        line += f"; {name} {'open' if value is None else 'done'} in {took:.2f} s"
-        line += f" ({took / seconds:.1f}x)"
-    print(line, flush=True)
+def clusters(graph, k, **options):
+    return functools.partial(gs.partition, graph, k, **options)
 
 
-def sets(options):
-    for name, sizes in SIZES.items():
+def of_size(cost, matrix, k):
+    return functools.partial(gs.minimize, cost.subject_to(size() == k), matrix)
+
+
+def networks(options):
+    def hardest(solves):
+        proofs = (Proof.of(solve, options.limit) for solve in solves)
+        return max(proofs, key=lambda proof: (not proof.is_exact, proof.seconds), default="")
+
+    counts = dict.fromkeys(SIZES, ((3, 4, 8), (4, 8))) | {
+        "netscience": ((3, 4, 8), ()),
+        "16×16 grid": ((), ()),
+        "adjnoun": ((), ()),
+    }
+    header("graph", "nodes", "best modularity", "time to prove it", "Ncut", "balanced cut")
+    for name, (for_ncut, for_balance) in chosen(options, counts):
         matrix = network(options.data, name)
-        for k in sizes:
-
-            def ratio(value, seconds, matrix=matrix, k=k):
-                least = programs.sized_set(matrix, k, value, seconds)
-                return None if least is None else value + least
-
-            def densest(_, seconds, matrix=matrix, k=k):
-                return programs.sized_set(matrix, k, 1, seconds)
-
-            for kind, cost, peer in (
-                ("ratio", cut() / volume(), ratio),
-                ("dense", -within(), densest),
-            ):
-                solve = functools.partial(gs.minimize, cost.subject_to(size() == k), matrix)
-                report(options, f"{name}, {kind} {k}", solve, HiGHS=peer)
+        best = Proof.of(communities(matrix), options.limit)
+        ncut = hardest(clusters(matrix, k) for k in for_ncut)
+        balanced = hardest(clusters(matrix, k, imbalance=IMBALANCE) for k in for_balance)
+        row(name, matrix.shape[0], f"{-best.result.value:.6f}", best, ncut, balanced)
 
 
 def optimal_modularity(matrix):
@@ -104,54 +89,79 @@ def by_igraph(matrix, seconds):
             return None
 
 
-def modularity(options):
-    for name in *SIZES, "netscience", "grid", "adjnoun":
-        matrix = network(options.data, name)
-        report(
-            options,
-            f"{name}, modularity",
-            functools.partial(gs.partition, matrix, cost=costs.modularity()),
-            HiGHS=lambda _, seconds, matrix=matrix: programs.modularity(matrix, seconds),
-            igraph=lambda _, seconds, matrix=matrix: by_igraph(matrix, seconds),
-        )
+def least_ratio(matrix, k):
+    def by_highs(value, seconds):
+        least = programs.sized_set(matrix, k, value, seconds)
+        return None if least is None else value + least
+
+    return of_size(cut() / volume(), matrix, k), by_highs, None
 
 
-def ncut(options):
-    for name, k in *((x, k) for x in [*SIZES, "netscience"] for k in (3, 4, 8)), ("jagmesh7", 4):
-        matrix = network(options.data, name)
-        peer = functools.partial(programs.ncut, matrix, k)
-        report(options, f"{name}, Ncut {k}", functools.partial(gs.partition, matrix, k), HiGHS=peer)
+def best_modularity(matrix):
+    return (
+        communities(matrix),
+        lambda _, seconds: programs.modularity(matrix, seconds),
+        lambda _, seconds: by_igraph(matrix, seconds),
+    )
 
 
-def balanced(options):
-    for name, k in ((x, k) for x in SIZES for k in (4, 8)):
-        matrix = network(options.data, name)
-        report(
-            options,
-            f"{name}, balanced {k}",
-            functools.partial(gs.partition, matrix, k, imbalance=IMBALANCE),
-            HiGHS=lambda _, seconds, x=matrix, k=k: programs.balanced(x, k, IMBALANCE, seconds),
-        )
+def least_ncut(matrix, k):
+    return clusters(matrix, k), functools.partial(programs.ncut, matrix, k), None
 
 
-def photos(options):
-    files = sorted((options.data / "bsds/images/val").glob("*.jpg"))[:50]
-    graphs = [gs.superpixel_graph(gs.read_image(file)) for file in files]
-    problems = {f"Ncut {k}": {"n_clusters": k} for k in (3, 4, 8)} | {
-        "modularity": {"cost": costs.modularity()},
-        "balanced 4": {"n_clusters": 4, "imbalance": IMBALANCE, "node_weights": 1},
+def least_balanced_cut(matrix, k):
+    def by_highs(_, seconds):
+        return programs.balanced(matrix, k, IMBALANCE, seconds)
+
+    return clusters(matrix, k, imbalance=IMBALANCE), by_highs, None
+
+
+def peers(options):
+    def cell(peer, optimum):
+        """A peer is given our value and its time limit, and returns its optimum or None."""
+        if peer is None:
+            return ""
+        value, seconds = timed(peer, optimum, options.peer_limit)
+        assert value is None or np.isclose(value, optimum, rtol=1e-4), (value, optimum)
+        return peer_cell(value is not None, seconds, options.peer_limit)
+
+    problems = {
+        "karate, modularity": (best_modularity,),
+        "dolphins, modularity": (best_modularity,),
+        "football, modularity": (best_modularity,),
+        "karate, 3-way Ncut": (least_ncut, 3),
+        "karate, 4 balanced parts": (least_balanced_cut, 4),
+        "karate, cut/volume of 9 nodes": (least_ratio, 9),
+        "football, cut/volume of 20 nodes": (least_ratio, 20),
     }
-    for name, arguments in problems.items():
-        results, seconds = zip(*(timed(gs.partition, x, **arguments) for x in graphs), strict=True)
-        is_exact = np.array([x.guarantee is gs.Guarantee.EXACT for x in results])
-        for result in results:
-            result.verify()
-        print(
-            f"{name}: {is_exact.sum()} of {len(graphs)} EXACT by default, "
-            f"{(is_exact & (np.array(seconds) < 2)).sum()} within 2 s; "
-            f"median {np.median(seconds):.2f} s, most {max(seconds):.2f} s",
-            flush=True,
-        )
+    header("problem", "graphseg", "HiGHS", "igraph")
+    for label, (pose, *count) in chosen(options, problems):
+        solve, *others = pose(network(options.data, label.split(",")[0]), *count)
+        proof = Proof.of(solve, options.limit)
+        row(label, proof, *(cell(peer, proof.result.value) for peer in others))
+
+
+def photos(options, count):
+    return sorted((options.data / "bsds/images/val").glob("*.jpg"))[:count][: options.photos]
+
+
+def sized_sets(options):
+    for name, sizes in SIZES.items():
+        matrix = network(options.data, name)
+        yield from (of_size(x, matrix, k) for k in sizes for x in (cut() / volume(), -within()))
+
+
+def photos_in_two(options):
+    for file in photos(options, 100):
+        graph = gs.superpixel_graph(gs.read_image(file))
+        yield from (functools.partial(gs.minimize, x, graph) for x in TWO_WAY)
+
+
+def photos_in_parts(options):
+    for file in photos(options, 50):
+        graph = gs.superpixel_graph(gs.read_image(file))
+        yield from (clusters(graph, k) for k in (3, 4, 8))
+        yield from (communities(graph), clusters(graph, 4, imbalance=IMBALANCE, node_weights=1))
 
 
 def superpixel_signs(file, count):
@@ -161,18 +171,35 @@ def superpixel_signs(file, count):
     return gs.Graph.from_edges(graph.n_nodes, graph.tails, graph.heads, edge_attributes=signs)
 
 
-def signed(options):
-    for file in sorted((options.data / "bsds/images/val").glob("*.jpg"))[:100:20]:
-        graph = superpixel_signs(file, 4000)
-        solve = functools.partial(gs.partition, graph, cost=cut("sign"))
-        report(options, f"{file.stem}, {graph.n_nodes} regions", solve)
+def multicuts(options):
+    for file in photos(options, 100)[::20]:
+        yield functools.partial(gs.partition, superpixel_signs(file, 4000), cost=cut("sign"))
+
+
+def frustration(_):
     matrix = instances.roads(5000)
     sides, rng = instances.uniform(5000) < 0.5, np.random.default_rng(0)
     planted = instances.with_signs(
         matrix, lambda u, v: np.where((sides[u] == sides[v]) ^ (rng.random(len(u)) < 0.05), 1, -1)
     )
-    solve = functools.partial(gs.minimize, cut("sign"), prepared(planted))
-    report(options, "frustration, 5,000 nodes", solve)
+    yield functools.partial(gs.minimize, cut("sign"), prepared(planted))
+
+
+def families(options):
+    problems = {
+        "five networks: least cut/volume and densest set, at two sizes": sized_sets,
+        "photos of 200 superpixels: Ncut and conductance": photos_in_two,
+        "photos of 200 superpixels: 3-, 4- and 8-way Ncut, modularity, 4 balanced parts": (
+            photos_in_parts
+        ),
+        "photos of 4,200 superpixels: multicut": multicuts,
+        "a sparse signed graph of 5,000 nodes: frustration": frustration,
+    }
+    header("problems", "proved", "slowest proof")
+    for label, pose in chosen(options, problems):
+        proofs = [Proof.of(solve) for solve in pose(options)]
+        times = [proof.seconds for proof in proofs if proof.is_exact]
+        row(label, f"{len(times)} of {len(proofs)}", duration(max(times)) if times else "")
 
 
 def warm_up():
@@ -186,13 +213,11 @@ def warm_up():
 
 
 if __name__ == "__main__":
-    parts = {x.__name__: x for x in (sets, modularity, ncut, balanced, photos, signed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*")
-    parser.add_argument("--only", nargs="+", help="run the lines whose label holds such a text")
+    parts = {"networks": networks, "peers": peers, "families": families}
+    parser = parser_of(__doc__, parts)
     parser.add_argument("--limit", type=float, default=60, help="our time_limit; 0 leaves it out")
-    parser.add_argument("--peer-limit", type=float, default=60, help="0 leaves the peers out")
+    parser.add_argument("--peer-limit", type=float, default=60, help="each peer's, in seconds")
+    parser.add_argument("--photos", type=int, metavar="N", help="use at most N photos")
     arguments = parser.parse_intermixed_args()
     warm_up()
     for part in arguments.parts or parts:

@@ -1,22 +1,25 @@
 """Partitions beside the specialist for each cost, on one thread.
 
-    python benchmarks/partitions/specialists.py DATA [--half tuning] [COST ...]
+python benchmarks/partitions/specialists.py DATA [large balanced modularity multicut map]
 
-The costs are balanced, modularity, multicut, map and large. Each line has our value and time by
-default, then the peers', then our value and time when given twice the time of the quickest peer.
-Every value is computed here, without graphseg.
+The tables go to standard output. Standard error gets a line for each instance, with our value and
+time by default, then the peers', then our value and time when given twice the time of the quickest
+peer. Every value is computed here, without graphseg.
 """
 
-import argparse
 import resource
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1]))  # for reporting
+
 import instances
 import numpy as np
 import peers
-from measures import edge_cut, map_equation, modularity, timed
+from measures import edge_cut, map_equation, modularity
+from reporting import chosen, duration, header, parser_of, row, timed
 
 import graphseg as gs
 from graphseg import costs
@@ -24,6 +27,8 @@ from graphseg import costs
 IMBALANCE = 0.03
 # Only graphs with so many edges are given a time limit.
 MIN_EDGES = 20_000
+# Equal partitions can differ by this much, from rounding.
+TIE = 1e-12
 
 
 def is_balanced(labels, k):
@@ -47,16 +52,18 @@ def compare(name, matrix, measure, excess, best, quick=None, **options):
     """Print a line. Return our excess over the best and the quick peer, and our share of time."""
     graph = prepared(matrix)
     result, seconds = timed(gs.partition, graph, **options)
-    ours, row = measure(matrix, result.labels), [np.nan] * 3
-    row[0] = excess(ours, best)
-    line = f"{name:24}{ours:<10.6g}({seconds:5.2f} s)  best peer {best:<10.6g}{row[0]:+.4f}"
+    ours, scores = measure(matrix, result.labels), [np.nan] * 3
+    scores[0] = excess(ours, best)
+    line = f"{name:24}{ours:<10.6g}({seconds:5.2f} s)  best peer {best:<10.6g}{scores[0]:+.4f}"
     if quick and matrix.nnz >= 2 * MIN_EDGES:
         theirs, limit = measure(matrix, quick[0]), 2 * quick[1]
         result, seconds = timed(gs.partition, graph, time_limit=limit, **options)
-        row[1:] = excess(measure(matrix, result.labels), theirs), seconds / limit
-        line += f"  in {limit:.3f} s: quick peer {theirs:<10.6g}{row[1]:+.4f}, took {row[2]:.2f}x"
-    print(line, flush=True)
-    return row
+        scores[1:] = excess(measure(matrix, result.labels), theirs), seconds / limit
+        line += (
+            f"  in {limit:.3f} s: quick peer {theirs:<10.6g}{scores[1]:+.4f}, took {scores[2]:.2f}x"
+        )
+    print(line, file=sys.stderr)
+    return scores
 
 
 def share(ours, theirs):
@@ -106,11 +113,58 @@ def large(kind):
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     assert is_balanced(result.labels, 64)
     theirs, their_seconds = timed(peers.metis, matrix, 64, IMBALANCE)
+    cuts = (f"{edge_cut(matrix, labels):,.0f}" for labels in (result.labels, theirs))
+    return kind, *cuts, duration(seconds), f"{gigabytes:.1f} GB", duration(their_seconds)
+
+
+def summarise(label, scores, form):
+    """Print a row of the mean and the worst excess, and return a remark on what that hides."""
+    by_default, by_limit, time_taken = (x[~np.isnan(x)] for x in np.transpose(scores))
+    cells = [
+        f"{summary(x):{form}}".replace("-", "−") if len(x) else ""
+        for x in (by_default, by_limit)
+        for summary in (np.mean, np.max)
+    ]
+    row(label, *cells)
     return (
-        f"{kind}, {matrix.nnz // 2:,} edges: cut {edge_cut(matrix, result.labels):.0f} in "
-        f"{seconds:.0f} s and {gigabytes:.1f} GB; METIS {edge_cut(matrix, theirs):.0f} in "
-        f"{their_seconds:.0f} s"
+        f"{label}: worse in {(by_default > TIE).sum()} of {len(by_default)} cases by default, and in "
+        f"{(by_limit > TIE).sum()} of {len(by_limit)} with a time limit, which was overrun by at "
+        f"most {time_taken.max(initial=1) - 1:.0%}."
     )
+
+
+def run_costs(options, names):
+    runs = {
+        "balanced": ("balanced cut", balanced, "+.1%"),
+        "modularity": ("modularity", communities, "+.4f"),
+        "multicut": ("multicut", multicuts, "+.2%"),
+        "map": ("map equation", maps, "+.2%"),
+    }
+    data, remarks = options.data, []
+    header(
+        "cost", "mean, by default", "worst, by default", "mean, time-limited", "worst, time-limited"
+    )
+    for name in names:
+        label, run, form = runs[name]
+        if name == "multicut":
+            graphs = (
+                (x, make(data)) for x, make in chosen(options, instances.SIGNED[options.half])
+            )
+        else:
+            makers = chosen(options, instances.UNWEIGHTED[options.half])
+            graphs = ((x, make(data), counts) for x, (make, *counts) in makers)
+        if scores := list(run(graphs)):
+            remarks.append(summarise(label, scores, form))
+    print("", *remarks, sep="\n")
+
+
+def run_large(options):
+    header(
+        "graph", "graphseg's cut", "METIS's cut", "graphseg's time", "peak memory", "METIS's time"
+    )
+    for kind, _ in chosen(options, instances.LARGE):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            row(*fresh.submit(large, kind).result())
 
 
 def warm_up():
@@ -121,23 +175,14 @@ def warm_up():
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("costs", nargs="*")
+    parts = ["large", "balanced", "modularity", "multicut", "map"]
+    parser = parser_of(__doc__, parts)
     parser.add_argument("--half", choices=instances.SIGNED, default="report")
     arguments = parser.parse_intermixed_args()
-    data, half = arguments.data, arguments.half
-    runs = {"balanced": balanced, "modularity": communities, "multicut": multicuts, "map": maps}
+    wanted = arguments.parts or parts
     warm_up()
     # The large ones come first, since a child's peak memory starts at its parent's.
-    for cost in arguments.costs or ["large", *runs]:
-        print(f"== {cost}")
-        if cost == "large":
-            for kind in instances.LARGE:
-                with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                    print(fresh.submit(large, kind).result(), flush=True)
-            continue
-        plain = ((x, make(data), ks) for x, (make, *ks) in instances.UNWEIGHTED[half].items())
-        signed = ((name, make(data)) for name, make in instances.SIGNED[half].items())
-        rows = np.ma.masked_invalid(list(runs[cost](signed if cost == "multicut" else plain)))
-        print("mean", rows.mean(axis=0).round(4), "worst", rows.max(axis=0).round(4))
+    if "large" in wanted:
+        run_large(arguments)
+    if others := [name for name in wanted if name != "large"]:
+        run_costs(arguments, others)
