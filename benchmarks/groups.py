@@ -67,18 +67,11 @@ def densest(scale):
     return count, Proof.of(lambda: gs.minimize(size() / cliques(3), graph))
 
 
-def seeded(edges):
+def seeded_circuit(scale):
+    edges = circuit(scale // 2, int(1.1 * scale), 1)
     graph = edgeless(edges)
     seeds = {"include": edges[0], "exclude": set(range(0, len(graph), 50)) - set(edges[0])}
     return len(edges), Proof.of(lambda: gs.minimize(hypercut(edges) / size(), graph, **seeds))
-
-
-def seeded_planted(scale):
-    return seeded(planted(scale // 2, scale, 16, 0.1, 1))
-
-
-def seeded_circuit(scale):
-    return seeded(circuit(scale // 2, int(1.1 * scale), 1))
 
 
 def report_flows(label, case):
@@ -91,7 +84,6 @@ def report_flows(label, case):
 def flows(options):
     cases = {
         "most triangles per node": densest,
-        "seeded `hypercut / size()`, planted": seeded_planted,
         "seeded `hypercut / size()`, circuit": seeded_circuit,
     }
     header("ratio", "groups", "time to prove", "peak memory")
@@ -120,10 +112,8 @@ def least_conductance(edges):
 def proofs(options):
     hypergraphs = {
         "2 planted blocks, 5% mixed": planted(600, 1800, 2, 0.05, 1),
-        "2 planted blocks, 15% mixed": planted(300, 600, 2, 0.15, 1),
         "6 planted blocks, 10% mixed": planted(300, 600, 6, 0.1, 1),
         "netscience's maximal cliques": maximal_cliques(from_file(options.data, "netscience.gml")),
-        "football's maximal cliques": maximal_cliques(from_file(options.data, "football.gml")),
         "circuit": circuit(300, 600, 1),
         "random": planted(300, 600, 1, 0, 1),
     }

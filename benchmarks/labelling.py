@@ -50,8 +50,6 @@ def strokes(lab, n_labels):
 
 PROBLEMS = {
     "8 labels": lambda lab: colours(lab, 8, 1),
-    "16 labels": lambda lab: colours(lab, 16, 1),
-    "8 labels, smoother": lambda lab: colours(lab, 8, 4),
     "16 labels, smoother": lambda lab: colours(lab, 16, 4),
     "multiway cut of 8": lambda lab: strokes(lab, 8),
 }

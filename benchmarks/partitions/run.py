@@ -1,6 +1,6 @@
-"""Ncut, seeded labels and global cuts, beside METIS, KaHIP, scikit-learn and networkx.
+"""Ncut and seeded labels, beside METIS, KaHIP and scikit-learn.
 
-python benchmarks/partitions/run.py DATA [ncut digits global] [--only TEXT ...]
+python benchmarks/partitions/run.py DATA [ncut digits] [--only TEXT ...]
 """
 
 import sys
@@ -10,7 +10,6 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1]))  # for reporting
 
 import instances
-import networkx as nx
 import numpy as np
 import peers
 from measures import ncut
@@ -89,21 +88,6 @@ def digits(options):
         row(name, *(f"{share:.1%}" for share in shares), duration(np.mean(times)))
 
 
-def global_cut(options):
-    rng = np.random.default_rng(0)
-    graphs = {
-        "small world": nx.connected_watts_strogatz_graph(2000, 10, 0.1, seed=0),
-        "cycle": nx.cycle_graph(2000),
-    }
-    header("graph of 2,000 nodes", "graphseg", "networkx's `stoer_wagner`")
-    for name, graph in chosen(options, graphs):
-        nx.set_edge_attributes(graph, {edge: rng.uniform(1, 2) for edge in graph.edges}, "weight")
-        ours, seconds = timed(gs.minimize, costs.cut(), graph)
-        (value, _), peer_seconds = timed(nx.stoer_wagner, graph)
-        assert np.isclose(ours.value, value)
-        row(name, duration(seconds), duration(peer_seconds))
-
-
 def warm_up():
     """Compile, or load, the kernels."""
     mesh = instances.grid(15, 15)
@@ -114,7 +98,7 @@ def warm_up():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {"ncut": normalised, "digits": digits, "global": global_cut}
+    parts = {"ncut": normalised, "digits": digits}
     arguments = parser_of(__doc__, parts).parse_intermixed_args()
     warm_up()
     for part in arguments.parts or parts:
