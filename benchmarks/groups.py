@@ -112,7 +112,6 @@ def least_conductance(edges):
 def proofs(options):
     hypergraphs = {
         "2 planted blocks, 5% mixed": planted(600, 1800, 2, 0.05, 1),
-        "6 planted blocks, 10% mixed": planted(300, 600, 6, 0.1, 1),
         "netscience's maximal cliques": maximal_cliques(from_file(options.data, "netscience.gml")),
         "circuit": circuit(300, 600, 1),
         "random": planted(300, 600, 1, 0, 1),

@@ -36,7 +36,7 @@ TWO_WAY = costs.ncut(), costs.conductance()
 def network(data, name):
     """Return a graph's largest component, without weights."""
     makers = {"karate": nx.karate_club_graph, "Les Misérables": nx.les_miserables_graph}
-    if make := (makers | {"16×16 grid": lambda: nx.grid_2d_graph(16, 16)}).get(name):
+    if make := makers.get(name):
         return instances.from_networkx(make())
     matrix = instances.from_file(data, f"{name}.gml")
     labels = scipy.sparse.csgraph.connected_components(matrix)[1]
@@ -63,7 +63,6 @@ def networks(options):
 
     counts = dict.fromkeys(SIZES, ((3, 4, 8), (4, 8))) | {
         "netscience": ((3, 4, 8), ()),
-        "16×16 grid": ((), ()),
         "adjnoun": ((), ()),
     }
     header("graph", "nodes", "best modularity", "time to prove it", "Ncut", "balanced cut")

@@ -25,6 +25,10 @@ from graphseg import costs
 SLACKS = 0.03, 0.2, 0.9
 
 
+def by_graphseg(matrix, k):
+    return [gs.partition(matrix, k).labels]
+
+
 def by_metis(matrix, k):
     return [peers.metis(matrix, k, slack, np.diff(matrix.indptr)) for slack in SLACKS]
 
@@ -45,19 +49,11 @@ def least_ncut(matrix, k, candidates):
 
 
 def normalised(options):
-    solvers = [lambda matrix, k: [gs.partition(matrix, k).labels], by_metis]
     header("graph", "k", "graphseg", "METIS", "KaHIP", "scikit-learn")
     for name, matrix in chosen(options, dict(instances.files(options.data))):
         for k in (2, 8):
-            runs = (solve(matrix, k) for solve in (*solvers, by_kahip, by_scikit_learn))
+            runs = (solve(matrix, k) for solve in (by_graphseg, by_metis, by_kahip, by_scikit_learn))
             row(name * (k == 2), k, *(least_ncut(matrix, k, found) for found in runs))
-    large = {
-        "grid, 1M edges": lambda: instances.grid(710, 710),
-        "neighbours, 1M edges": lambda: instances.neighbours(instances.uniform(180_000, 3)),
-    }
-    for name, make in chosen(options, large):
-        matrix = make()
-        row(name, 2, *(least_ncut(matrix, 2, solve(matrix, 2)) for solve in solvers), "", "")
 
 
 def digits(options):

@@ -127,9 +127,9 @@ def summarise(label, scores, form):
     ]
     row(label, *cells)
     return (
-        f"{label}: worse in {(by_default > TIE).sum()} of {len(by_default)} cases by default, and in "
-        f"{(by_limit > TIE).sum()} of {len(by_limit)} with a time limit, which was overrun by at "
-        f"most {time_taken.max(initial=1) - 1:.0%}."
+        f"{label}: worse in {(by_default > TIE).sum()} of {len(by_default)} cases by default, "
+        f"and in {(by_limit > TIE).sum()} of {len(by_limit)} with a time limit, "
+        f"which was overrun by at most {time_taken.max(initial=1) - 1:.0%}."
     )
 
 
