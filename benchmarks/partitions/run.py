@@ -52,7 +52,9 @@ def normalised(options):
     header("graph", "k", "graphseg", "METIS", "KaHIP", "scikit-learn")
     for name, matrix in chosen(options, dict(instances.files(options.data))):
         for k in (2, 8):
-            runs = (solve(matrix, k) for solve in (by_graphseg, by_metis, by_kahip, by_scikit_learn))
+            runs = (
+                solve(matrix, k) for solve in (by_graphseg, by_metis, by_kahip, by_scikit_learn)
+            )
             row(name * (k == 2), k, *(least_ncut(matrix, k, found) for found in runs))
 
 
