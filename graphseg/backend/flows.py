@@ -1,0 +1,154 @@
+"""networkx's flows and cuts of weighted graphs."""
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import networkx as nx
+import numpy as np
+
+from graphseg.backend.arguments import check_method, check_terminals
+from graphseg.backend.conversion import Converted, Structure, Weighted
+from graphseg.flow import gomory_hu
+from graphseg.flow.cuts import Cut, min_cut
+from graphseg.flow.global_cut import nontrivial_cut
+from graphseg.flow.max_flow import Flow, max_flow
+
+Result = TypeVar("Result", Cut, Flow)
+
+_UNBOUNDED = "Infinite capacity path, flow unbounded above."
+
+
+def maximum_flow(
+    flowG: Converted,
+    _s: Hashable,
+    _t: Hashable,
+    capacity: Any = "capacity",
+    flow_func: Any = None,
+    **kwargs: Any,
+) -> tuple[float, dict[Hashable, dict[Hashable, float]]]:
+    """Return the value of a maximum flow, and the flow from each node to each neighbour."""
+    structure, value, flow = _solve(max_flow, flowG, _s, _t, capacity, flow_func, kwargs)
+    graph, used = flow.cut.graph, np.flatnonzero(flow.edge_flows)
+    amounts, ends = flow.edge_flows[used], np.stack([graph.heads[used], graph.tails[used]])
+    tails, heads = map(structure.at, np.where(amounts > 0, ends, ends[::-1]))
+    flows: dict[Hashable, dict[Hashable, float]] = {
+        node: dict.fromkeys(row, 0) for node, row in flowG.original.adjacency()
+    }
+    for u, v, amount in zip(
+        tails, heads, np.abs(amounts).astype(type(value)).tolist(), strict=True
+    ):
+        flows[u][v] = amount
+    return value, flows
+
+
+def maximum_flow_value(
+    flowG: Converted,
+    _s: Hashable,
+    _t: Hashable,
+    capacity: Any = "capacity",
+    flow_func: Any = None,
+    **kwargs: Any,
+) -> float:
+    """Return the value of a maximum flow."""
+    return _solve(min_cut, flowG, _s, _t, capacity, flow_func, kwargs)[1]
+
+
+def minimum_cut(
+    flowG: Converted,
+    _s: Hashable,
+    _t: Hashable,
+    capacity: Any = "capacity",
+    flow_func: Any = None,
+    **kwargs: Any,
+) -> tuple[float, tuple[set[Hashable], set[Hashable]]]:
+    """Return the value of a minimum cut and its two sides. The sink's is the smallest possible."""
+    _refuse_cutoff(flow_func, kwargs)
+    structure, value, cut = _solve(min_cut, flowG, _s, _t, capacity, flow_func, kwargs)
+    return value, (set(structure.names(~cut.mask)), set(structure.names(cut.mask)))
+
+
+def minimum_cut_value(
+    flowG: Converted,
+    _s: Hashable,
+    _t: Hashable,
+    capacity: Any = "capacity",
+    flow_func: Any = None,
+    **kwargs: Any,
+) -> float:
+    """Return the value of a minimum cut."""
+    _refuse_cutoff(flow_func, kwargs)
+    return _solve(min_cut, flowG, _s, _t, capacity, flow_func, kwargs)[1]
+
+
+def gomory_hu_tree(G: Converted, capacity: Any = "capacity", flow_func: Any = None) -> Any:
+    """Return the Gomory-Hu tree, as a networkx graph."""
+    check_method(flow_func)
+    if len(G.original) == 0:
+        raise nx.NetworkXError("Empty Graph does not have a Gomory-Hu tree representation")
+    structure, (graph, number, _) = _capacities(G, capacity)
+    if np.isinf(graph.weights).any():
+        raise nx.NetworkXUnbounded(_UNBOUNDED)
+    parents, weights = gomory_hu.gomory_hu_tree(graph)
+    tree = nx.Graph()
+    tree.add_nodes_from(structure.nodes)
+    values = (number(weight) or 0 for weight in weights[1:])
+    tree.add_weighted_edges_from(
+        zip(structure.nodes[1:], structure.at(parents[1:]), values, strict=True)
+    )
+    return tree
+
+
+def stoer_wagner(
+    G: Converted, weight: Any = "weight", heap: Any = None
+) -> tuple[float, tuple[list[Hashable], list[Hashable]]]:
+    """Return the value of a global minimum cut and its two sides. No heap is needed."""
+    if len(G.original) < 2:
+        raise nx.NetworkXError("graph has less than two nodes.")
+    structure, (graph, number, has_negative) = G.weighted(weight, 1)
+    if not structure.is_connected:
+        raise nx.NetworkXError("graph is not connected.")
+    if has_negative:
+        raise nx.NetworkXError("graph has a negative-weighted edge.")
+    mask = nontrivial_cut(graph, np.zeros(graph.n_nodes))
+    value = math.fsum(graph.weights[graph.leaving(mask)])
+    if value == math.inf:
+        raise NotImplementedError("every cut is infinite")
+    return number(value), (list(structure.names(mask)), list(structure.names(~mask)))
+
+
+def _solve(
+    solver: Callable[..., Result],
+    G: Converted,
+    source: Hashable,
+    sink: Hashable,
+    capacity: Any,
+    flow_func: Any,
+    options: dict[str, Any],
+) -> tuple[Structure, float, Result]:
+    """Run `min_cut` or `max_flow`. Return also its value, with the type that networkx gives it."""
+    if options and flow_func is None:
+        raise nx.NetworkXError(
+            "You have to explicitly set a flow_func if you need to pass parameters via kwargs."
+        )
+    check_method(flow_func)
+    if options:
+        raise NotImplementedError(f"graphseg takes no options of a flow_func: {', '.join(options)}")
+    check_terminals(G, source, sink)
+    structure, (graph, number, _) = _capacities(G, capacity)
+    try:
+        result = solver(graph, structure.position[sink], structure.position[source])
+    except ValueError as error:  # all else has been checked
+        raise nx.NetworkXUnbounded(_UNBOUNDED) from error
+    return structure, number(result.value) or 0, result
+
+
+def _capacities(G: Converted, capacity: Any) -> tuple[Structure, Weighted]:
+    if G.is_multigraph():
+        raise nx.NetworkXError("MultiGraph and MultiDiGraph not supported (yet).")
+    return G.weighted(capacity, math.inf)
+
+
+def _refuse_cutoff(flow_func: Any, options: dict[str, Any]) -> None:
+    if options.get("cutoff") is not None and flow_func is nx.flow.preflow_push:
+        raise nx.NetworkXError("cutoff should not be specified.")

@@ -1,0 +1,76 @@
+"""Cuts that remove nodes instead of edges, found by splitting each node in two.
+
+Of n nodes, node v becomes an exit, v, and an entrance, n + v, with an arc from the entrance to the
+exit. Each edge leads from an exit to an entrance. All arcs have capacity 1, so the paths of a flow
+share no node, and by Menger's theorem a minimum cut has an arc for each node of a least separator.
+"""
+
+import numpy as np
+
+from graphseg._arrays import Array, Mask
+from graphseg.flow.cuts import Cut, min_cut
+from graphseg.flow.global_cut import nontrivial_cut
+from graphseg.graph.core import Graph
+
+
+def split_nodes(graph: Graph) -> Graph:
+    """Return the network of exits and entrances. The graph's weights play no part."""
+    return _split(graph.n_nodes, *_arcs(graph))
+
+
+def cut_between(split: Graph, source: int, sink: int) -> Cut:
+    """Cut a split graph between two nodes. The value counts paths that share no other node."""
+    return min_cut(split, source, split.n_nodes // 2 + sink)
+
+
+def separator(split: Graph, mask: Mask) -> Array:
+    """Return the nodes at which a minimum cut of a split graph stops the paths."""
+    return np.unique(split.heads[split.leaving(mask)] % (split.n_nodes // 2))
+
+
+def global_node_cut(graph: Graph) -> Array:
+    """Return the fewest nodes whose removal leaves one node, or one with no path to another.
+
+    Examples
+    --------
+    >>> bow_tie = Graph.from_edges(5, [0, 0, 1, 2, 2, 3], [1, 2, 2, 3, 4, 4])
+    >>> global_node_cut(bow_tie).tolist()
+    [2]
+    """
+    n_nodes, (tails, heads) = graph.n_nodes, _arcs(graph)
+    tails, heads = tails[tails != heads], heads[tails != heads]
+    directions = [(tails, heads), (heads, tails)] if graph.directed else [(tails, heads)]
+    best: Array = min(
+        (v[u == np.bincount(u, minlength=n_nodes).argmin()] for u, v in directions), key=len
+    )
+    # Hubs have the most neighbours, which need no search.
+    order = np.argsort(-np.diff(graph.arcs.first).astype(int), kind="stable")
+    for u, v in directions:
+        split = _split(n_nodes, u, v)
+        for n_tried, sink in enumerate(order):
+            # A smaller separator would have spared one of the nodes tried.
+            if n_tried >= len(best):
+                break
+            unary = np.zeros(2 * n_nodes)
+            unary[sink] = unary[u[v == sink]] = np.inf
+            if not unary[:n_nodes].all():
+                # One sweep finds the node that is cheapest to separate from this sink.
+                mask = nontrivial_cut(split, unary, n_own=n_nodes)
+                best = min(best, separator(split, mask), key=len)
+    return best
+
+
+def _arcs(graph: Graph) -> tuple[Array, Array]:
+    """Return the tails and heads of the edges, in both directions if they have none."""
+    tails, heads = graph.tails, graph.heads
+    if graph.directed:
+        return tails, heads
+    links = tails != heads
+    return np.r_[tails, heads[links]], np.r_[heads, tails[links]]
+
+
+def _split(n_nodes: int, tails: Array, heads: Array) -> Graph:
+    nodes = np.arange(n_nodes)
+    return Graph.from_edges(
+        2 * n_nodes, np.r_[tails, n_nodes + nodes], np.r_[n_nodes + heads, nodes], directed=True
+    )
