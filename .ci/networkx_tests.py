@@ -2,6 +2,9 @@
 
 networkx answers the calls that the backend declines, so a backend that declined them all would
 pass. This fails unless each of the backend's functions has answered some.
+
+No test is left out: none of them depends on which of several tied cuts or flows is returned, beyond
+the choices that the backend shares with networkx.
 """
 
 import collections

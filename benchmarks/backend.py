@@ -17,10 +17,10 @@ import numpy as np
 from networkx.algorithms import connectivity
 
 SHAPES = {
-    "grid": lambda: nx.grid_2d_graph(100, 101),
+    "grid": lambda: nx.strong_product(nx.path_graph(71), nx.path_graph(72)),
     "scale-free": lambda: nx.barabasi_albert_graph(4005, 5, seed=0),
     "small world": lambda: nx.connected_watts_strogatz_graph(2000, 20, 0.02, seed=0),
-    "dense": lambda: nx.gnm_random_graph(500, 20_000, seed=0),
+    "dense": lambda: nx.gnm_random_graph(700, 20_000, seed=0),
     "directed": lambda: nx.gnm_random_graph(1000, 20_000, seed=0, directed=True),
 }
 BETWEEN_TWO = [
@@ -91,7 +91,7 @@ def compare(function, graph, arguments, limit):
     theirs = functools.partial(function, graph, *arguments)
     ours = functools.partial(theirs, backend="graphseg")
     with_conversion, answer = best_time(ours, graph.__networkx_cache__.clear)
-    converted, _ = best_time(ours)
+    converted = with_conversion if with_conversion > 0.5 else best_time(ours)[0]
     # networkx always gets long enough to show whether it is ten times slower.
     peer, expected = within(max(limit, 10.5 * converted), theirs)
     if expected not in (None, answer):
@@ -105,7 +105,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--functions", nargs="+", help="names; by default all")
-    parser.add_argument("--limit", type=float, default=2, help="networkx's seconds for each call")
+    parser.add_argument("--limit", type=float, default=1.5, help="networkx's seconds for each call")
     options = parser.parse_args()
     nx.config.cache_converted_graphs = True
     warnings.filterwarnings("ignore", "(?s).*cached graph")

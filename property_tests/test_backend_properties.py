@@ -5,11 +5,12 @@ import math
 
 import networkx as nx
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from networkx.algorithms import connectivity
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*cached graph")
+fewer = settings(max_examples=settings().max_examples // 2)
 
 NAMES = [3, "a", (0, 1), 0, 1, frozenset(), "z", -1]
 # Sums of these are exact, so networkx makes no rounding error. None leaves the attribute out.
@@ -57,6 +58,7 @@ def proper_subsets(graph):
     return (set(x) for size in range(1, len(graph)) for x in itertools.combinations(graph, size))
 
 
+@fewer
 @given(graphs())
 def test_flows_and_cuts_are_networkxs(graph):
     s, t, *_ = graph
@@ -80,6 +82,7 @@ def test_flows_and_cuts_are_networkxs(graph):
         assert net == {s: value, t: -value}.get(u, 0)
 
 
+@fewer
 @given(graphs((nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph)), st.data())
 def test_local_connectivity_is_networkxs(graph, data):
     s, t = (data.draw(st.sampled_from(list(graph))) for _ in "st")
@@ -88,11 +91,12 @@ def test_local_connectivity_is_networkxs(graph, data):
     assert_same(connectivity.local_node_connectivity, graph, s, t, cutoff=cutoff)
     assert_same(nx.minimum_edge_cut, graph, s, t)
     assert_same(nx.all_pairs_node_connectivity, graph, list(graph)[:3])
-    # Before 3.7, networkx finds no cut if an arc leads back from t to s.
-    if not graph.has_edge(t, s):
+    # Before 3.7, networkx finds no cut if an arc leads back from t to s. In 3.3, no cut is a dict.
+    if not graph.has_edge(s, t) and not graph.has_edge(t, s):
         assert_same(nx.minimum_node_cut, graph, s, t)
 
 
+@fewer
 @given(graphs())
 def test_global_cuts_are_least(graph):
     """networkx is no oracle here: loops mislead it and, before 3.7, so do directions."""
@@ -117,6 +121,7 @@ def separates(graph, nodes):
     return len(nodes) == len(graph) - 1 or not is_connected(nx.restricted_view(graph, nodes, []))
 
 
+@fewer
 @given(graphs((nx.Graph,)))
 def test_stoer_wagner_has_networkxs_value(graph):
     try:

@@ -11,8 +11,8 @@ import numpy as np
 from graphseg._arrays import Mask
 from graphseg.backend.arguments import check_method, check_nodes, check_terminals
 from graphseg.backend.conversion import Converted, Structure
+from graphseg.backend.flows import global_cut
 from graphseg.flow.cuts import Cut, min_cut
-from graphseg.flow.global_cut import nontrivial_cut
 from graphseg.flow.node_cuts import cut_between, global_node_cut, separator
 
 Edges = set[tuple[Hashable, Hashable]]
@@ -192,13 +192,16 @@ def _node_cut(structure: Structure, s: Hashable, t: Hashable) -> Cut:
 def _global_edge_cut(G: Converted, structure: Structure) -> Edges:
     if G.is_multigraph():
         raise NotImplementedError("networkx counts parallel edges in some cuts but not in others")
-    if len(structure.nodes) > 1:
-        return _edges_into(
-            structure, nontrivial_cut(structure.unweighted, np.zeros(len(structure.nodes)))
-        )
-    if structure.directed:
-        raise nx.NetworkXError("source and sink are the same node")
-    return set()
+    graph = structure.unweighted
+    if graph.n_nodes == 1:
+        if graph.directed:
+            raise nx.NetworkXError("source and sink are the same node")
+        return set()
+    degrees = np.diff(graph.arcs.first)
+    if not graph.directed and degrees.min() >= graph.n_nodes // 2:
+        # By Chartrand's theorem, no set of so dense a graph has fewer edges than its best node.
+        return _edges_into(structure, np.arange(graph.n_nodes) == degrees.argmin())
+    return _edges_into(structure, global_cut(graph))
 
 
 def _edges_into(structure: Structure, mask: Mask) -> Edges:

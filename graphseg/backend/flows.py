@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 import networkx as nx
 import numpy as np
 
+from graphseg._arrays import Mask
 from graphseg.backend.arguments import check_method, check_terminals
 from graphseg.backend.conversion import Converted, Structure, Weighted
 from graphseg.flow import gomory_hu
 from graphseg.flow.cuts import Cut, min_cut
 from graphseg.flow.global_cut import nontrivial_cut
 from graphseg.flow.max_flow import Flow, max_flow
+from graphseg.graph.core import Graph
 
 Result = TypeVar("Result", Cut, Flow)
 
@@ -110,11 +112,19 @@ def stoer_wagner(
         raise nx.NetworkXError("graph is not connected.")
     if has_negative:
         raise nx.NetworkXError("graph has a negative-weighted edge.")
-    mask = nontrivial_cut(graph, np.zeros(graph.n_nodes))
+    mask = global_cut(graph)
     value = math.fsum(graph.weights[graph.leaving(mask)])
     if value == math.inf:
         raise NotImplementedError("every cut is infinite")
     return number(value), (list(structure.names(mask)), list(structure.names(~mask)))
+
+
+def global_cut(graph: Graph) -> Mask:
+    """Return a side of a global minimum cut, in a graph of two nodes or more."""
+    unary = np.zeros(graph.n_nodes)
+    if not graph.directed:  # either side will do, so one node can be fixed
+        unary[graph.degrees.argmax()] = np.inf
+    return nontrivial_cut(graph, unary)
 
 
 def _solve(

@@ -6,7 +6,7 @@ Gusfield (1990). Very simple methods for all pairs network flow analysis. SIAM J
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg.flow.cuts import min_cut
+from graphseg.flow.cuts import unary_cut
 from graphseg.graph.core import Graph
 
 
@@ -22,9 +22,12 @@ def gomory_hu_tree(graph: Graph) -> tuple[Array, Array]:
     (array([0, 2, 0]), array([0, 5, 3]))
     """
     parent, weight = np.zeros(graph.n_nodes, np.int64), np.zeros(graph.n_nodes, graph.weights.dtype)
+    cut = None
     for node in range(1, graph.n_nodes):
-        above = parent[node]
-        cut = min_cut(graph, graph.nodes[above], graph.nodes[node])
+        above, unary = parent[node], np.zeros(graph.n_nodes)
+        unary[above], unary[node] = -np.inf, np.inf
+        # Successive nodes often have one parent and lie close, so most of the last flow serves.
+        cut = unary_cut(graph, unary, start=cut)
         # The neighbours of `above` in the tree that lie on the node's side move over to the node.
         parent[(parent == above) & ~cut.mask] = node
         if cut.mask[parent[above]]:
