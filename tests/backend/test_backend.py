@@ -156,13 +156,13 @@ def test_cuts_below_the_least_degree():
     assert nx.edge_connectivity(graph, cutoff=3, **OURS) == 3
     # The separator holds the two nodes of most neighbours, which are tried first.
     assert nx.minimum_node_cut(graph, **OURS) == {0, 1}
-    one_way = graph.to_directed()
-    one_way.remove_edges_from([(8, 1), (9, 1)])
-    assert (
-        nx.minimum_node_cut(one_way, **OURS)
-        == nx.minimum_node_cut(one_way.reverse(), **OURS)
-        == {0}
-    )
+
+
+def test_a_separator_of_one_direction_is_found():
+    graph = nx.disjoint_union(nx.complete_graph(8), nx.complete_graph(4)).to_directed()
+    graph.add_edges_from(arc for i in range(4) for arc in [(0, 8 + i), (8 + i, i)])
+    assert nx.minimum_node_cut(graph, **OURS) == {0}
+    assert nx.minimum_node_cut(graph.reverse(), **OURS) == {0}
 
 
 def test_directions_and_loops_that_mislead_networkx():
