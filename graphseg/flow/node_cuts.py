@@ -5,6 +5,8 @@ exit. Each edge leads from an exit to an entrance. All arcs have capacity 1, so 
 share no node, and by Menger's theorem a minimum cut has an arc for each node of a least separator.
 """
 
+import itertools
+
 import numpy as np
 
 from graphseg._arrays import Array, Mask
@@ -31,6 +33,15 @@ def separator(split: Graph, mask: Mask) -> Array:
 def global_node_cut(graph: Graph) -> Array:
     """Return the fewest nodes whose removal leaves one node, or one with no path to another.
 
+    This is Even's method. Take as terminals the k neighbours of a node of least degree. Fewer than
+    k nodes spare a terminal, so if they separate anything, they separate two terminals, or else
+    some other node from all the terminals that are left.
+
+    References
+    ----------
+    Even (1975). An algorithm for determining whether the connectivity of a graph is at least k.
+    SIAM J. Comput. 4(3).
+
     Examples
     --------
     >>> bow_tie = Graph.from_edges(5, [0, 0, 1, 2, 2, 3], [1, 2, 2, 3, 4, 4])
@@ -40,23 +51,22 @@ def global_node_cut(graph: Graph) -> Array:
     n_nodes, (tails, heads) = graph.n_nodes, _arcs(graph)
     tails, heads = tails[tails != heads], heads[tails != heads]
     directions = [(tails, heads), (heads, tails)] if graph.directed else [(tails, heads)]
-    best: Array = min(
+    terminals: Array = min(
         (v[u == np.bincount(u, minlength=n_nodes).argmin()] for u, v in directions), key=len
     )
-    # Hubs have the most neighbours, which need no search.
-    order = np.argsort(-np.diff(graph.arcs.first).astype(int), kind="stable")
-    for u, v in directions:
-        split = _split(n_nodes, u, v)
-        for n_tried, sink in enumerate(order):
-            # A smaller separator would have spared one of the nodes tried.
-            if n_tried >= len(best):
-                break
-            unary = np.zeros(2 * n_nodes)
-            unary[sink] = unary[u[v == sink]] = np.inf
-            if not unary[:n_nodes].all():
-                # One sweep finds the node that is cheapest to separate from this sink.
-                mask = nontrivial_cut(split, unary, n_own=n_nodes)
-                best = min(best, separator(split, mask), key=len)
+    if len(terminals) in (0, n_nodes - 1):
+        return terminals
+    best, unary = terminals, np.zeros(2 * n_nodes)
+    unary[terminals] = np.inf
+    splits = [_split(n_nodes, u, v) for u, v in directions]
+    for split in splits:
+        best = min(best, separator(split, nontrivial_cut(split, unary, n_own=n_nodes)), key=len)
+    among = np.isinf(unary[tails]) & np.isinf(unary[heads])
+    adjacent = set(zip(tails[among].tolist(), heads[among].tolist(), strict=True))
+    pairs = itertools.permutations if graph.directed else itertools.combinations
+    for pair in pairs(terminals.tolist(), 2):
+        if pair not in adjacent and (cut := cut_between(splits[0], *pair)).value < len(best):
+            best = separator(splits[0], cut.mask)
     return best
 
 

@@ -154,8 +154,14 @@ def test_cuts_below_the_least_degree():
     graph.add_edges_from([(0, 6), (0, 7), (1, 8), (1, 9)])
     assert nx.edge_connectivity(graph, **OURS) == 4
     assert nx.edge_connectivity(graph, cutoff=3, **OURS) == 3
-    # The separator holds the two nodes of most neighbours, which are tried first.
     assert nx.minimum_node_cut(graph, **OURS) == {0, 1}
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+def test_the_node_of_least_degree_may_be_the_separator(kind):
+    graph = nx.disjoint_union(nx.complete_graph(6), nx.complete_graph(6))
+    graph.add_edges_from(("joint", node) for node in (0, 1, 6, 7))
+    assert nx.minimum_node_cut(kind(graph), **OURS) == {"joint"}
 
 
 def test_a_separator_of_one_direction_is_found():
