@@ -14,6 +14,7 @@ nav:
       - checking-theory.md
       - graphs.md
       - formats.md
+      - networkx.md
       - transfer-cuts.md
   - Images:
       - images.md
@@ -31,6 +32,7 @@ nav:
       - benchmarks/proofs.md
       - benchmarks/partitions.md
       - benchmarks/flows.md
+      - benchmarks/networkx.md
       - benchmarks/figure-ground.md
       - benchmarks/segmentation.md
   - Development:

@@ -91,7 +91,8 @@ def compare(function, graph, arguments, limit):
     theirs = functools.partial(function, graph, *arguments)
     ours = functools.partial(theirs, backend="graphseg")
     with_conversion, answer = best_time(ours, graph.__networkx_cache__.clear)
-    converted = with_conversion if with_conversion > 0.5 else best_time(ours)[0]
+    # Where a call is long, the conversion is lost in the noise.
+    converted = with_conversion if with_conversion > 0.25 else best_time(ours)[0]
     # networkx always gets long enough to show whether it is ten times slower.
     peer, expected = within(max(limit, 10.5 * converted), theirs)
     if expected not in (None, answer):
