@@ -70,7 +70,7 @@ def test_flows_and_cuts_are_networkxs(graph):
     except nx.NetworkXUnbounded:
         return
     value, flows = nx.maximum_flow(graph, s, t, backend="graphseg")
-    assert value == expected
+    assert value == expected == sum(row.get(t, 0) for row in flows.values())
     assert {u: list(row) for u, row in flows.items()} == {
         u: list(x) for u, x in their_flows.items()
     }

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import networkx as nx
 import numpy as np
 
-from graphseg._arrays import Mask
+from graphseg._arrays import Array, Mask
 from graphseg.backend.arguments import check_method, check_terminals
 from graphseg.backend.conversion import Converted, Structure, Weighted
 from graphseg.flow import gomory_hu
@@ -31,15 +31,19 @@ def maximum_flow(
 ) -> tuple[float, dict[Hashable, dict[Hashable, float]]]:
     """Return the value of a maximum flow, and the flow from each node to each neighbour."""
     structure, value, flow = _solve(max_flow, flowG, _s, _t, capacity, flow_func, kwargs)
-    graph, used = flow.cut.graph, np.flatnonzero(flow.edge_flows)
-    amounts, ends = flow.edge_flows[used], np.stack([graph.heads[used], graph.tails[used]])
-    tails, heads = map(structure.at, np.where(amounts > 0, ends, ends[::-1]))
+    tails, heads, amounts = _used_arcs(flow)
+    s, t = structure.position[_s], structure.position[_t]
+    if (is_detour := (tails == t) | (heads == s)).any():
+        # Nothing leaves networkx's sink, so callers may add up what enters it. Drop such cycles.
+        within = Graph.from_edges(
+            len(structure.nodes), heads, tails, np.where(is_detour, 0.0, amounts), directed=True
+        )
+        tails, heads, amounts = _used_arcs(max_flow(within, t, s))
     flows: dict[Hashable, dict[Hashable, float]] = {
         node: dict.fromkeys(row, 0) for node, row in flowG.original.adjacency()
     }
-    for u, v, amount in zip(
-        tails, heads, np.abs(amounts).astype(type(value)).tolist(), strict=True
-    ):
+    numbers = amounts.astype(type(value)).tolist()
+    for u, v, amount in zip(structure.at(tails), structure.at(heads), numbers, strict=True):
         flows[u][v] = amount
     return value, flows
 
@@ -151,6 +155,14 @@ def _solve(
     except ValueError as error:  # all else has been checked
         raise nx.NetworkXUnbounded(_UNBOUNDED) from error
     return structure, number(result.value) or 0, result
+
+
+def _used_arcs(flow: Flow) -> tuple[Array, Array, Array]:
+    """Return the tails, heads and amounts of the arcs with flow, in networkx's direction."""
+    graph, used = flow.cut.graph, np.flatnonzero(flow.edge_flows)
+    amounts, ends = flow.edge_flows[used], np.stack([graph.heads[used], graph.tails[used]])
+    tails, heads = np.where(amounts > 0, ends, ends[::-1])
+    return tails, heads, np.abs(amounts)
 
 
 def _capacities(G: Converted, capacity: Any) -> tuple[Structure, Weighted]:

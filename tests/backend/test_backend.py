@@ -140,6 +140,14 @@ def test_errors_are_networkxs(function, arguments, options):
     assert ours.value.args == theirs.value.args
 
 
+def test_no_flow_leaves_the_sink():
+    graph = nx.empty_graph(7)
+    edges = [(0, 2, 3), (0, 5, 1), (0, 6, 1), (1, 2, 9), (1, 5, 2), (1, 6, 2), (2, 6, 6), (4, 5, 3)]
+    graph.add_weighted_edges_from(edges, "capacity")
+    value, flows = nx.maximum_flow(graph, 0, 1, **OURS)
+    assert value == sum(flows[0].values()) == sum(flows[u][1] for u in graph[1]) == 5
+
+
 def test_graphs_with_one_node_or_no_edge():
     one, apart = nx.empty_graph(1), nx.empty_graph(2)
     assert nx.edge_connectivity(one, **OURS) == nx.node_connectivity(one, **OURS) == 0
