@@ -257,7 +257,15 @@ class Function(Cost):
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Connected(Expression):
-    """The constraint that S, or else its complement, induces a connected subgraph."""
+    """The constraint that S, or its complement, induces a connected subgraph.
+
+    Make one with `connected`.
+
+    Parameters
+    ----------
+    complemented : bool
+        Whether it is the complement that must be connected.
+    """
 
     complemented: bool = False
 
