@@ -35,14 +35,18 @@ def test_the_eigenpairs_are_the_whole_graphs(matrix, count):
     check_against_the_whole_graph(matrix, count)
 
 
-@pytest.mark.parametrize("fill", [0, 10**6], ids=["products", "factors"])
+@pytest.mark.parametrize(
+    ("fill", "dense"), [(0, 0), (0, 10**6), (10**6, 0)], ids=["products", "dense", "factors"]
+)
 @given(matrix=matrices, count=counts, copies=st.integers(2, 6))
-def test_so_are_those_of_each_sparse_solver(fill, matrix, count, copies):
+def test_so_are_those_of_each_sparse_solver(fill, dense, matrix, count, copies):
     # Copies that share a row have repeated eigenvalues, which Lanczos is apt to miss.
     repeated = np.vstack([np.kron(np.eye(copies), matrix), np.tile(matrix[0], copies)])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(singular, "DENSE_COLUMNS", 0)
         patch.setattr(singular, "FILL", fill)
+        patch.setattr(singular, "DENSE_ENTRIES", dense)
+        patch.setattr(singular, "_is_well_connected", lambda _: not fill)
         check_against_the_whole_graph(repeated, count)
 
 

@@ -143,3 +143,24 @@ def test_a_large_matrix_of_low_rank_gives_only_its_rank():
 def test_what_has_no_answer_is_refused(graph, n_clusters, word):
     with pytest.raises(ValueError, match=word):
         transfer_cut(graph, n_clusters)
+
+
+def test_a_well_connected_matrix_is_not_factorised(monkeypatch):
+    monkeypatch.delattr(singular, "_inverse_laplacian")
+    matrix = planted(2000, 300, 3)
+    assert transfer_eigenpairs(matrix, 6).values == pytest.approx(
+        dense_values(matrix, 6), abs=1e-12
+    )
+
+
+def test_factors_take_over_where_products_do_not_converge(monkeypatch):
+    monkeypatch.setattr(singular, "RESTARTS", 1)
+    noise = 1e-9 * planted(400, 400, 1)
+    chain = sparse.eye_array(400) + sparse.eye_array(400, k=1) + noise
+    assert transfer_eigenpairs(chain, 4).values == pytest.approx(dense_values(chain, 4), abs=1e-12)
+
+
+@pytest.mark.filterwarnings("error")
+def test_tiny_components_are_not_lost_among_many_rows():
+    matrix = sparse.block_diag([planted(30_000, 150, 3), np.eye(3)])
+    assert transfer_cut(matrix, 4).row_labels.tolist() == [0] * 30_000 + [1, 2, 3]

@@ -5,13 +5,16 @@ from collections.abc import Hashable
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Seed, frozen
+from graphseg._arrays import Array, Floats, Seed, frozen
 from graphseg._counts import check_count
 from graphseg.graph.biadjacency import BipartiteLike, as_bipartite
 from graphseg.graph.bipartite import BipartiteGraph
 from graphseg.spectral.transfer.eigenpairs import Eigenpairs, transfer_eigenpairs
 
 K_MEANS_STARTS = 3
+# Where there are twice as many points, the starts compete on a sample: so many, and so many more
+# for each cluster. The best then runs on all, until its centres move by less than this tolerance.
+SAMPLE, SAMPLE_PER_CLUSTER, TOLERANCE = 4000, 200, 1e-3
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -20,10 +23,11 @@ class Coclustering:
 
     Attributes
     ----------
-    row_labels, column_labels : arrays of int
-        0..k-1 in order of first appearance, rows first; -1 for a node without edges.
+    row_labels, column_labels : array of int
+        The cluster of each row and of each column, or -1 if it has no edges. Clusters are numbered
+        from 0 in order of first appearance, rows first.
     eigenpairs : Eigenpairs
-        Those that the clusters came from.
+        The eigenvalues and eigenvectors that the clusters came from.
     graph : BipartiteGraph
         Its `rows` and `columns` name the nodes in the order of the labels.
     """
@@ -65,13 +69,30 @@ def transfer_cut(
 
     Parameters
     ----------
-    bipartite : BipartiteGraph, rectangular matrix or networkx bipartite graph
+    bipartite : BipartiteGraph, rectangular matrix, DataFrame or bipartite graph
+        The weights between the rows and the columns, which are finite and not negative.
     n_clusters : int
-        At most the rank of the matrix: each cluster needs an eigenvector.
+        The number of clusters. Each needs an eigenvector, so it is at most the matrix's rank.
     weight : str or None
-        The edge attribute that holds a networkx graph's weights.
+        The edge attribute that holds a graph's weights. With None, every edge weighs 1.
     rng : int or numpy.random.Generator
-        Starts k-means.
+        The seed of k-means.
+
+    Returns
+    -------
+    Coclustering
+        The labels of the rows and of the columns, and the eigenpairs that they came from.
+
+    Raises
+    ------
+    ValueError
+        If `n_clusters` exceeds the smaller side or the rank, a weight is negative or not finite,
+        or the graph is directed, is not bipartite or has no edges.
+
+    References
+    ----------
+    Li, Wu and Chang (2012). Segmentation using superpixels: a bipartite graph partitioning
+    approach. CVPR.
 
     Examples
     --------
@@ -96,19 +117,32 @@ def transfer_cut(
 
 def cluster_labels(pairs: Eigenpairs, rng: Seed) -> tuple[Array, Array]:
     """Label rows and columns by k-means on their directions, with a cluster for each pair."""
-    from sklearn.cluster import KMeans  # slow to import
-
     nodes = np.concatenate([pairs.row_points, pairs.column_points])
     lengths = np.abs(pairs.points).max(axis=1)
     used = lengths > 0
     directions = pairs.points[used] / lengths[used, None]  # first, so that squares stay finite
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    seed = np.random.default_rng(rng).integers(2**32)
-    k_means = KMeans(len(pairs.values), n_init=K_MEANS_STARTS, random_state=seed)
     clusters = np.full(len(used), -1)
-    clusters[used] = k_means.fit_predict(directions, sample_weight=np.bincount(nodes)[used])
+    clusters[used] = _k_means(directions, np.bincount(nodes)[used], np.random.default_rng(rng))
 
     first_node = np.full(len(pairs.values) + 1, len(nodes))
     np.minimum.at(first_node, clusters[nodes], np.arange(len(nodes)))
     labels = np.append(np.argsort(np.argsort(first_node[:-1])), -1)[clusters]
     return labels[pairs.row_points], labels[pairs.column_points]
+
+
+def _k_means(points: Floats, weights: Array, rng: np.random.Generator) -> Array:
+    """Find as many clusters as the points have coordinates."""
+    from sklearn.cluster import KMeans  # slow to import
+
+    count = points.shape[1]
+    k_means = KMeans(count, n_init=K_MEANS_STARTS, random_state=rng.integers(2**32))
+    if len(points) > 2 * (size := SAMPLE + SAMPLE_PER_CLUSTER * count):
+        shares = weights / weights.sum()
+        draws = rng.multinomial(size, shares).astype(float)
+        # A small component lies along an axis of its own, and must not be left out.
+        extremes = abs(points).argmax(axis=0)
+        draws[extremes] = size * shares[extremes]
+        k_means.fit(points[draws > 0], sample_weight=draws[draws > 0])
+        k_means = KMeans(count, init=k_means.cluster_centers_, tol=TOLERANCE)
+    return np.asarray(k_means.fit_predict(points, sample_weight=weights))

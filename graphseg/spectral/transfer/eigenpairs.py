@@ -59,14 +59,33 @@ def transfer_eigenpairs(
 ) -> Eigenpairs:
     """Solve a bipartite graph's normalised cut eigenproblem on its smaller side.
 
+    The problem is L f = γ D f, where L is the Laplacian of the whole graph and D holds its degrees.
+
     Parameters
     ----------
-    bipartite : BipartiteGraph, rectangular matrix or networkx bipartite graph
+    bipartite : BipartiteGraph, rectangular matrix, DataFrame or bipartite graph
+        The weights between the rows and the columns, which are finite and not negative.
     n_pairs : int
         How many to find, those with γ = 0 included. Only γ < 1 transfers between the sides, so
         a matrix of lower rank gives fewer: as many as its rank.
     weight : str or None
-        The edge attribute that holds a networkx graph's weights.
+        The edge attribute that holds a graph's weights. With None, every edge weighs 1.
+
+    Returns
+    -------
+    Eigenpairs
+        The least values of γ, and their eigenvectors on the rows and on the columns.
+
+    Raises
+    ------
+    ValueError
+        If a weight is negative or not finite, or the graph is directed, is not bipartite or has no
+        edges.
+
+    References
+    ----------
+    Li, Wu and Chang (2012). Segmentation using superpixels: a bipartite graph partitioning
+    approach. CVPR.
 
     Examples
     --------

@@ -1,13 +1,15 @@
 """The leading right singular vectors of a sparse matrix whose norm is 1."""
 
+import contextlib
 from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh, splu
 
-from graphseg._arrays import Floats, Mask
+from graphseg._arrays import Array, Floats, Mask
+from graphseg._jit import kernel
 
 Operator = Callable[[Floats], Floats]
 
@@ -18,6 +20,11 @@ FILL = 50
 HUB, MAX_HUBS = 10, 300
 SHIFT = 1e-8
 TOLERANCE = 1e-10
+# MᵀM is stored as a dense matrix if that has at most so many times the entries of M, and takes at
+# most so many operations for each of those to form.
+DENSE_ENTRIES, DENSE_WORK = 6, 200
+# On a well-connected graph, Lanczos restarts so often on products before factors are tried.
+RESTARTS = 40
 
 
 def leading_vectors(matrix: sparse.csr_array, known: Floats, count: int) -> Floats:
@@ -29,37 +36,113 @@ def leading_vectors(matrix: sparse.csr_array, known: Floats, count: int) -> Floa
     if size <= max(DENSE_COLUMNS, known.shape[1] + 3 * count):
         gram = (matrix.T @ matrix).toarray() - 2 * known @ known.T
         return np.asarray(linalg.eigh(gram, driver="evd")[1][:, -count:])
-    operator = _inverse_laplacian(matrix) or _shifted_gram(matrix)
-    rng = np.random.default_rng(0)
-    values, vectors = _lanczos(operator, known, count, rng)
+    if _is_well_connected(matrix):
+        with contextlib.suppress(ArpackNoConvergence):
+            return _top_vectors(_shifted_gram(matrix), known, count, RESTARTS)
+    return _top_vectors(_inverse_laplacian(matrix) or _shifted_gram(matrix), known, count)
+
+
+def _is_well_connected(matrix: sparse.csr_array) -> bool:
+    """Tell whether factors would fill: most columns are two steps from one, even without hubs."""
+    (hub_rows, hub_columns), size = _hubs(matrix), matrix.shape[1]
+    reached = np.zeros(size)
+    reached[np.bincount(matrix.indices, minlength=size).argsort(kind="stable")[size // 2]] = 1
+    for _ in range(2):
+        reached = np.sign(matrix.T @ (matrix @ reached * ~hub_rows)) * ~hub_columns
+    return bool(reached.mean() > 0.75)
+
+
+def _hubs(matrix: sparse.csr_array) -> tuple[Mask, Mask]:
+    """Mark the dense rows and columns, unless they are too many to set apart."""
+    counts = np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=matrix.shape[1])
+    rows, columns = (each > HUB * np.median(each) for each in counts)
+    are_few = rows.sum() + columns.sum() <= min(MAX_HUBS, FILL * matrix.nnz / len(columns))
+    return rows & are_few, columns & are_few
+
+
+def _top_vectors(
+    operator: Operator, known: Floats, count: int, restarts: int | None = None
+) -> Floats:
+    """Find the top eigenvectors of a positive operator outside the span of `known`."""
+    size, rng = len(known), np.random.default_rng(0)
+
+    def lanczos(found: Floats, wanted: int) -> tuple[Floats, Floats]:
+        def outside(vector: Floats) -> Floats:
+            return np.asarray(vector - found @ (vector @ found))
+
+        deflated = LinearOperator(
+            (size, size), lambda x: outside(operator(outside(x))), dtype=float
+        )
+        start = outside(rng.standard_normal(size))
+        # Where eigenvalues crowd, a basis longer than ARPACK's own saves a quarter of the products.
+        length = min(2 * wanted + (30 if wanted > 1 else 18), size - found.shape[1])
+        values, vectors = eigsh(
+            deflated,
+            wanted,
+            which="LA",
+            v0=start,
+            ncv=max(length, wanted + 1),
+            tol=TOLERANCE,
+            maxiter=restarts,
+        )
+        return values, vectors
+
+    values, vectors = lanczos(known, count)
     # Lanczos can miss copies of a repeated eigenvalue, so look again in what is left.
-    while True:
-        value, vector = _lanczos(operator, np.hstack([known, vectors]), 1, rng)
+    while count > 1:
+        value, vector = lanczos(np.hstack([known, vectors]), 1)
         least = values.argmin()
         if value[0] <= values[least] * (1 + 10 * TOLERANCE):
-            return vectors
+            break
         values[least], vectors[:, least] = value[0], vector[:, 0]
-
-
-def _lanczos(
-    operator: Operator, known: Floats, count: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Find the top eigenpairs of a positive operator outside the span of `known`."""
-    size = len(known)
-
-    def outside(vector: Floats) -> Floats:
-        return np.asarray(vector - known @ (vector @ known))
-
-    deflated = LinearOperator((size, size), lambda x: outside(operator(outside(x))), dtype=float)
-    start = outside(rng.standard_normal(size))
-    values, vectors = eigsh(deflated, count, which="LA", v0=start, tol=TOLERANCE)
-    return values, vectors
+    return vectors
 
 
 def _shifted_gram(matrix: sparse.csr_array) -> Operator:
-    """Multiply by I + MᵀM, which needs no memory and is quick on well-connected graphs."""
-    transposed = matrix.T
-    return lambda vector: vector + transposed @ (matrix @ vector)
+    """Multiply by I + MᵀM, which is quick on well-connected graphs."""
+    size, lengths = matrix.shape[1], np.diff(matrix.indptr)
+    if size**2 <= DENSE_ENTRIES * matrix.nnz and _gram_work(matrix) <= DENSE_WORK * matrix.nnz:
+        _add_lower_gram(*_rows(matrix), gram := np.eye(size))
+        return lambda vector: linalg.blas.dsymv(1.0, gram.T, vector)
+    # The order of the rows is free, and the processor predicts loops of equal length.
+    rows = _rows(matrix[np.argsort(lengths, kind="stable")])
+
+    def multiply(vector: Floats) -> Floats:
+        _add_gram_product(*rows, vector, product := vector.copy())
+        return product
+
+    return multiply
+
+
+def _gram_work(matrix: sparse.csr_array) -> float:
+    return float(np.square(np.diff(matrix.indptr), dtype=float).sum())
+
+
+def _rows(matrix: sparse.csr_array) -> tuple[Array, Array, Floats]:
+    matrix.sort_indices()
+    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data
+
+
+@kernel
+def _add_lower_gram(starts: Array, columns: Array, weights: Floats, total: Floats) -> None:
+    """Add the lower triangle of MᵀM to a total."""
+    for row in range(len(starts) - 1):
+        for one in range(starts[row], starts[row + 1]):
+            for other in range(starts[row], one + np.uint64(1)):
+                total[columns[one], columns[other]] += weights[one] * weights[other]
+
+
+@kernel
+def _add_gram_product(
+    starts: Array, columns: Array, weights: Floats, vector: Floats, total: Floats
+) -> None:
+    """Add MᵀM times a vector to a total, reading each row of M once."""
+    for row in range(len(starts) - 1):
+        inner = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            inner += weights[entry] * vector[columns[entry]]
+        for entry in range(starts[row], starts[row + 1]):
+            total[columns[entry]] += weights[entry] * inner
 
 
 def _inverse_laplacian(matrix: sparse.csr_array) -> Operator | None:
@@ -70,13 +153,8 @@ def _inverse_laplacian(matrix: sparse.csr_array) -> Operator | None:
     budget, (n_rows, n_columns) = FILL * matrix.nnz, matrix.shape
     if solve := _solver(matrix, np.zeros(n_rows, bool), np.zeros(n_columns, bool), budget):
         return solve
-    rows, columns = (
-        counts > HUB * np.median(counts)
-        for counts in (np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=n_columns))
-    )
-    if 0 < rows.sum() + columns.sum() <= min(MAX_HUBS, budget / n_columns):
-        return _solver(matrix, rows, columns, budget)
-    return None
+    rows, columns = _hubs(matrix)
+    return _solver(matrix, rows, columns, budget) if rows.any() or columns.any() else None
 
 
 def _solver(
@@ -88,7 +166,7 @@ def _solver(
     [[I - AᵀA, Hᵀ], [H, I]] has the wanted inverse as its first block.
     """
     thin, hubs, size = matrix[~hub_rows], matrix[hub_rows], matrix.shape[1]
-    if np.square(np.diff(thin.indptr), dtype=float).sum() > budget:
+    if _gram_work(thin) > budget:
         return None
     laplacian = ((1 + SHIFT) * sparse.eye_array(size) - thin.T @ thin).tocsc()
     if not hub_rows.any() and not hub_columns.any():
