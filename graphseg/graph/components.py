@@ -32,6 +32,31 @@ def pieces(graph: Graph, labels: Array) -> Array:
     return components(graph.n_nodes, graph.tails[inside], graph.heads[inside])
 
 
+def two_colouring(count: int, tails: Array, heads: Array, is_odd: Mask, doubts: Array) -> Mask:
+    """Colour the nodes so that the odd edges join unlike colours, and the others like ones.
+
+    If no colouring suits all the edges, this suits a spanning forest of the least doubtful. No edge
+    may be listed twice.
+
+    Examples
+    --------
+    >>> ends, is_odd = np.array([[0, 1, 0], [1, 2, 2]]), np.ones(3, bool)
+    >>> two_colouring(3, *ends, is_odd, doubts=np.array([1, 9, 2])).tolist()
+    [True, False, False]
+    """
+    from scipy import sparse
+
+    order = np.argsort(doubts, kind="stable")
+    ends = tails[order].astype(np.int32), heads[order].astype(np.int32)
+    ranks = sparse.csr_array((np.arange(1.0, len(order) + 1), ends), (count, count))
+    forest = order[sparse.csgraph.minimum_spanning_tree(ranks).data.astype(int) - 1]
+    # Each node gets a copy for each colour, and an odd edge joins copies of unlike colours.
+    tails, heads = tails[forest], heads[forest] + count * is_odd[forest]
+    copies = np.r_[tails, tails + count], np.r_[heads, (heads + count) % (2 * count)]
+    own, mirrored = components(2 * count, *copies).reshape(2, count)
+    return np.asarray(own < mirrored)
+
+
 @kernel
 def _number_components(tails: Array, heads: Array, parent: Array, component: Array) -> None:
     for edge in range(len(tails)):

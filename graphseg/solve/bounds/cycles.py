@@ -10,7 +10,7 @@ import scipy.sparse
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.rounding import round_down
-from graphseg.graph.components import components
+from graphseg.graph.components import components, two_colouring
 from graphseg.solve.bounds.separation import VIOLATION, violated_cycles
 from graphseg.solve.bounds.tree import NodeResult, Path, Tree
 from graphseg.solve.certificate.cycles import cycle_bound
@@ -149,12 +149,5 @@ def _joined(one: Cycles, other: Cycles) -> Cycles:
 
 
 def _sides(cut: SignedCut, x: Floats) -> Mask:
-    """Round x on a spanning forest of the surest edges, and colour that in two copies of it."""
-    count, (tails, heads) = cut.n_nodes, np.array([cut.tails, cut.heads], np.int32)
-    doubts = scipy.sparse.csr_array((1 + np.minimum(x, 1 - x), (tails, heads)), (count, count))
-    forest = scipy.sparse.csgraph.minimum_spanning_tree(doubts)
-    is_kept = (forest + forest.T)[tails, heads] > 0
-    tails, heads = tails[is_kept], (heads + count * (x > 0.5))[is_kept]
-    ends = np.r_[tails, tails + count], np.r_[heads, (heads + count) % (2 * count)]
-    own, mirrored = components(2 * count, *ends).reshape(2, count)
-    return np.asarray(own < mirrored)
+    """Round x on a spanning forest of the surest edges."""
+    return two_colouring(cut.n_nodes, cut.tails, cut.heads, x > 0.5, np.minimum(x, 1 - x))

@@ -13,7 +13,7 @@ from graphseg.solve.core.limits import is_a_balanced_cut
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import falls_short
 from graphseg.solve.heuristics.graph import finest_graph
-from graphseg.solve.heuristics.multilevel import Found, Multilevel
+from graphseg.solve.heuristics.multilevel import Found, Multilevel, overlay
 from graphseg.solve.heuristics.objective import compile_objective
 from graphseg.solve.heuristics.recombination import combine, crossover
 from graphseg.solve.heuristics.sets import flow_improve, surroundings, swept_sets
@@ -25,6 +25,9 @@ ROUNDS = 60
 # The search has converged when so many fresh starts in a row reach the best cost on their own. Or
 # else, when the last half of its work, and this much more, has gained nothing.
 AGREEMENT, MIN_IDLE_WORK = 3, 0.3
+# Reliable starts need only come near: within this share of the cost, and of the nodes. That counts
+# only after this much work, so that a small graph gets many more of them.
+NEAR_COST, NEAR_NODES, MIN_WORK = 0.01, 0.03, 0.06
 # A gain counts from this share, and each kind of turn may fail so often. Where the cost chooses
 # the number of parts, most of it is fixed, and turns are cheap.
 PATIENCE, FREE_PATIENCE = (1e-3, 2), (1e-4, 5)
@@ -125,17 +128,20 @@ class _Evolution:
     cycles: Multilevel
     incumbent: Incumbent
     is_endless: bool
+    finish: Sequence[Step] = ()
     best: Found | None = None
     agreeing: int = 0
+    n_near: int = 0  # the starts that have come near the best labels
     arms: list[_Arm] = attrs.Factory(list)
     last_gain: tuple[float, float] = (math.inf, 0.0)  # the cost then, and the work until then
 
     def run(self, improvements: Sequence[Start], strategy: Strategy) -> Found | None:
         """Make each opening. Then share the work among the kinds of turn by what they gain."""
-        budget, (openings, starts, steps, fallback) = self.cycles.budget, strategy
+        budget, (openings, starts, steps, fallback, finish) = self.cycles.budget, strategy
         for start in improvements:
             if self.best is None or budget.time_left > 0:
                 self._turn(_Arm(start))
+        self.finish = () if self.is_endless else finish
         # While there is no solution, the openings are followed by more starts, whatever the time.
         openings, last = openings or starts[:1], 0.0
         for turn, start in enumerate([*openings, *starts[-1:], *fallback, *starts[-1:] * 2]):
@@ -144,13 +150,17 @@ class _Evolution:
         is_large = len(self.cycles.graph.head) > LARGE_GRAPH and steps and not self.is_endless
         self.arms += [_Arm(step=x, last=last * (i + 1) / len(steps)) for i, x in enumerate(steps)]
         self.arms += [_Arm(x, last=last) for x in starts * (not is_large)]
-        while not self._has_converged and (
-            ready := [x for x in self.arms if self._can_afford(x.last)]
-        ):
+        while not self._has_converged and (ready := self._ready()):
             self._turn(arm := min(ready, key=lambda each: each.due))
             fastest = max(each.gain / each.work for each in self.arms) or 1.0
             arm.due += (1 + arm.failures) * arm.last / (EXPLORATION + arm.gain / arm.work / fastest)
         return self.best
+
+    def _ready(self) -> list[_Arm]:
+        ready = [arm for arm in self.arms if self._can_afford(arm.last)]
+        if self.n_near >= AGREEMENT and self.cycles.budget.spent >= MIN_WORK and self._is_feasible:
+            return [arm for arm in ready if arm.step in self.finish and not arm.failures]
+        return ready
 
     def _turn(self, arm: _Arm) -> float:
         """Return the work that it took."""
@@ -163,12 +173,16 @@ class _Evolution:
                 agrees = math.isclose(found.rank.cost, before.rank.cost, rel_tol=1e-12)
                 self.agreeing = (self.agreeing + 1) * (agrees and found.rank.is_feasible)
                 is_brief = agrees or budget.time_left < (left - budget.left) / 2
+                is_brief |= bool(self.finish) and _is_near(found, before)
                 best = (crossover if is_brief else combine)(cycles, before, found)
             if cycles.objective.is_set and (before is None or best.rank < before.rank):
                 best = cycles.refine_by_flows(best)
         else:
             assert arm.step is not None and before is not None
             best = crossover(cycles, before, arm.step(cycles, before))
+        if self.finish:
+            self.n_near *= before is not None and _is_near(before, best)
+            self.n_near += arm.start is not None and _is_near(found, best)
         self.best, cost = best, best.rank.cost
         arm.last = left - budget.left if left < math.inf else 1.0
         gain = max(before.rank.cost - cost, 0) if before and before.rank.is_feasible else 0.0
@@ -209,3 +223,13 @@ class _Evolution:
         is_idle = budget.spent >= 2 * self.last_gain[1] + MIN_IDLE_WORK * budget.effort
         is_idle &= all(arm.failures >= self._patience[1] for arm in self.arms)
         return is_idle or self.agreeing >= AGREEMENT
+
+
+def _is_near(found: Found, best: Found) -> bool:
+    """Tell whether two labellings cost about the same, and differ on few nodes."""
+    if not math.isclose(found.rank.cost, best.rank.cost, rel_tol=NEAR_COST):
+        return False
+    pairs, counts = np.unique(overlay(found.labels, best.labels), return_counts=True)
+    largest = np.zeros(found.labels.max() + 1, counts.dtype)
+    np.maximum.at(largest, pairs // (best.labels.max() + 1), counts)
+    return bool(largest.sum() >= (1 - NEAR_NODES) * len(best.labels))

@@ -11,6 +11,7 @@ from graphseg._arrays import Mask
 from graphseg.costs.form import Form
 from graphseg.costs.structure import Ratio
 from graphseg.costs.sums import GraphAtom, Side, Sum
+from graphseg.graph.components import two_colouring
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.limits import mass_limits
 from graphseg.solve.core.problem import Problem
@@ -25,7 +26,7 @@ from graphseg.solve.heuristics.locality import (
 )
 from graphseg.solve.heuristics.multilevel import MIN_NODES_FOR_FLOWS
 from graphseg.solve.heuristics.objective import Objective
-from graphseg.solve.heuristics.spectral import component_ranks, eigenvectors, two_colouring
+from graphseg.solve.heuristics.spectral import component_ranks, eigenvectors
 
 # A sweep of a longer formula costs more than the whole search.
 LONGEST_SWEPT = 2000
@@ -56,7 +57,9 @@ def swept_sets(
 ) -> Iterator[Mask]:
     """Yield the sets that signs suggest, and the best along components, eigenvectors and walks."""
     if (affinity := objective.affinity(graph)).min(initial=0) < 0:
-        colours = two_colouring(graph, affinity)
+        edges = (graph.tail < graph.head) & (affinity != 0)
+        ends, signed = (graph.tail[edges], graph.head[edges]), affinity[edges]
+        colours = two_colouring(len(graph.size), *ends, signed < 0, -abs(signed))
         yield from ((side | problem.include) & ~problem.exclude for side in (colours, ~colours))
     if 3 * len(objective.program.code) > LONGEST_SWEPT or budget.time_left <= 0:
         return

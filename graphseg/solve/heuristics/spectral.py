@@ -1,9 +1,8 @@
-"""Orders and labels that the graph as a whole suggests: components, signs and eigenvectors."""
+"""Orders and labels that the graph as a whole suggests: components and eigenvectors."""
 
 import numpy as np
-from scipy.sparse import csgraph
 
-from graphseg._arrays import Array, Floats, Mask
+from graphseg._arrays import Array, Floats
 from graphseg.graph.components import components
 from graphseg.solve.heuristics.coarsening import coarsen
 from graphseg.solve.heuristics.graph import CoarseGraph
@@ -21,31 +20,19 @@ def component_ranks(graph: CoarseGraph, affinity: Floats) -> Array:
     return np.asarray(np.argsort(np.argsort(-np.bincount(component, graph.size)))[component])
 
 
-def two_colouring(graph: CoarseGraph, affinity: Floats) -> Mask:
-    """Follow the signs of a heaviest spanning forest. If any set suits all signs, this does."""
-    n_nodes = len(graph.size)
-    forest = csgraph.minimum_spanning_tree(graph.matrix(-abs(affinity))).tocoo()
-    if not forest.nnz:
-        return np.zeros(n_nodes, bool)
-    # Each node gets a copy for each colour, and a repulsive edge joins copies of unlike colours.
-    flips = n_nodes * (graph.matrix(affinity)[forest.row, forest.col] < 0)
-    ends = (
-        np.r_[forest.row, forest.row + n_nodes],
-        np.r_[forest.col + flips, forest.col + n_nodes - flips],
-    )
-    sheet = components(2 * n_nodes, *ends)
-    return np.asarray(sheet[:n_nodes] < sheet[n_nodes:])
-
-
 def eigenvectors(
-    graph: CoarseGraph, objective: Objective, count: int, rng: np.random.Generator
+    graph: CoarseGraph,
+    objective: Objective,
+    count: int,
+    rng: np.random.Generator,
+    n_coarse: int = SPECTRAL_NODES,
 ) -> Floats | None:
     """Return the smoothest vectors of a coarse copy, smoothed further on each finer one."""
     finer = []
-    while len(graph.size) > max(SPECTRAL_NODES, 2 * count):
+    while len(graph.size) > max(n_coarse, 2 * count):
         cells, affinity = np.zeros(len(graph.size), np.int64), objective.affinity(graph)
-        coarse, parent = coarsen(graph, affinity, cells, SPECTRAL_NODES, rng)
-        if len(coarse.size) > max(0.99 * len(graph.size), SPECTRAL_NODES):
+        coarse, parent = coarsen(graph, affinity, cells, n_coarse, rng)
+        if len(coarse.size) > max(0.99 * len(graph.size), n_coarse):
             return None  # only pieces that repel each other are left
         finer.append((graph.matrix(np.maximum(affinity, 0)), parent))
         graph = coarse

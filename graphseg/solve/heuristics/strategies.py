@@ -25,6 +25,8 @@ from graphseg.spectral.laplacian import cluster_rows
 
 # On more arcs than this, agglomeration starts from a coarse graph, and fresh starts do not pay.
 LARGE_GRAPH = 1_000_000
+# A gradual merge pauses at these multiples of the number of parts, for so many rounds of annealing.
+STAGES, STAGE_ROUNDS = (3, 1.5), 4
 
 # A start finds labels from nothing. A step changes the best labels so far.
 Start: TypeAlias = Callable[[Multilevel], Found]
@@ -34,13 +36,15 @@ Step: TypeAlias = Callable[[Multilevel, Found], Found]
 class Strategy(NamedTuple):
     """Starts that are made once, starts and steps that are repeated, and any last resort.
 
-    The cheapest step comes first.
+    The cheapest step comes first. With a `finish`, the starts are reliable: once several have
+    found nearly the same labels, only these steps are left to do.
     """
 
     openings: list[Start]
     starts: list[Start]
     steps: list[Step]
     fallback: tuple[Start, ...] = ()
+    finish: tuple[Step, ...] = ()
 
 
 def strategy_for(problem: Problem) -> Strategy:
@@ -70,9 +74,14 @@ def strategy_for(problem: Problem) -> Strategy:
         return Strategy([], [_grow, bisect_deeply], [_cycle])
     if is_seeded:
         return Strategy([_merge], [_grow, _merge], [_cycle, _regroup], (_pack,))
-    is_smooth = 4 * count <= SPECTRAL_NODES and not isinstance(problem.canonical.objective, Sum)
     starts, steps = [bisect_deeply, _merge, _grow], [_regroup, _cycle, _flows, _split_groups]
-    return Strategy([_merge, *[_spectral] * is_smooth], starts, steps, (_pack,))
+    if isinstance(problem.canonical.objective, Sum):
+        return Strategy([_merge], starts, steps, (_pack,))
+    spectral: list[Start] = [_spectral] * (4 * count <= SPECTRAL_NODES)
+    if problem.canonical.is_constrained:
+        return Strategy([_merge, *spectral], starts, steps, (_pack,))
+    openings = [_merge_gradually, *spectral, _merge_gradually]
+    return Strategy(openings, [_merge_gradually, *starts], steps, (_pack,), (_flows, _cycle))
 
 
 def _can_switch(problem: Problem) -> bool:
@@ -117,12 +126,42 @@ def _agglomerated(cycles: Multilevel, cells: Array | None, min_nodes: int) -> Fo
     return cycles.improve(labels) if count else gather(cycles.but(rounds=0), labels)
 
 
+def _merge_gradually(cycles: Multilevel) -> Found:
+    share = min(1 / 3, LARGE_GRAPH / (1 + len(cycles.graph.head)))
+    n_pieces = max(int(share * len(cycles.graph.size)), 2 * STAGES[0] * _count(cycles))
+    (*_, coarse), parents = cycles.coarsened(None, n_pieces)
+    return _in_stages(cycles, functools.reduce(np.take, parents[::-1], np.arange(len(coarse.size))))
+
+
+def _in_stages(cycles: Multilevel, labels: Array) -> Found:
+    """Merge small clusters into the parts, and refine their boundaries on the way.
+
+    A few misplaced nodes can double a good cluster's cut, which then misleads the next merge.
+    """
+    for multiple in STAGES:
+        if (count := math.ceil(multiple * _count(cycles))) <= labels.max():
+            stage = cycles.but(parts=np.ones(count), rounds=STAGE_ROUNDS)
+            labels = stage.improve(_merged(stage, labels)).labels
+    return cycles.but(rounds=cycles.rounds / 6).improve(_merged(cycles, labels))
+
+
+def _merged(cycles: Multilevel, labels: Array) -> Array:
+    clusters, n_clusters = renumbered(labels)
+    quotient, count = contract(cycles.graph, clusters, n_clusters), _count(cycles)
+    merged = agglomerate(quotient, cycles.objective.program, count, 0.0, cycles.budget.rng)
+    cycles.spend(60 * len(quotient.head))
+    return np.asarray(dealt(quotient, merged, count)[clusters])
+
+
 def _spectral(cycles: Multilevel) -> Found:
-    graph = cycles.graph
-    vectors = eigenvectors(graph, cycles.objective, _count(cycles), cycles.budget.rng)
+    """Cluster by twice as many eigenvectors as parts, since the least may not mark the best."""
+    graph, count = cycles.graph, _count(cycles)
+    n_vectors = min(2 * count, max(min(len(graph.size), SPECTRAL_NODES) // 4, count))
+    n_coarse = min(150 + 6 * n_vectors, SPECTRAL_NODES)
+    vectors = eigenvectors(graph, cycles.objective, n_vectors, cycles.budget.rng, n_coarse)
     if vectors is None:
         return _grow(cycles)
-    return cycles.improve(cluster_rows(vectors * np.sqrt(graph.size)[:, None]))
+    return _in_stages(cycles, cluster_rows(vectors * np.sqrt(graph.size)[:, None]))
 
 
 def _pack(cycles: Multilevel) -> Found:
