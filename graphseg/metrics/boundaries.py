@@ -28,6 +28,16 @@ def bde(labels: ArrayLike, truths: Truths) -> float:
     float
         In pixels, averaged over the truths; lower is better.
 
+    Raises
+    ------
+    ValueError
+        If the shapes differ, or the labels are empty or are not whole numbers.
+
+    References
+    ----------
+    Freixenet, Muñoz, Raba, Martí and Cufí (2002). Yet another survey on image segmentation: region
+    and boundary information integration. ECCV.
+
     Examples
     --------
     >>> bde([1, 1, 2, 2, 2, 2], [1, 1, 1, 1, 2, 2])
@@ -100,6 +110,22 @@ def match_boundaries(
     tolerance : float
         How far apart matched pixels may be, as a share of the image's diagonal.
 
+    Returns
+    -------
+    BoundaryMatch
+        The counts of matched and of all boundary pixels, with their precision, recall and F.
+
+    Raises
+    ------
+    ValueError
+        If the labels are not whole numbers in two dimensions, the shapes differ, or `tolerance`
+        is not between 0 and 1.
+
+    References
+    ----------
+    Martin, Fowlkes and Malik (2004). Learning to detect natural image boundaries using local
+    brightness, color, and texture cues. IEEE TPAMI 26(5).
+
     Examples
     --------
     >>> match_boundaries([[1, 1, 2, 2, 3]] * 4, [[1, 1, 2, 2, 2]] * 4)
@@ -138,6 +164,17 @@ def boundary_f(labels: ArrayLike, truths: Truths, *, tolerance: float = 0.0075) 
     -------
     float
         From 0 to 1; higher is better.
+
+    Raises
+    ------
+    ValueError
+        If the labels are not whole numbers in two dimensions, the shapes differ, or `tolerance`
+        is not between 0 and 1.
+
+    References
+    ----------
+    Martin, Fowlkes and Malik (2004). Learning to detect natural image boundaries using local
+    brightness, color, and texture cues. IEEE TPAMI 26(5).
 
     Examples
     --------

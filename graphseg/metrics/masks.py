@@ -12,8 +12,20 @@ def iou(mask: ArrayLike, truth: ArrayLike) -> float:
 
     Parameters
     ----------
-    mask, truth : array_like
-        Of one shape: booleans, or zero for ground and one other value for figure.
+    mask : array_like
+        Booleans, or zero for the ground and one other value for the figure.
+    truth : array_like
+        The true mask, of the same shape and in either form.
+
+    Returns
+    -------
+    float
+        From 0 to 1; higher is better.
+
+    Raises
+    ------
+    ValueError
+        If the shapes differ, or a mask has no pixels, holds NaN or has several non-zero values.
 
     Examples
     --------
@@ -30,8 +42,20 @@ def accuracy(mask: ArrayLike, truth: ArrayLike) -> float:
 
     Parameters
     ----------
-    mask, truth : array_like
-        Of one shape: booleans, or zero for ground and one other value for figure.
+    mask : array_like
+        Booleans, or zero for the ground and one other value for the figure.
+    truth : array_like
+        The true mask, of the same shape and in either form.
+
+    Returns
+    -------
+    float
+        From 0 to 1; higher is better.
+
+    Raises
+    ------
+    ValueError
+        If the shapes differ, or a mask has no pixels, holds NaN or has several non-zero values.
 
     Examples
     --------

@@ -29,6 +29,16 @@ def pri(labels: ArrayLike, truths: Truths) -> float:
     float
         From 0 to 1; higher is better.
 
+    Raises
+    ------
+    ValueError
+        If the shapes differ, or the labels are empty or are not whole numbers.
+
+    References
+    ----------
+    Unnikrishnan, Pantofaru and Hebert (2007). Toward objective evaluation of image segmentation
+    algorithms. IEEE TPAMI 29(6).
+
     Examples
     --------
     >>> pri([1, 1, 2, 2], [1, 1, 1, 2])
@@ -51,6 +61,16 @@ def voi(labels: ArrayLike, truths: Truths) -> float:
     -------
     float
         In bits, from 0; lower is better.
+
+    Raises
+    ------
+    ValueError
+        If the shapes differ, or the labels are empty or are not whole numbers.
+
+    References
+    ----------
+    Meilă (2007). Comparing clusterings: an information based distance. Journal of Multivariate
+    Analysis 98(5).
 
     Examples
     --------
@@ -75,6 +95,16 @@ def gce(labels: ArrayLike, truths: Truths) -> float:
     float
         From 0 to 1; lower is better.
 
+    Raises
+    ------
+    ValueError
+        If the shapes differ, or the labels are empty or are not whole numbers.
+
+    References
+    ----------
+    Martin, Fowlkes, Tal and Malik (2001). A database of human segmented natural images and its
+    application to evaluating segmentation algorithms and measuring ecological statistics. ICCV.
+
     Examples
     --------
     >>> gce([1, 1, 2, 2], [1, 1, 1, 2])
@@ -98,6 +128,16 @@ def covering(labels: ArrayLike, truths: Truths) -> float:
     float
         From 0 to 1; higher is better. To pool a data set as the BSDS benchmark does, weight
         each image by its pixels times its number of truths.
+
+    Raises
+    ------
+    ValueError
+        If the shapes differ, or the labels are empty or are not whole numbers.
+
+    References
+    ----------
+    Arbeláez, Maire, Fowlkes and Malik (2011). Contour detection and hierarchical image
+    segmentation. IEEE TPAMI 33(5).
 
     Examples
     --------

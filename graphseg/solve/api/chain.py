@@ -31,9 +31,21 @@ from graphseg.solve.result import Solution
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Chain(Sequence[Solution]):
-    """Nested sets with finite costs, the smallest first.
+    """Nested sets with finite costs, the smallest first, as `chain` returns them.
 
-    Each is a `Solution`, of which nothing is claimed. They are found when first needed.
+    It is a sequence. Each item is a `Solution` with an exact value and no lower bound. The sets are
+    found when they are first needed.
+
+    Attributes
+    ----------
+    values : array of float
+        The cost of each set.
+    volumes : array of float
+        The sum of the degrees in each set.
+    sizes : array of int
+        The number of nodes in each set.
+    masks : array of bool, of shape (sets, nodes)
+        The sets, one in each row.
     """
 
     _problem: Problem
@@ -81,6 +93,23 @@ class Chain(Sequence[Solution]):
         """Return the cheapest set within these limits.
 
         Sets that grow around seeds are followed only as far as the limits.
+
+        Parameters
+        ----------
+        max_volume : float
+            The most that the degrees in the set may add up to.
+        max_size : float
+            The most nodes that the set may have.
+
+        Returns
+        -------
+        Solution
+            The best of the chain's sets. A set outside the chain may cost less.
+
+        Raises
+        ------
+        InfeasibleError
+            If the chain has no set within the limits.
 
         Examples
         --------
@@ -135,21 +164,50 @@ def chain(
     exclude: NodeSet = (),
     weight: str | None = "weight",
 ) -> Chain:
-    """Return nested candidates, with the cost of each.
+    """Find a sequence of nested sets, each a good candidate for its size.
 
-    For a ratio of a cut and modular terms these are the minimisers of top - λ·bottom for every λ,
-    and hold the ratio's own unless that is the whole graph. With seeds on both sides, any cost of
-    one cut and one mass gives those of cut - λ·mass. A bare cut/mass with nothing excluded would
-    leap to the whole graph; there, and for all other costs, nodes join the included ones in the
-    order of their personalised PageRank. Sets that fail a constraint are left out.
+    The form of the cost and the seeds decide which sets these are:
+
+    - For a ratio top / bottom of a cut and sums over nodes, they minimise top - λ·bottom, for
+      every λ. One of them minimises the ratio itself, unless the whole graph does.
+    - With nodes both included and excluded, any cost of one cut and one mass gives the minimisers
+      of cut - λ·mass.
+    - Otherwise nodes join the included ones in the order of their personalised PageRank. This
+      also goes for a bare cut / mass with nothing excluded, whose minimisers would leap to the
+      whole graph.
+
+    Sets that fail a constraint are left out.
 
     Parameters
     ----------
     cost : Cost
+        The cost of a set. It may not hold a Python function.
     graph : graph
-    include, exclude : iterable of names, or boolean mask
+        Anything that `as_graph` takes.
+    include : iterable of nodes, or boolean mask
+        Nodes that every set holds.
+    exclude : iterable of nodes, or boolean mask
+        Nodes that no set holds.
     weight : str or None
-        The edge attribute that holds the weights.
+        The edge attribute that holds the weights. With None, every edge weighs 1.
+
+    Returns
+    -------
+    Chain
+        The sets, the smallest first, with their costs, sizes and volumes.
+
+    Raises
+    ------
+    ValueError
+        If the cost holds a Python function. Also if nothing is included, unless the cost is a
+        ratio as above whose denominator has terms of one sign.
+
+    References
+    ----------
+    Gallo, Grigoriadis and Tarjan (1989). A fast parametric maximum flow algorithm and
+    applications. SIAM Journal on Computing 18(1).
+
+    Andersen, Chung and Lang (2006). Local graph partitioning using PageRank vectors. FOCS.
 
     Examples
     --------

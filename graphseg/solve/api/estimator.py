@@ -20,24 +20,33 @@ AFFINITIES = "nearest_neighbors", "precomputed", "precomputed_nearest_neighbors"
 class CutClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Cluster samples by partitioning their nearest-neighbour graph, or a graph that is given.
 
+    This is `partition` as a scikit-learn clusterer. By default it minimises the normalised cut,
+    which `sklearn.cluster.SpectralClustering` approximates by a relaxation.
+
     Parameters
     ----------
     n_clusters : int or None
-        None leaves it to a cost such as `costs.modularity()`.
-    cost, imbalance : optional
-        As for `partition`.
-    affinity : "nearest_neighbors", "precomputed" or "precomputed_nearest_neighbors"
-        With "precomputed", X is a matrix of weights, such as `kneighbors_graph` gives by default.
-        With "precomputed_nearest_neighbors" it holds distances, as with ``mode="distance"``, and
-        each sample is joined to its `n_neighbors` nearest. Opposite weights are averaged.
+        The number of clusters. None leaves it to a cost such as `costs.modularity()`.
+    cost : Cost, optional
+        What to minimise. By default `costs.ncut()`, or `costs.cut()` if `imbalance` is given.
+    imbalance : float, optional
+        No cluster has more than (1 + imbalance) · ⌈n_samples / n_clusters⌉ samples.
+    affinity : {"nearest_neighbors", "precomputed", "precomputed_nearest_neighbors"}
+        What X holds. With "nearest_neighbors" it has a row of features for each sample. With
+        "precomputed" it is a matrix of weights, such as `kneighbors_graph` gives by default. With
+        "precomputed_nearest_neighbors" it holds distances, as with ``mode="distance"``. The
+        weights from one sample to another and back are averaged.
     n_neighbors : int
+        Each sample is joined to so many nearest others, unless `affinity` is "precomputed".
     random_state : int, RandomState or None
+        The seed of the search.
 
     Attributes
     ----------
-    labels_ : int array
+    labels_ : array of int
+        The cluster of each sample, numbered from 0 in order of first appearance.
     value_ : float
-        The cost of the partition.
+        The cost of the partition. Call `partition` itself for a lower bound and a guarantee.
 
     Examples
     --------
@@ -64,7 +73,27 @@ class CutClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Partition the samples. `y` is ignored."""
+        """Partition the samples.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+            A row of features for each sample or, with a precomputed affinity, a square matrix.
+        y : None
+            Ignored, and present because scikit-learn passes it.
+
+        Returns
+        -------
+        CutClustering
+            This estimator, with `labels_` and `value_` set.
+
+        Raises
+        ------
+        ValueError
+            If `affinity` is unknown, or a precomputed matrix is not square or has negative entries.
+        InfeasibleError
+            If no partition with a finite cost meets the constraints, or none was found.
+        """
         if self.affinity not in AFFINITIES:
             raise ValueError(f"affinity must be one of {AFFINITIES}, not {self.affinity!r}")
         if self.affinity != "nearest_neighbors" and is_frame(X) and (labelled := adjacency(X)):

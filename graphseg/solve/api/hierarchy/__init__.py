@@ -35,17 +35,23 @@ def hierarchy(
     Parameters
     ----------
     graph : graph
+        Anything that `as_graph` takes.
     cost : Cost
+        The cost of cutting a part in two, as for `minimize`. By default `costs.ncut()`.
     weight : str or None
-        The edge attribute that holds the weights.
+        The edge attribute that holds the weights. With None, every edge weighs 1.
     rng : int or Generator
         The seed of the search.
 
     Returns
     -------
-    array
+    array of float, of shape (nodes - 1, 4)
         A SciPy linkage matrix over the nodes in order. Heights count the merges, 1 to n - 1, so
         ``fcluster(tree, k, "maxclust")`` gives the k clusters that the first k - 1 cuts leave.
+
+    References
+    ----------
+    Shi and Malik (2000). Normalized cuts and image segmentation. IEEE TPAMI 22(8).
 
     Examples
     --------
