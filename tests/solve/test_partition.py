@@ -5,7 +5,7 @@ import time
 import networkx as nx
 import numpy as np
 import pytest
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.estimator_checks import check_estimator
@@ -156,6 +156,12 @@ def test_pairs_of_parts_are_refined_by_flows(monkeypatch):
     strip, start = strip.with_weights(np.where(is_seam, 1, 5)), np.digitize(rows, [29, 61])
     result = gs.partition(strip, 3, imbalance=0.1, start=start)
     assert result.labels.tolist() == (rows // 30).tolist()
+
+
+def test_starts_that_agree_end_the_search_at_the_best_known_cut(monkeypatch):
+    monkeypatch.setattr(strategies, "_grow", "only a longer search calls this")
+    digits = load_digits().data
+    assert gs.CutClustering(10).fit(digits).value_ == pytest.approx(0.1897, rel=0.02)
 
 
 def test_two_parts_are_proved_as_one_set_is():

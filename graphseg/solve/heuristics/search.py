@@ -25,9 +25,9 @@ ROUNDS = 60
 # The search has converged when so many fresh starts in a row reach the best cost on their own. Or
 # else, when the last half of its work, and this much more, has gained nothing.
 AGREEMENT, MIN_IDLE_WORK = 3, 0.3
-# Reliable starts need only come near: within this share of the cost, and of the nodes. That counts
+# Reliable starts need only come near: within this share of the cost and of the nodes. That counts
 # only after this much work, so that a small graph gets many more of them.
-NEAR_COST, NEAR_NODES, MIN_WORK = 0.01, 0.03, 0.06
+NEAR, MIN_WORK = 0.03, 0.06
 # A gain counts from this share, and each kind of turn may fail so often. Where the cost chooses
 # the number of parts, most of it is fixed, and turns are cheap.
 PATIENCE, FREE_PATIENCE = (1e-3, 2), (1e-4, 5)
@@ -227,9 +227,9 @@ class _Evolution:
 
 def _is_near(found: Found, best: Found) -> bool:
     """Tell whether two labellings cost about the same, and differ on few nodes."""
-    if not math.isclose(found.rank.cost, best.rank.cost, rel_tol=NEAR_COST):
+    if not math.isclose(found.rank.cost, best.rank.cost, rel_tol=NEAR):
         return False
     pairs, counts = np.unique(overlay(found.labels, best.labels), return_counts=True)
     largest = np.zeros(found.labels.max() + 1, counts.dtype)
     np.maximum.at(largest, pairs // (best.labels.max() + 1), counts)
-    return bool(largest.sum() >= (1 - NEAR_NODES) * len(best.labels))
+    return bool(largest.sum() >= (1 - NEAR) * len(best.labels))
