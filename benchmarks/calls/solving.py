@@ -1,0 +1,247 @@
+"""Rows for costs, for the calls that minimise them, and for checking each method's proof."""
+
+from functools import partial
+
+import networkx as nx
+import numpy as np
+import pymetis
+from partitions import instances as graphs
+from rows import Calls, as_igraph, communities, mesh, nodes, row
+from sklearn.cluster import SpectralClustering
+from sklearn.datasets import load_digits
+
+import graphseg as gs
+from graphseg import costs
+from graphseg.costs import cut, mass, ncut, size, volume
+
+
+def noise(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+@row("minimize, cut + mass", "its unary_cut")
+def _(inputs):
+    graph, unary = inputs.grid.graph(), inputs.grid.unary
+    calls = lambda: gs.minimize(cut() + mass(unary), graph), lambda: gs.unary_cut(graph, unary)
+    return Calls(nodes(graph), *calls)
+
+
+@row("minimize, Ncut by enumeration", "one node more")
+def _(inputs):
+    count = inputs.pick(14, 22)
+    graph, larger = (gs.as_graph(nx.gnm_random_graph(n, 3 * n, seed=0)) for n in (count, count + 1))
+    return Calls(nodes(graph), *(partial(gs.minimize, ncut(), x) for x in (graph, larger)))
+
+
+@row("minimize, Ncut", "SpectralClustering")
+def _(inputs):
+    graph = mesh(inputs.pick(200, 5000))
+    return Calls(nodes(graph), lambda: gs.minimize(ncut(), graph), _spectral(graph, 2))
+
+
+@row("minimize, global cut", "igraph's mincut")
+def _(inputs):
+    graph = inputs.searched
+    return Calls(nodes(graph), lambda: gs.minimize(cut(), graph), as_igraph(graph).mincut)
+
+
+@row("improve", "one unary_cut")
+def _(inputs):
+    graph = communities(inputs.pick(500, 20_000))
+    start = np.arange(graph.n_nodes) < graph.n_nodes // 3
+    unary = np.where(start, -0.2, 0.1) * graph.degrees
+    calls = lambda: gs.improve(ncut(), graph, start), lambda: gs.unary_cut(graph, unary)
+    return Calls(nodes(graph), *calls)
+
+
+@row("explain", "evaluate")
+def _(inputs):
+    graph, half = _half(inputs)
+    calls = lambda: gs.explain(ncut(), graph), lambda: gs.evaluate(ncut(), graph, half)
+    return Calls(nodes(graph), *calls)
+
+
+@row("chain", "igraph's personalized_pagerank")
+def _(inputs):
+    graph, peer = inputs.network, as_igraph(inputs.network)
+    return Calls(
+        nodes(graph),
+        lambda: gs.chain(costs.conductance(), graph, include=[0]).values,
+        lambda: peer.personalized_pagerank(reset_vertices=[0]),
+    )
+
+
+@row("partition, Ncut", "SpectralClustering")
+def _(inputs):
+    graph = mesh(inputs.pick(300, 5000))
+    return Calls(nodes(graph), lambda: gs.partition(graph, 8), _spectral(graph, 8))
+
+
+@row("partition, balanced", "METIS")
+def _(inputs):
+    graph = mesh(inputs.pick(300, 5000))
+    matrix = graph.to_scipy()
+    peer = partial(pymetis.part_graph, 8, pymetis.CSRAdjacency(matrix.indptr, matrix.indices))
+    return Calls(nodes(graph), lambda: gs.partition(graph, 8, imbalance=0.03), peer)
+
+
+@row("partition, modularity", "igraph's Leiden")
+def _(inputs):
+    graph = inputs.searched
+    peer = partial(as_igraph(graph).community_leiden, "modularity", n_iterations=-1)
+    return Calls(nodes(graph), lambda: gs.partition(graph, cost=costs.modularity()), peer)
+
+
+@row("hierarchy", "igraph's fast greedy tree")
+def _(inputs):
+    graph = inputs.searched
+    return Calls(nodes(graph), lambda: gs.hierarchy(graph), as_igraph(graph).community_fastgreedy)
+
+
+@row("CutClustering", "SpectralClustering")
+def _(inputs):
+    digits = load_digits().data[: inputs.pick(300, None)]
+    peer = SpectralClustering(10, affinity="nearest_neighbors", random_state=0)
+    calls = (partial(each.fit, digits) for each in (gs.CutClustering(10), peer))
+    return Calls(f"{len(digits):,} digits", *calls)
+
+
+def _spectral(graph, n_clusters):
+    peer = SpectralClustering(n_clusters, affinity="precomputed", random_state=0)
+    return partial(peer.fit, graph.to_scipy())
+
+
+@row("evaluate_partition", "igraph's modularity")
+def _(inputs):
+    graph, peer = inputs.network, as_igraph(inputs.network)
+    labels = np.arange(graph.n_nodes) * inputs.pick(100, 500) // graph.n_nodes
+    ours = partial(gs.evaluate_partition, costs.modularity(), graph, labels)
+    return Calls(nodes(graph), ours, partial(peer.modularity, labels.tolist()))
+
+
+def _half(inputs):
+    return inputs.network, noise(inputs.network.n_nodes) > 0
+
+
+def _evaluation(name, make_cost):
+    @row(name, "NumPy's sum of the cut edges")
+    def _(inputs):
+        graph, half = _half(inputs)
+        if name == "costs.closure":
+            areas = dict.fromkeys(["border", "area"], graph.degrees)
+            graph = gs.Graph.from_edges(
+                graph.n_nodes, graph.tails, graph.heads, node_attributes=areas
+            )
+        return Calls(
+            nodes(graph),
+            lambda: gs.evaluate(make_cost(graph), graph, half),
+            lambda: graph.weights @ (half[graph.tails] != half[graph.heads]),
+        )
+
+
+# Making a cost does no work until it meets a graph, so each is made and then evaluated.
+_COSTS = {
+    "atom": lambda _: costs.atom("degrees", lambda graph: costs.Form(nodes=graph.degrees)),
+    "cliques": lambda _: costs.cliques(3),
+    "connected": lambda _: cut().subject_to(costs.connected()),
+    "cut_ratio": lambda _: costs.cut_ratio("weight", "weight"),
+    "from_function": lambda _: costs.from_function(lambda graph, mask: mask.sum()),
+    "hypercut": lambda graph: costs.hypercut(np.arange(graph.n_nodes).reshape(-1, 5).tolist()),
+    "mass": lambda graph: mass(graph.degrees),
+    **{
+        x: lambda _, x=x: getattr(costs, x)(cut())
+        for x in ("log", "sqrt", "sum_over_parts", "xlogx")
+    },
+    **{x: lambda _, x=x: getattr(costs, x)(cut(), size()) for x in ("maximum", "minimum")},
+    **{
+        x: lambda _, x=x: getattr(costs, x)()
+        for x in (
+            *("closure", "conductance", "cut", "expansion", "map_equation", "modularity", "ncut"),
+            *("node_boundary", "ratio_cut", "size", "superpixel_cut", "volume", "within"),
+            "within_ncut",
+        )
+    },
+}
+_evaluation("evaluate", lambda graph: cut() / volume() + mass(graph.degrees))
+for _name, _make_cost in sorted(_COSTS.items()):
+    _evaluation(f"costs.{_name}", _make_cost)
+
+
+def _verification(name, sizes, pose, *, before=(), instance=""):
+    """Solve by one method alone or, if it only bounds, after those that find the labels."""
+
+    @row(f"verify: {name}{instance}", "the solve")
+    def _(inputs):
+        graph = mesh(inputs.pick(*sizes))
+        own = [method for method in gs.METHODS if method.name == name]
+        earlier = [method for method in gs.METHODS if method.name in before]
+        solve = partial(pose(graph), methods=earlier + own)
+        result = solve()
+        assert any(method.accepts(result.problem) for method in own), f"{name} does not apply"
+        return Calls(nodes(graph), result.verify, solve)
+
+
+def _set(make_cost, **options):
+    return lambda graph: partial(gs.minimize, make_cost(graph), graph, **options)
+
+
+def _parts(*n_clusters, **options):
+    return lambda graph: partial(gs.partition, graph, *n_clusters, **options)
+
+
+def _signed(graph):
+    signs = {"sign": noise(graph.n_edges) + 0.3}
+    return partial(gs.partition, graph.with_edge_attributes(**signs), cost=cut("sign"))
+
+
+def _flow_improve(graph):
+    inside = graphs.uniform(graph.n_nodes, 2)[:, 0] < 0.3
+    share = graph.degrees[inside].sum() / graph.degrees[~inside].sum()
+    return cut() / mass(graph.degrees * np.where(inside, 1, -share))
+
+
+def _with_terms(graph):
+    return cut() + mass(4 * noise(graph.n_nodes))
+
+
+SEARCH, _NCUT = "a multilevel search", _set(lambda _: ncut())
+_DINKELBACH = "Dinkelbach's iteration, with a minimum cut at each step"
+_verification("enumeration", (12, 18), _NCUT)
+_verification("enumeration", (8, 12), _parts(3), instance=", of partitions")
+_verification("a global minimum cut", (200, 5000), _set(lambda _: costs.superpixel_cut()))
+_verification("a minimum cut", (200, 50_000), _set(_with_terms))
+_verification(_DINKELBACH, (200, 20_000), _set(lambda _: size() / costs.within(), proper=False))
+_verification(_DINKELBACH, (200, 2000), _set(_flow_improve), instance=" (FlowImprove)")
+_verification(
+    "a scan of the parametric chain",
+    (200, 20_000),
+    _set(lambda _: ncut(), include=[0], exclude=[1]),
+)
+_verification("spectral sweeps and a short branch and bound", (30, 100), _NCUT)
+_verification(
+    "a parametric chain with modular terms",
+    (200, 5000),
+    _set(lambda graph: _with_terms(graph) + 5 * costs.sqrt(size())),
+)
+_verification(
+    "expansion moves",
+    (200, 10_000),
+    lambda graph: partial(gs.partition, graph, unary=3 * noise(graph.n_nodes, 4)),
+)
+_verification("a bound on each part", (200, 2000), _parts(4, cost=cut()), before=[SEARCH])
+_verification("a brief search", (30, 60), _parts(cost=costs.modularity()))
+_verification(SEARCH, (200, 5000), _NCUT)
+_verification(
+    "branch and price", (20, 50), _parts(cost=costs.modularity()), before=["a brief search"]
+)
+_verification("branch and cut", (50, 500), _signed, before=["a brief search"])
+_verification("the formula's range", (200, 5000), _set(lambda _: -cut()), before=[SEARCH])
+_verification(
+    "branch and bound with Lagrange multipliers",
+    (40, 300),
+    _set(lambda graph: _with_terms(graph).subject_to(size() <= graph.n_nodes // 10)),
+    before=[SEARCH],
+)
+_verification("branch and bound", (150, 500), _NCUT, before=[SEARCH])
+_verification("the least eigenvalues", (200, 800), _parts(4), before=[SEARCH])
+_verification("a longer search", (200, 5000), _parts(4, time_limit=0.2))
