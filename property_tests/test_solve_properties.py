@@ -1,6 +1,7 @@
 """`minimize`, and each of its methods by itself, against brute force in rationals."""
 
 import math
+from fractions import Fraction
 
 import attrs
 import numpy as np
@@ -17,6 +18,7 @@ from graphseg.solve.bounds import router
 from graphseg.solve.bounds.cut_bounds import plain_bounds
 from graphseg.solve.certificate.check import check_bound
 from graphseg.solve.certificate.cut_bounds import check_cut_bound
+from graphseg.solve.certificate.one_cut import check_sum
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
@@ -87,6 +89,19 @@ def checked(cost, graph, options, enumerate_up_to=0):
 @given(problems())
 def test_no_guarantee_is_stronger_than_the_truth(problem):
     checked(*problem)
+
+
+@given(st.data(), st.booleans(), st.sampled_from([0, 1, 3]))
+def test_the_checker_takes_the_least_sum_and_nothing_above_it(data, directed, spread):
+    graph = data.draw(testing.graphs(2, 7, weights=st.integers(0, 9), directed=directed))
+    terms = st.lists(st.integers(-spread, spread), min_size=graph.n_nodes, max_size=graph.n_nodes)
+    cost, options = cut() + mass(data.draw(terms)), data.draw(seeds(graph))
+    optimum, _ = testing.brute_force(cost, graph, **options)
+    problem = Problem.of_set(cost, graph, **options)
+    reduced = problem.canonical.reducer.lowered(problem.canonical.objective)
+    check_sum(problem, reduced, optimum)
+    with pytest.raises(gs.CertificateError):
+        check_sum(problem, reduced, optimum + Fraction(1, 2**60))
 
 
 @given(problems(), st.sampled_from([0.003, 0.02, 1]))

@@ -34,7 +34,7 @@ from graphseg.costs.operators import SUM_OVER_PARTS, apply_exact
 from graphseg.costs.program import run
 from graphseg.costs.reduction import Reducer
 from graphseg.costs.rounding import Exact, nearest
-from graphseg.costs.sums import GraphAtom, Side, Sum, from_digits
+from graphseg.costs.sums import GraphAtom, Side, Sum
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeSet
 
@@ -156,8 +156,7 @@ class Canonical:
 
         @functools.cache
         def of(side: Side) -> Exact:
-            nodes = mask ^ side.complemented
-            return from_digits(side.atom.tally(lambda form: form.value(self.graph, nodes)))
+            return side.atom.form.exact_value(self.graph, mask ^ side.complemented)
 
         def on_leaf(leaf: Sum | Opaque) -> Exact:
             return leaf.value(of) if isinstance(leaf, Sum) else leaf.value(self.graph, mask)

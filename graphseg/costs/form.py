@@ -1,6 +1,9 @@
 """Sums over nodes, edges and groups: what every atom is on a given graph."""
 
+import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
 from typing import Any, Self, TypeAlias
 
 import attrs
@@ -8,6 +11,7 @@ import numpy as np
 
 from graphseg._arrays import Floats, Mask
 from graphseg.costs.groups import Groups
+from graphseg.costs.rounding import Exact, exact_sum, nearest
 from graphseg.graph.core import Graph
 
 Terms: TypeAlias = Floats | float
@@ -50,7 +54,7 @@ class Form:
     groups: Groups | None = None
 
     def value(self, graph: Graph, mask: Mask) -> float:
-        """Add up the terms that one set pays, in floats.
+        """Add up the terms that one set pays.
 
         Parameters
         ----------
@@ -62,18 +66,12 @@ class Form:
         Returns
         -------
         float
-            Their sum.
+            Their sum, correctly rounded.
         """
-        total = self.constant + _sum(self.nodes, mask) + _sum(self.other_nodes, ~mask)
-        if has_any(self.cut):
-            total += _sum(self.cut, graph.leaving(mask))
-        for terms, side in ((self.edges, mask), (self.other_edges, ~mask)):
-            if has_any(terms):
-                total += _sum(terms, graph.inside(side))
-        return float(total + (self.groups.paid(mask).sum() if self.groups else 0))
+        return nearest(self.exact_value(graph, mask))
 
-    def paid(self, graph: Graph, mask: Mask) -> Floats:
-        """List the terms that one set pays.
+    def exact_value(self, graph: Graph, mask: Mask) -> Exact:
+        """Add up the terms that one set pays, with no rounding.
 
         Parameters
         ----------
@@ -84,11 +82,10 @@ class Form:
 
         Returns
         -------
-        float array
-            The terms, not yet added up.
+        Fraction or float
+            Their sum, or +inf if one of them is infinite.
         """
-        where: dict[str, Callable[[], Any]] = {
-            "constant": lambda: np.ones(1, bool),
+        where: dict[str, Callable[[], Mask]] = {
             "nodes": lambda: mask,
             "other_nodes": lambda: ~mask,
             "cut": lambda: graph.leaving(mask),
@@ -96,8 +93,11 @@ class Form:
             "other_edges": lambda: graph.inside(~mask),
         }
         fields = ((x, at()) for name, at in where.items() if has_any(x := getattr(self, name)))
-        on_groups = self.groups.paid(mask) if self.groups else np.zeros(0)
-        return np.concatenate([on_groups, *(np.broadcast_to(x, len(at))[at] for x, at in fields)])
+        try:
+            on_groups = exact_sum(self.groups.paid(mask)) if self.groups else 0
+            return sum(itertools.starmap(_sum, fields), Fraction(self.constant) + on_groups)
+        except OverflowError:
+            return math.inf
 
     def by_ends(self, graph: Graph, complemented: bool) -> Iterator[tuple[bool, bool, Terms]]:
         """Yield the terms on edges, by which of an edge's ends are in the set.
@@ -206,7 +206,8 @@ def has_any(terms: Terms) -> bool:
     return terms.size > 0 and bool(terms.flat[0] or (any(terms.strides) and terms.any()))
 
 
-def _sum(terms: Terms, where: Mask) -> float:
-    if isinstance(terms, np.ndarray):
-        return float(terms[where].sum())
-    return terms * np.count_nonzero(where) if terms and where.any() else 0.0
+def _sum(terms: Terms, where: Mask) -> Fraction:
+    if np.ndim(terms):
+        return exact_sum(np.broadcast_to(terms, where.shape), where)
+    count = int(np.count_nonzero(where))
+    return Fraction(float(terms) if count else 0) * count

@@ -38,6 +38,8 @@ def flatten(root: Any, expand: Callable[[Any], tuple[Hashable, Sequence[Any]] | 
 
 def run(program: Program, on_leaf: Callable[[Any], Value], on_step: Callable[..., Value]) -> Value:
     """Compute something from the leaves up, and forget each result after its last use."""
+    if len(program) == 1:
+        return on_leaf(program[0])
     last_use = {
         operand: position
         for position, entry in enumerate(program)
@@ -47,7 +49,7 @@ def run(program: Program, on_leaf: Callable[[Any], Value], on_step: Callable[...
     results: dict[int, Value] = {}
     for position, entry in enumerate(program):
         if isinstance(entry, Step):
-            results[position] = on_step(entry.operator, *(results[i] for i in entry.operands))
+            results[position] = on_step(entry.operator, *map(results.get, entry.operands))
             for operand in entry.operands:
                 if last_use[operand] == position:
                     results.pop(operand, None)

@@ -4,6 +4,7 @@ Every term is rounded down, so the least value of the result is a true lower bou
 """
 
 import functools
+import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,11 +12,11 @@ import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.costs.form import Form, has_any
+from graphseg.costs.form import Form, Terms, has_any
 from graphseg.costs.rounding import add_down, exact_sum, nearest, scale_down
 from graphseg.costs.stars import Stars
 from graphseg.costs.sums import LARGEST_TERM, GraphAtom, Side, Sum
-from graphseg.graph.core import Graph
+from graphseg.graph.core import Graph, arcs_as_edges
 
 
 class Reduced(NamedTuple):
@@ -32,8 +33,8 @@ class Reduced(NamedTuple):
     def value(self, network: Graph, mask: Mask) -> Fraction:
         """Return the exact sum on a set of the network that cuts no infinite edge."""
         own = mask[: len(self.inside)]
-        terms = self.inside[own], self.outside[~own], self.cut[network.leaving(mask)]
-        return self.constant + exact_sum(np.concatenate(terms))
+        paid = (self.inside, own), (self.outside, ~own), (self.cut, network.leaving(mask))
+        return sum((exact_sum(*each) for each in paid if has_any(each[0])), self.constant)
 
     @property
     def is_a_cut(self) -> bool:
@@ -43,7 +44,7 @@ class Reduced(NamedTuple):
     @property
     def unary(self) -> Floats:
         """What each node adds by joining the set; exact once one of its two terms is zero."""
-        return self.inside - self.outside
+        return self.inside - self.outside if has_any(self.outside) else self.inside
 
     def plus(self, other: "Reduced", factor: Fraction) -> "Reduced":
         """Add a multiple of other finite terms, rounding down."""
@@ -54,6 +55,11 @@ class Reduced(NamedTuple):
                     scaled = scale_down(terms, factor)
                     arrays[k] = add_down(arrays[k], scaled) if has_any(arrays[k]) else scaled
         return Reduced(self.constant + factor * other.constant, *arrays)
+
+    def with_exact_unary(self) -> "Reduced":
+        """Return terms whose `unary` is not rounded."""
+        has_both = has_any(self.inside) and has_any(self.outside)
+        return self.without_negative_nodes() if has_both else self
 
     def without_negative_nodes(self) -> "Reduced":
         """Move the lesser term of each node into the constant."""
@@ -66,6 +72,21 @@ class Reduced(NamedTuple):
         paid = exact_sum(np.r_[self.inside[include], self.outside[exclude]])
         sides = (np.where(include | exclude, 0.0, terms) for terms in (self.inside, self.outside))
         return Reduced(self.constant + paid, next(sides), next(sides), self.cut)
+
+    @property
+    def finite_total(self) -> float:
+        """The sum of all finite terms."""
+        return sum(float(terms[np.isfinite(terms)].sum()) for terms in self[1:])
+
+    def coarsened(self, network: Graph, ceiling: float) -> tuple["Reduced", float]:
+        """Cut terms, of which none is negative, down to a ceiling and to multiples of a unit.
+
+        Return the unit too. It is so coarse that a flow in floats is not rounded.
+        """
+        inside, outside, cut = arrays = [np.minimum(terms, ceiling) for terms in self[1:]]
+        largest = float(inside.sum() + outside.sum()) + network.with_weights(cut).strength
+        unit = max(math.ldexp(1, math.frexp(largest)[1] - 51), math.ulp(0))
+        return Reduced(self.constant, *(np.floor(x / unit) * unit for x in arrays)), unit
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -88,15 +109,18 @@ class Reducer:
     @functools.cached_property
     def network(self) -> Graph:
         """The graph or, if directed, one with an edge against each edge, for a complement's cut."""
-        if not self.graph.directed:
-            return self.graph
-        ends = self.graph.tails, self.graph.heads
-        return Graph.from_edges(self.graph.n_nodes, np.r_[ends], np.r_[ends[::-1]], directed=True)
+        return arcs_as_edges(self.graph) if self.graph.directed else self.graph
 
     @functools.cached_property
     def stars(self) -> Stars | None:
         """What a routing may use of the network; None if the graph is directed."""
         return None if self.graph.directed else Stars.of(self.graph)
+
+    def weighted(self, cut: Floats) -> Graph:
+        """Return the network with these weights, which are often its own."""
+        network = self.network
+        is_own = cut.__array_interface__ == network.weights.__array_interface__
+        return network if is_own else network.with_weights(cut)
 
     def lowered(self, total: Sum) -> Reduced:
         """Return terms whose sum is at most `total` on every set, and equal but for rounding."""
@@ -134,7 +158,7 @@ class Reducer:
 
     def _digit(self, form: Form) -> Reduced:
         """Move the terms of uncut edges to their ends, and take them off the cut again."""
-        graph, zeros = self.graph, _zeros(self.graph.n_edges)
+        graph = self.graph
         owners = (graph.tails,) if graph.directed else (graph.tails, graph.heads)
 
         def on_nodes(node_terms: Any, edge_terms: Any) -> Any:
@@ -145,8 +169,9 @@ class Reducer:
             return total
 
         if graph.directed:
-            cut = self._on_network(zeros + form.cut - form.edges)
-            cut -= self._on_network(zeros + form.other_edges)[self._opposite]
+            cut = self._on_network(form.cut - form.edges if has_any(form.edges) else form.cut)
+            if has_any(form.other_edges):
+                cut = cut - self._on_network(form.other_edges)[graph.arcs.reverse]
         elif has_any(uncut := form.edges + form.other_edges):
             cut = np.broadcast_to(form.cut - uncut / 2, graph.n_edges)
         else:
@@ -159,28 +184,20 @@ class Reducer:
         return Reduced(Fraction(float(form.constant)), *sides, cut)
 
     def _oriented(self, cut: Array, side: Side) -> Array:
-        return cut[self._opposite] if side.complemented and self.graph.directed else cut
+        return cut[self.graph.arcs.reverse] if side.complemented and self.graph.directed else cut
 
-    def _on_network(self, terms: Array) -> Floats:
-        spread = np.zeros(self.network.n_edges)
-        spread[self._find(self.graph.tails, self.graph.heads) if self.graph.directed else ...] = (
-            terms
-        )
-        return spread
+    def _on_network(self, terms: Terms) -> Floats:
+        graph = self.graph
+        if not has_any(terms):
+            return _zeros(self.network.n_edges)
+        if graph.directed and terms is graph.weights:
+            return graph.capacities
+        spread = np.broadcast_to(np.asarray(terms, float), graph.n_edges)
+        return graph.on_arcs(spread) if graph.directed else spread
 
     @functools.cached_property
     def _loops(self) -> Array:
         return np.flatnonzero(self.network.tails == self.network.heads)
-
-    @functools.cached_property
-    def _opposite(self) -> Array:
-        return self._find(self.network.heads, self.network.tails)
-
-    def _find(self, tails: Array, heads: Array) -> Array:
-        """Return the positions of some edges in the network, whose own are sorted."""
-        base, network = np.int64(self.graph.n_nodes), self.network
-        keys = base * network.tails.astype(np.int64) + network.heads
-        return np.asarray(np.searchsorted(keys, base * tails.astype(np.int64) + heads))
 
 
 def signed_total(digits: list[Reduced], sign: int) -> Reduced:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from graphseg._arrays import Floats, read_only
+from graphseg._arrays import Array, Floats, Mask, read_only, sealed
+from graphseg._jit import kernel
 from graphseg.graph.weights import are_multiples
 
 # A Fraction, or math.inf for "undefined".
@@ -72,11 +73,21 @@ def enclose(number: Fraction) -> Interval:
     return Interval(np.float64(round_down(number)), np.float64(-round_down(-number)))
 
 
-def add_down(a: Any, b: Any) -> Any:
-    """Add finite floats, rounding down. Knuth's two-sum tells which way the sum was rounded."""
-    total = a + b
-    part = total - a
-    return np.where((a - (total - part)) + (b - part) < 0, np.nextafter(total, -np.inf), total)
+def add_down(a: Any, b: Any) -> Floats:
+    """Add arrays of finite floats, rounding down."""
+    a, b = (read_only(np.asarray(x, float)) for x in np.broadcast_arrays(a, b))
+    total = np.empty(len(a))
+    _add_down(a, b, total, total.view(np.int64))
+    return total
+
+
+@kernel
+def _add_down(a: Floats, b: Floats, total: Floats, bits: Array) -> None:
+    """Knuth's two-sum tells which way a sum was rounded. Adjacent floats have adjacent `bits`."""
+    for i in range(len(a)):
+        total[i] = rounded = a[i] + b[i]
+        part = rounded - a[i]
+        bits[i] += ((a[i] - (rounded - part)) + (b[i] - part) < 0) * (1 if rounded < 0 else -1)
 
 
 def scale_down(terms: Floats, factor: Fraction) -> Floats:
@@ -100,26 +111,58 @@ def scale_down(terms: Floats, factor: Fraction) -> Floats:
 
 
 def split_digits(arrays: list[Any], count: int) -> Iterator[list[Any]]:
-    """Write finite arrays as sums of digits, the most significant first.
+    """Write finite arrays, or numbers, as sums of digits, the most significant first.
 
     Any `count` entries of one digit add up with no rounding, in any order and with any signs.
     """
+    shapes = [np.shape(array) for array in arrays]
+    flat = [read_only(np.ravel(array).astype(float, copy=False)) for array in arrays]
     while True:
-        largest = max(float(max(np.max(x, initial=0), -np.min(x, initial=0))) for x in arrays)
-        shift = 52 - count.bit_length() - math.frexp(largest)[1]
-        unit = max(math.ldexp(1, -shift), math.ulp(0))
-        if all(
-            are_multiples(read_only(np.ravel(array).astype(float, copy=False)), unit)
-            for array in arrays
-        ):
-            yield arrays
+        largest = max(float(max(x.max(initial=0), -x.min(initial=0))) for x in flat)
+        unit = max(math.ldexp(1, math.frexp(largest)[1] + count.bit_length() - 52), math.ulp(0))
+        is_last = all(are_multiples(array, unit) for array in flat)
+        digit, flat = (flat, []) if is_last else zip(*(_split(x, unit) for x in flat), strict=True)
+        yield [array.reshape(shape)[()] for array, shape in zip(digit, shapes, strict=True)]
+        if is_last:
             return
-        digit = [np.ldexp(np.trunc(np.ldexp(array, shift)), -shift) for array in arrays]
-        yield digit
-        arrays = [array - part for array, part in zip(arrays, digit, strict=True)]
 
 
-def exact_sum(terms: Floats) -> Fraction:
-    """Add finite floats with no rounding."""
-    digits = split_digits([terms], terms.size)
-    return sum((Fraction(float(digit.sum())) for (digit,) in digits), Fraction())
+def _split(terms: Floats, unit: float) -> tuple[Floats, Floats]:
+    """Return the multiples of a unit that are next towards zero, and what is left."""
+    with np.errstate(under="ignore"):
+        digit = terms / unit
+    np.trunc(digit, out=digit)
+    digit *= unit
+    return digit, sealed(terms - digit)
+
+
+def exact_sum(terms: Floats, where: Mask | None = None) -> Fraction:
+    """Add floats, or those that a mask picks, with no rounding. An infinite one overflows."""
+    bits = read_only(np.asarray(terms, float).ravel()).view(np.int64)
+    digits = np.zeros(66, np.int64)
+    if not _accumulate(
+        bits, read_only(np.ones(len(bits), bool) if where is None else where), digits
+    ):
+        raise OverflowError("only finite terms have an exact sum")
+    total = sum(digit << 32 * place for place, digit in enumerate(digits.tolist()) if digit)
+    return Fraction(total, 2**1074)
+
+
+@kernel
+def _accumulate(bits: Array, where: Mask, digits: Array) -> bool:
+    """Add floats into a long accumulator: base 2**32, in units of the least float, with no carry.
+
+    Tell whether all were finite.
+    """
+    is_finite = True
+    for i in range(len(bits)):
+        if where[i]:
+            exponent = bits[i] >> 52 & 2047
+            mantissa = (bits[i] & 2**52 - 1 | (exponent > 0) << 52) * (bits[i] >> 63 | 1)
+            position = max(exponent - 1, 0)
+            place, shift = np.uint32(position >> 5), position & 31
+            digits[place] += mantissa << shift & 2**32 - 1
+            digits[place + 1] += mantissa >> 32 - shift & 2**32 - 1
+            digits[place + 2] += mantissa >> 32 - shift >> 32
+            is_finite &= exponent < 2047
+    return is_finite

@@ -100,8 +100,10 @@ class GraphAtom:
         form, graph = self.form, self.graph
         if form.groups:
             return None
-        gap = form.cut * (1 if graph.directed else 2) - (form.edges + form.other_edges)
-        if has_any(form.other_edges) or np.any(np.where(graph.tails == graph.heads, 0, gap)):
+        if has_any(form.other_edges):
+            return None
+        is_uneven = form.edges != (form.cut if graph.directed else 2 * form.cut)
+        if np.any(is_uneven) and np.any(is_uneven & (graph.tails != graph.heads)):
             return None
         counts = {"nodes": graph.n_nodes, "other_nodes": graph.n_nodes, "edges": graph.n_edges}
         return (

@@ -11,10 +11,10 @@ import math
 
 import numpy as np
 
-from graphseg._arrays import Array, Floats, sealed
-from graphseg.flow.exact import BITS, rounded
+from graphseg._arrays import Array, Floats, read_only, sealed
+from graphseg._jit import kernel, unsigned
+from graphseg.flow.exact import BITS, Rounded, find_flow, rounded
 from graphseg.flow.infinities import without_infinite_arcs
-from graphseg.flow.push_relabel import maximise_flow
 from graphseg.graph.core import Graph
 
 # Relative to a node's own terms, and to the most that any node need carry. Integers have none.
@@ -27,35 +27,51 @@ class CertificateError(ValueError):
 
 def edge_flows(graph: Graph, arc_flows: Array) -> Array:
     """Turn the net flow on each arc into the flow on each edge, from tail to head."""
-    flows = np.zeros(graph.n_edges, arc_flows.dtype)
-    flows[graph.tails != graph.heads] = arc_flows[graph.edge_arcs]
+    return _with_loops(graph, arc_flows.take(graph.edge_arcs))
+
+
+def _with_loops(graph: Graph, flows: Array) -> Array:
+    """Turn the net flow along each of `edge_arcs` into the flow on each edge."""
+    if len(flows) < graph.n_edges:
+        flows, linked = np.zeros(graph.n_edges, flows.dtype), flows
+        flows[graph.tails != graph.heads] = linked
     return np.maximum(flows, 0) if graph.directed else flows
 
 
-def find_certificate(graph: Graph, offset: Array, slope: Array, levels: Floats) -> Floats:
+def find_certificate(
+    graph: Graph, offset: Array, slope: Array, levels: Floats, solved: Rounded | None = None
+) -> Floats:
     """Return the flow on each edge that proves these levels, if they are right.
 
     Edges between levels are full. Within a level, a maximum flow balances what they leave over.
+    That of a `solved` cut serves as it is, if it has the digits that a new one would have.
     """
-    capacities, offset, strength = without_infinite_arcs(graph, offset)
-    arcs, most = graph.arcs, 2 * _flow_needed(graph, offset, slope, levels)
-    tails = arcs.head[arcs.reverse]
+    _, offset, _ = without_infinite_arcs(graph, offset)
+    rising, falling = _crossing(graph, levels)
     # Capacity that no flow needs would only take digits from the rest.
-    capacities = np.minimum(capacities, math.ceil(most) if capacities.dtype.kind == "i" else most)
-    lower, higher = levels[tails] < levels[arcs.head], levels[tails] > levels[arcs.head]
-    across = np.where(lower, capacities, 0) - np.where(higher, capacities[arcs.reverse], 0)
-    strength = min(strength, most * int(np.diff(arcs.first).max(initial=0)))
-    if is_whole := _is_whole(graph, offset, levels):
+    most = 2 * _flow_needed(graph, offset, slope, levels, rising, falling)
+    is_whole = _is_whole(graph, offset, levels)
+    if solved and solved.network.head is graph.arcs.head and graph.strength <= most:
+        flows = _flows_of(graph, solved, is_whole)
+        if flows is not None:
+            return sealed(flows)
+    within = np.minimum(graph.weights, math.ceil(most) if graph.weights.dtype.kind == "i" else most)
+    crossing = np.r_[rising, falling]
+    across = np.r_[within[rising], -within[falling] * (not graph.directed)]
+    within[crossing] = 0
+    if is_whole:
         left = np.clip(offset, -(2**61), 2**61).astype(np.int64)
     else:
         left = offset - np.where(np.isfinite(levels), levels, 0) * slope
-    np.add.at(left, tails, across)
-    network, shift, *_ = rounded(arcs, np.where(lower | higher, 0, capacities), left, strength)
-    within = network.residual.copy()
-    maximise_flow(network)
-    within -= network.residual
-    flows = across + (within >> shift if is_whole else np.ldexp(within, -shift))
-    return sealed(edge_flows(graph, flows))
+    np.add.at(left, graph.tails[crossing], across)
+    np.subtract.at(left, graph.heads[crossing], across)
+    inner = graph.with_weights(sealed(within))
+    problem = rounded(inner.arcs, inner.capacities, left, inner.strength)
+    find_flow(problem.network)
+    flows = _flows_of(inner, problem, is_whole)
+    assert flows is not None
+    flows[crossing] = across
+    return sealed(flows)
 
 
 def check_certificate(
@@ -64,22 +80,26 @@ def check_certificate(
     """Raise `CertificateError` unless the flows prove that {levels < λ} is optimal for every λ."""
     _, offset, strength = without_infinite_arcs(graph, offset)
     is_whole = flows.dtype.kind == "i" and _is_whole(graph, offset, levels)
-    most = graph.weights if is_whole else graph.weights.astype(float)
-    least = np.zeros_like(most) if graph.directed else -most
+    rising, falling = _crossing(graph, levels)
     # An excess that the solver rounded away can be carried to any node, however light.
-    reach = min(strength, 8 * _flow_needed(graph, offset, slope, levels))
+    reach = min(strength, 8 * _flow_needed(graph, offset, slope, levels, rising, falling))
     noise = 0 if is_whole else GLOBAL_TOLERANCE * reach * np.sqrt(graph.n_nodes + graph.n_edges)
-    rising = levels[graph.tails] < levels[graph.heads]
-    falling = levels[graph.tails] > levels[graph.heads]
-    for fault, bad in (
-        ("is outside its capacity", ~((least - noise <= flows) & (flows <= most + noise))),
-        (
-            "does not fill the cut",
-            rising & (flows < most - noise) | falling & (flows > least + noise),
-        ),
+    most = graph.weights
+    fits = (
+        (flows >= -noise) & (flows <= most + noise)
+        if graph.directed
+        else abs(flows) <= most + noise
+    )
+    has_room = np.r_[
+        flows[rising] < most[rising] - noise,
+        flows[falling] > (0 if graph.directed else -most[falling]) + noise,
+    ]
+    for fault, edges in (
+        ("is outside its capacity", np.flatnonzero(~fits)),
+        ("does not fill the cut", np.r_[rising, falling][has_room]),
     ):
-        if bad.any():
-            raise CertificateError(f"the flow on edge {graph.edge_name(int(bad.argmax()))} {fault}")
+        if len(edges):
+            raise CertificateError(f"the flow on edge {graph.edge_name(int(edges.min()))} {fault}")
 
     finite, fixed = np.isfinite(levels), np.isinf(offset)
     inflow = np.zeros(graph.n_nodes, flows.dtype)
@@ -102,10 +122,35 @@ def check_certificate(
         )
 
 
-def _flow_needed(graph: Graph, offset: Array, slope: Array, levels: Floats) -> float:
+def _flows_of(graph: Graph, solved: Rounded, is_whole: bool) -> Array | None:
+    """Return the flow on each edge of a finite graph; None if it should be whole and is not."""
+    arcs = graph.edge_arcs if solved.sign > 0 else graph.arcs.reverse.take(graph.edge_arcs)
+    units = solved.network.residual.take(arcs)
+    if is_whole and (units & (1 << solved.shift) - 1).any():
+        return None
+    spare = units >> solved.shift if is_whole else units * math.ldexp(1, -solved.shift)
+    return _with_loops(graph, graph.capacities.take(graph.edge_arcs) - spare)
+
+
+def _crossing(graph: Graph, levels: Floats) -> tuple[Array, Array]:
+    """Return the edges whose head has a higher level than the tail, and those with a lower."""
+    signs = np.empty(graph.n_edges, np.int8)
+    _compare_ends(graph.tails, graph.heads, read_only(levels), signs)
+    return np.flatnonzero(signs > 0), np.flatnonzero(signs < 0)
+
+
+@kernel
+def _compare_ends(tails: Array, heads: Array, levels: Floats, signs: Array) -> None:
+    for edge in range(len(tails)):
+        tail, head = levels[unsigned(tails[edge])], levels[unsigned(heads[edge])]
+        signs[edge] = (tail < head) - (tail > head)
+
+
+def _flow_needed(
+    graph: Graph, offset: Array, slope: Array, levels: Floats, rising: Array, falling: Array
+) -> float:
     """Return the most that a proof need send along any edge: all that the levels' sets pay."""
-    tails, heads = levels[graph.tails], levels[graph.heads]
-    crossing = graph.weights[tails < heads if graph.directed else tails != heads]
+    crossing = graph.weights[rising if graph.directed else np.r_[rising, falling]]
     finite = np.isfinite(levels)
     terms = offset - np.where(finite, levels, 0) * slope
     paid = np.where(finite, abs(terms), np.maximum(np.where(levels < 0, terms, -terms), 0))

@@ -60,7 +60,7 @@ class Cut:
     @functools.cached_property
     def certificate(self) -> Floats:
         """A flow on each edge of `graph`, from tail to head, that proves `value` to be least."""
-        return find_certificate(self.graph, *self._as_chain())
+        return find_certificate(self.graph, *self._as_chain(), self._posed and self._posed.problem)
 
     def verify(self) -> None:
         """Check the set and its value against the certificate.

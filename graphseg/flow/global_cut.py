@@ -22,7 +22,7 @@ from graphseg.graph.arcs import Arcs
 from graphseg.graph.core import Graph
 
 
-class _Tree(NamedTuple):
+class Tree(NamedTuple):
     """A breadth-first search tree, by position. A sink is a leaf once for each arc into it."""
 
     node: Array
@@ -79,12 +79,7 @@ def _least_nonempty(
     singles = np.bincount(arcs.head[arcs.reverse], capacities, len(mask)) + fixed
     best = np.zeros(len(mask), np.uint32)
     best[0] = free[singles[free].argmin()]
-    # In random order the sinks soon lie near every node. Hubs, which are slow to search, go first.
-    order = np.random.default_rng(0).permutation(free).astype(np.uint32)
-    order = order[np.argsort(-np.frexp(np.diff(arcs.first)[order])[1], kind="stable")]
-    size, most = np.ones(1, np.int64), len(mask) + len(arcs.head)
-    node, parent, arc = np.empty((3, most), np.uint32)
-    tree = _Tree(node, parent, arc, np.empty(most), np.zeros(len(mask), bool))
+    order, tree, size = in_turn(arcs, free), new_tree(arcs), np.ones(1, np.int64)
     run_task(
         lambda stop: _take_turns(network, tree, order, singles[best[0]], best, size, stop),
         len(arcs.head),
@@ -93,15 +88,28 @@ def _least_nonempty(
     return mask
 
 
+def in_turn(arcs: Arcs, nodes: Array) -> Array:
+    """Order nodes at random, so that sinks soon lie near all. Hubs, slow to search, go first."""
+    order = np.random.default_rng(0).permutation(nodes).astype(np.uint32)
+    return order[np.argsort(-np.frexp(np.diff(arcs.first)[order])[1], kind="stable")]
+
+
+def new_tree(arcs: Arcs) -> Tree:
+    """Return enough memory for any search."""
+    n_nodes = len(arcs.first) - 1
+    node, parent, arc = np.empty((3, n_nodes + len(arcs.head)), np.uint32)
+    return Tree(node, parent, arc, np.empty(len(node)), np.zeros(n_nodes, bool))
+
+
 @kernel
 def _take_turns(
-    network: Network, tree: _Tree, order: Array, least: float, best: Array, size: Array, stop: Array
+    network: Network, tree: Tree, order: Array, least: float, best: Array, size: Array, stop: Array
 ) -> None:
     """Leave in `best[:size[0]]` the cheapest set, if any costs less than `least`."""
     for source in order:
         sent, is_open = 0.0, True
         while is_open and sent < least and not stop[0]:
-            sent, n_reached, is_open = _send(network, tree, source, sent, least)
+            sent, n_reached, is_open = send(network, tree, source, sent, least)
             if not is_open:
                 least, size[0] = sent, n_reached
                 for i in range(n_reached):
@@ -110,8 +118,8 @@ def _take_turns(
 
 
 @step
-def _send(
-    network: Network, tree: _Tree, source: int, sent: float, limit: float
+def send(
+    network: Network, tree: Tree, source: int, sent: float, limit: float
 ) -> tuple[float, int, bool]:
     """Search breadth first, and send flow to the deficits met, until `sent` reaches the limit.
 
@@ -133,7 +141,7 @@ def _send(
 
 
 @step
-def _branch(network: Network, tree: _Tree, i: int, size: int) -> int:
+def _branch(network: Network, tree: Tree, i: int, size: int) -> int:
     """Add the nodes that the one at position i reaches by residual arcs. Return the tree's size."""
     u = tree.node[i]
     if network.excess[u] > -np.inf:
@@ -147,7 +155,7 @@ def _branch(network: Network, tree: _Tree, i: int, size: int) -> int:
 
 
 @step
-def _note_deficits(network: Network, tree: _Tree, start: int, size: int) -> bool:
+def _note_deficits(network: Network, tree: Tree, start: int, size: int) -> bool:
     """Set `amount` to the deficit from this position on, and say whether there is any."""
     is_any = False
     for i in range(start, size):
@@ -157,7 +165,7 @@ def _note_deficits(network: Network, tree: _Tree, start: int, size: int) -> bool
 
 
 @step
-def _deliver(network: Network, tree: _Tree, size: int, sent: float, limit: float) -> float:
+def _deliver(network: Network, tree: Tree, size: int, sent: float, limit: float) -> float:
     """Send all that the tree can carry of each `amount`, up to the limit. Return `sent`."""
     amount, residual, excess = tree.amount, network.residual, network.excess
     for i in range(size - 1, 0, -1):

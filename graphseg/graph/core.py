@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import attrs
 import numpy as np
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MAX_NODES = 100_000_000
 MAX_EDGES = 200_000_000
 
-
+_AnyGraph = TypeVar("_AnyGraph", bound="Graph")
 _NO_COLUMNS: Mapping[str, Array] = MappingProxyType({})
 
 
@@ -454,12 +454,7 @@ class Graph:
             check_weights(weights, self.edge_name)
             capacities, strength = self._spread(weights)
             changed |= {"weights": weights, "capacities": capacities, "strength": strength}
-        # The structure is already checked and linked, so the constructor is bypassed.
-        graph = object.__new__(type(self))
-        for field in attrs.fields(type(self)):
-            name = field.name
-            object.__setattr__(graph, name, changed.get(name, getattr(self, name)))
-        return graph
+        return _unchecked(type(self), self, changed)
 
     def on_arcs(self, values: Array) -> Array:
         """Spread values on the edges over `arcs`, which holds each edge in both directions.
@@ -559,6 +554,31 @@ class Graph:
     @functools.cached_property
     def _position(self) -> dict[Hashable, int]:
         return {node: position for position, node in enumerate(self.nodes)}
+
+
+def arcs_as_edges(graph: Graph) -> Graph:
+    """Return a directed graph whose edge i is arc i of a graph, with its capacity as the weight."""
+    first, head, _ = graph.arcs
+    tails = np.repeat(np.arange(graph.n_nodes, dtype=np.int32), np.diff(first))
+    changed = {
+        "tails": sealed(tails),
+        "heads": head.view(np.int32),
+        "weights": graph.capacities,
+        "directed": True,
+        "edge_attributes": _NO_COLUMNS,
+        "multiplicities": None,
+        "edge_arcs": sealed(np.arange(len(head), dtype=np.uint32)),
+        "_links": slice(None),
+    }
+    return _unchecked(Graph, graph, changed)
+
+
+def _unchecked(kind: type[_AnyGraph], graph: Graph, changed: Mapping[str, Any]) -> _AnyGraph:
+    """Copy a graph with some fields changed. It is checked and linked, so skip the constructor."""
+    copy = object.__new__(kind)
+    for field in attrs.fields(kind):
+        object.__setattr__(copy, field.name, changed.get(field.name, getattr(graph, field.name)))
+    return copy
 
 
 def _check_edges(

@@ -15,7 +15,7 @@ import graphseg as gs
 from graphseg import costs
 from graphseg.costs import cut, mass, size, volume
 from graphseg.solve import certificate
-from graphseg.solve.certificate import branches, cut_bounds, data
+from graphseg.solve.certificate import branches, cut_bounds, data, nontrivial
 
 CLUB, MESH = nx.karate_club_graph(), nx.grid_2d_graph(14, 18)
 PATH, RING = nx.path_graph(6), nx.ring_of_cliques(5, 6)
@@ -32,6 +32,7 @@ RESULTS = {
     "one cut": lambda: gs.minimize(costs.superpixel_cut(), CLUB),
     "ratio": lambda: gs.minimize(cut() / size(), CLUB, exclude=[0]),
     "sum": lambda: gs.minimize(cut() - size(), CLUB, exclude=[0]),
+    "global": lambda: gs.minimize(cut(), CLUB),
     "tree": lambda: gs.minimize(costs.ncut(), CLUB, weight=None),
     "seeded": lambda: gs.minimize(costs.ncut(), CLUB, include=[0], exclude=[33]),
     "routing": lambda: gs.minimize(costs.ncut(), MESH),
@@ -140,6 +141,7 @@ FORGERIES = {
     "no function of one ratio": with_certificate("tree", lambda _: result("ratio").certificate),
     "rewarded for being cut": with_certificate("max cut", lambda _: data.MinRatio(Fraction(0))),
     "a minimum cut is lower than the proof needs": worse("ratio", ratio=Fraction(99)),
+    "other than the trivial ones is lower": worse("global", ratio=Fraction(99)),
     "does not give the bound": not_monotone,
     "a function has no bound": with_certificate(
         "function", lambda _: data.HullTree(-1, NO_SPLITS, ())
@@ -234,6 +236,12 @@ def test_a_false_log_fails_at_its_own_check(message, monkeypatch):
     monkeypatch.setattr(branches, "branch", forged)
     with pytest.raises(gs.CertificateError, match=message):
         true.verify()
+
+
+def test_flow_that_the_search_sends_beyond_the_capacities_does_not_count(monkeypatch):
+    monkeypatch.setattr(nontrivial, "maximise_flow", lambda x: x.residual.__imul__(64))
+    with pytest.raises(gs.CertificateError, match="other than the trivial ones"):
+        FORGERIES["other than the trivial ones is lower"]().verify()
 
 
 def test_prices_that_a_part_undercuts_are_refused():

@@ -11,13 +11,11 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from graphseg._arrays import Array, Mask
 from graphseg.costs.algebra import Atom, Number
 from graphseg.costs.operators import apply_exact
 from graphseg.costs.program import Step
-from graphseg.costs.rounding import Exact, exact_sum, nearest
+from graphseg.costs.rounding import Exact, nearest
 from graphseg.solve.certificate import cycles, data, one_cut, partitions, prices
 from graphseg.solve.certificate.every_partition import check_every_partition
 from graphseg.solve.certificate.every_set import check_every_set
@@ -88,8 +86,7 @@ def _as_written(problem: Problem, mask: Mask) -> float | None:
         return None
 
     def of(atom: Atom, nodes: Mask) -> Exact:
-        terms = problem.canonical.atoms[atom].form.paid(graph, nodes)
-        return math.inf if np.isinf(terms).any() else exact_sum(terms)
+        return problem.canonical.atoms[atom].form.exact_value(graph, nodes)
 
     has_complement = any(isinstance(x, Step) and x.operator[1] == "~" for x in cost.program)
 

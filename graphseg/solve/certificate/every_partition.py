@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphseg._arrays import Array, Floats
+from graphseg._jit import kernel
 from graphseg.costs.algebra import Cost
 from graphseg.costs.canonical import Argument
 from graphseg.costs.constraints import is_connected
@@ -82,9 +83,7 @@ def _cheap_partitions(tables: list[Floats], are_alike: bool, limit: float) -> It
 
     @functools.cache
     def choices(rest: int) -> Array:
-        subsets = np.zeros(1, np.int64)
-        for bit in (1 << i for i in range(rest.bit_length()) if rest >> i & 1):
-            subsets = np.concatenate([subsets, subsets | bit])
+        subsets = np.flatnonzero(np.arange(rest + 1) & ~rest == 0)
         # Parts that are alike are listed by their first nodes.
         return subsets[1::2] if are_alike and rest else subsets
 
@@ -109,8 +108,19 @@ def _cheap_partitions(tables: list[Floats], are_alike: bool, limit: float) -> It
         # Each part that is alike and came before has taken at least the first node that was left.
         step = min(2**label, size) if are_alike else 1
         least[label] = np.full(size, np.inf)
-        least[label][::step] = [totals(label, rest).min() for rest in range(0, size, step)]
+        _least_totals(tables[label], least[label + 1], step, are_alike, least[label])
     return extend([], size - 1, 0.0)
+
+
+@kernel
+def _least_totals(own: Floats, later: Floats, step: int, are_alike: bool, least: Floats) -> None:
+    """For each set of free nodes, find the least that a label and all later ones pay for it."""
+    for rest in range(0, len(least), step):
+        first, part = (rest & -rest) * are_alike, rest
+        while part >= 0:
+            if part & first == first and own[part] < np.inf and later[rest ^ part] < np.inf:
+                least[rest] = min(least[rest], own[part] + later[rest ^ part])
+            part = (part - 1) & rest if part else -1
 
 
 def _low_totals(problem: Problem, tables: list[Floats], parts: Array) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphseg._arrays import Floats
+from graphseg._arrays import Floats, sealed
 from graphseg.costs.algebra import Cost
 from graphseg.costs.operators import FALLS, RISES, apply_exact, apply_interval, look_up
 from graphseg.costs.reduction import Reduced
@@ -19,6 +19,7 @@ from graphseg.costs.sums import ONE
 from graphseg.flow.cuts import unary_cut
 from graphseg.flow.infinities import made_finite
 from graphseg.solve.certificate.data import MinCut, MinRatio
+from graphseg.solve.certificate.nontrivial import check_nontrivial_sets
 from graphseg.solve.certificate.regions import require, spans, stays_above
 from graphseg.solve.core.problem import Problem
 
@@ -101,28 +102,17 @@ def _rises(outer: Cost, span: Interval) -> bool:
 
 
 def check_sum(problem: Problem, terms: Reduced, least: Exact) -> None:
-    """Divide the admitted sets by fixing nodes, until no part's minimum cut is a trivial set."""
+    """Check a bound on a sum by one minimum cut, unless that is a trivial set."""
     require(terms.cut.min(initial=0) >= 0, "an edge is rewarded for being cut")
-    terms, network = terms.without_negative_nodes(), problem.canonical.reducer.network
-    weighted = network.with_weights(made_finite(terms.cut, float(abs(terms.unary).sum())))
-    parts = [problem]
-    while parts:
-        part = parts.pop()
-        cut = unary_cut(weighted, part.on_network(terms.unary))
-        cut.verify()
-        is_infinite = np.isinf(terms.cut[network.leaving(cut.mask)]).any()
-        if is_infinite or terms.value(network, cut.mask) >= least:
-            continue
-        mask = cut.mask[: len(part.free)]
-        require(not problem.admits(mask), "a minimum cut is lower than the proof needs")
-        if part.free.any():
-            node = np.arange(len(mask)) == part.free.argmax()
-            halves = [
-                part.restricted(part.include | node, part.exclude),
-                part.restricted(part.include, part.exclude | node),
-            ]
-            # The half that still holds the trivial set waits, so that few parts are kept.
-            parts += halves if mask.any() else halves[::-1]
+    terms, reducer = terms.with_exact_unary(), problem.canonical.reducer
+    network = reducer.weighted(made_finite(terms.cut, float(abs(terms.unary).sum())))
+    cut = unary_cut(network, sealed(problem.on_network(terms.unary)))
+    cut.verify()
+    is_infinite = np.isinf(terms.cut[network.leaving(cut.mask)]).any()
+    if not (is_infinite or terms.value(network, cut.mask) >= least):
+        is_admitted = problem.admits(cut.mask[: problem.graph.n_nodes])
+        require(not is_admitted, "a minimum cut is lower than the proof needs")
+        check_nontrivial_sets(problem, terms, least)
 
 
 def _check_outer(

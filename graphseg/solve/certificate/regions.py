@@ -21,24 +21,26 @@ def spans(linear: LinearTerms, problem: Problem) -> list[list[Interval]]:
     free = ~(include | exclude)
 
     def mass_span(terms: Floats, fixed_nodes: Mask, may_be_empty: bool) -> Interval:
-        ends = []
-        for sign in (1, -1):
-            own = np.sort(sign * terms[problem.free])
-            taken = max(np.count_nonzero(own < 0), not (may_be_empty or fixed_nodes.any()))
-            ends.append(terms[fixed_nodes].sum() + sign * own[:taken].sum())
+        own, ends = terms[problem.free], []
+        needs_a_node = len(own) and not (may_be_empty or fixed_nodes.any())
+        for sign, pick in ((np.minimum, np.min), (np.maximum, np.max)):
+            taken = sign(own, 0).sum()
+            ends.append(terms[fixed_nodes].sum() + (taken or (pick(own) if needs_a_node else 0)))
         return Interval(*ends)
 
     def cut_span(terms: Floats) -> Interval:
         # An edge from a fixed node counts at its other end, on the side where that end cuts it.
-        ways = [(network.tails, network.heads), (network.heads, network.tails)]
-        paid = np.zeros((2, network.n_nodes))
-        for tails, heads in ways[: 1 if network.directed else 2]:
-            np.add.at(paid[0], heads[include[tails]], finite(terms)[include[tails]])
-            np.add.at(paid[1], tails[exclude[heads]], finite(terms)[exclude[heads]])
-        loose = finite(terms)[free[network.tails] & free[network.heads]]
+        is_loose, plain = network.inside(free), finite(terms)
+        held = np.flatnonzero(~is_loose)
+        ends, paid = (network.tails[held], network.heads[held]), np.zeros((2, network.n_nodes))
+        for tails, heads in [ends, ends[::-1]][: 1 if network.directed else 2]:
+            np.add.at(paid[0], heads, plain[held] * include[tails])
+            np.add.at(paid[1], tails, plain[held] * exclude[heads])
         fixed = paid[0, exclude].sum()
-        low = fixed + paid[:, free].min(axis=0).sum() + loose[loose < 0].sum()
-        high = fixed + paid[:, free].max(axis=0).sum() + loose[loose > 0].sum()
+        low, high = (
+            fixed + pick(*paid).sum(where=free) + pick(plain, 0).sum(where=is_loose)
+            for pick in (np.minimum, np.maximum)
+        )
         if not np.isinf(terms).any():
             return Interval(low, high)
         fewest, most, _ = cut_span(np.isinf(terms) * 1.0)
@@ -53,7 +55,7 @@ def spans(linear: LinearTerms, problem: Problem) -> list[list[Interval]]:
 
 def finite(terms: Floats) -> Floats:
     """Return the terms, with 0 for an infinite one."""
-    return np.where(np.isinf(terms), 0.0, terms)
+    return np.where(infinite, 0.0, terms) if (infinite := np.isinf(terms)).any() else terms
 
 
 def stays_above(

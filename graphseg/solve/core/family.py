@@ -62,9 +62,8 @@ class Family(abc.ABC):
         allowed = (sizes > 0) & (sizes < problem.graph.n_nodes + (not problem.proper))
         for constraint in problem.canonical.connected:
             allowed &= self.is_connected(constraint.complemented)
-        return Interval(
-            np.where(allowed, low, np.inf), high + 0 * sizes, maybe_undefined | ~allowed
-        )
+        high = np.broadcast_to(high, len(sizes))
+        return Interval(np.where(allowed, low, np.inf), high, maybe_undefined | ~allowed)
 
     def value(self, member: int) -> Exact:
         """Return the cost of one set that is not barred."""
@@ -135,6 +134,11 @@ class Family(abc.ABC):
             return Interval(sign, sign)
         if not leaf.terms:
             return enclose(leaf.constant)
+        (side, factor), *others = leaf.terms.items()
+        if factor == 1 and not (others or leaf.constant) and side.atom.never_cut is None:
+            first, *lower = self._tally(side)
+            if not lower:  # one digit is not rounded
+                return Interval(first, first)
         undefined = np.zeros(len(self.sizes), bool)
 
         def ends() -> tuple[Any, Any]:

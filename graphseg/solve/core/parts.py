@@ -1,13 +1,13 @@
 """The exact cost of a partition, from one pass over the graph for all its parts."""
 
-import functools
 import math
 from typing import Any
 
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Floats
+from graphseg._arrays import Array, Floats, read_only
+from graphseg._jit import kernel, unsigned
 from graphseg.costs.algebra import Cost
 from graphseg.costs.canonical import Argument, Canonical, Opaque
 from graphseg.costs.constraints import is_connected
@@ -58,7 +58,7 @@ class Parts:
 
     def add_up(self, form: Form, complemented: bool) -> Floats:
         """Count the nodes and edges that each part touches. All others lie outside it."""
-        graph, (tails, crossing, ends) = self.canonical.graph, self._ends
+        graph = self.canonical.graph
 
         def count(labels: Array, terms: Terms) -> Any:
             if np.ndim(terms):
@@ -69,15 +69,15 @@ class Parts:
         outside = count(self.labels, other)
         total = np.full(self.count, form.constant) + count(self.labels, own)
         total += outside.sum() - outside
+        added: dict[int, Floats] = {}  # an undirected cut comes twice
         for tail, head, terms in form.by_ends(graph, complemented):
-            on_cut = terms[crossing] if isinstance(terms, np.ndarray) else terms
+            if id(terms) not in added:
+                added[id(terms)] = self._on_edges(terms)
+            inner, leaving, _, entering = added[id(terms)]
             if tail != head:
-                total += count(ends[head], on_cut)
-            elif tail:
-                total += count(tails, terms) - count(ends[0], on_cut)
+                total += leaving if tail else entering
             else:
-                at_tails = count(tails, terms)
-                total += at_tails.sum() - at_tails - count(ends[1], on_cut)
+                total += inner if tail else (inner + leaving).sum() - inner - leaving - entering
         if groups := (~form if complemented else form).groups:
             pairs = groups.owners * self.count + self.labels[groups.members]
             pairs, inside = np.unique(pairs, return_counts=True)
@@ -86,13 +86,11 @@ class Parts:
             total += groups.terms[groups.offsets].sum() + count(pairs % self.count, gains)
         return np.asarray(total)
 
-    @functools.cached_property
-    def _ends(self) -> tuple[Array, Array, tuple[Array, Array]]:
-        """The part of each edge's tail; the edges between parts; and the parts of their ends."""
-        graph = self.canonical.graph
-        tails, heads = self.labels.take(graph.tails), self.labels.take(graph.heads)
-        crossing = np.flatnonzero(tails != heads)
-        return tails, crossing, (tails[crossing], heads[crossing])
+    def _on_edges(self, terms: Terms) -> Floats:
+        graph, sums = self.canonical.graph, np.zeros((self.count, 4))
+        spread = read_only(np.broadcast_to(np.asarray(terms, float), graph.n_edges))
+        _add_by_part(graph.tails, graph.heads, read_only(self.labels), spread, sums)
+        return sums.T
 
     def _leaf(self, leaf: Sum | Opaque) -> Rationals:
         if isinstance(leaf, Opaque):
@@ -111,3 +109,15 @@ class Parts:
         if complemented:
             return all(is_connected(graph, self.labels != part) for part in range(self.count))
         return bool(pieces(graph, self.labels).max() + 1 == self.count)
+
+
+@kernel
+def _add_by_part(tails: Array, heads: Array, labels: Array, terms: Floats, sums: Floats) -> None:
+    """Add each term at its tail's part and at its head's, by whether the edge is between parts."""
+    for edge in range(len(terms)):
+        tail, head = (
+            unsigned(labels[unsigned(tails[edge])]),
+            unsigned(labels[unsigned(heads[edge])]),
+        )
+        sums[tail, unsigned(tail != head)] += terms[edge]
+        sums[head, unsigned(2 + (tail != head))] += terms[edge]

@@ -209,7 +209,9 @@ class Problem:
 
     def with_fixed(self, terms: Floats | float) -> Floats:
         """Return the unary terms of a set, made infinite where a node has no choice."""
-        return np.where(self.include, -np.inf, np.where(self.exclude, np.inf, terms))
+        unary = np.full(len(self.fixed), terms, float)
+        unary[self.include], unary[self.exclude] = -np.inf, np.inf
+        return unary
 
     def on_network(self, terms: Floats | float) -> Floats:
         """Return the same terms `with_fixed`, and 0 for each auxiliary node of the network."""

@@ -18,7 +18,7 @@ from graphseg.solve.core.family import Family
 from graphseg.solve.core.problem import Problem
 
 # A block of sets has this many free bits, or fewer for a cost of very many atoms.
-BLOCK_BITS, MAX_CELLS = 16, 2**22
+BLOCK_BITS, MAX_CELLS = 14, 2**22
 # About this many sets in all may need their exact value, which is slow, to prove the least.
 MAX_CHECKS = 20_000
 

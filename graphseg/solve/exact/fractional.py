@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphseg._arrays import Floats, Mask
+from graphseg._arrays import Floats, Mask, sealed
 from graphseg.costs.reduction import Reduced
 from graphseg.costs.rounding import Exact, round_down
 from graphseg.costs.structure import SMALL_DENOMINATOR, Ratio
@@ -38,11 +38,10 @@ def min_sum(
     """Minimise a sum. No set need be found if the bound is at least `enough`."""
     if terms.cut.min(initial=0) < 0:
         return MinSum(None, -math.inf)
-    network, terms = problem.canonical.reducer.network, terms.without_negative_nodes()
-    if np.isinf(terms.cut).any() and not _can_avoid(problem, network, np.isinf(terms.cut)):
+    network, terms = problem.canonical.reducer.weighted(terms.cut), terms.with_exact_unary()
+    if network.strength == np.inf and not _can_avoid(problem, network, np.isinf(terms.cut)):
         return MinSum(None, math.inf)
-    unary = problem.on_network(terms.unary)
-    cut = unary_cut(network.with_weights(terms.cut), unary, start=start)
+    cut = unary_cut(network, sealed(problem.on_network(terms.unary)), start=start)
     bound = terms.value(network, cut.mask)
     if problem.admits(mask := cut.mask[: problem.graph.n_nodes]):
         return MinSum(mask, bound, cut)
@@ -94,15 +93,11 @@ def _can_avoid(problem: Problem, network: Graph, infinite: Mask) -> bool:
 def _min_nontrivial(problem: Problem, network: Graph, terms: Reduced) -> tuple[Mask, Exact]:
     """Solve on a grid where floats are exact, with the terms that no good set pays cut down."""
     # A fixed node's own term is a constant, and is not left to set the grid's scale.
-    terms = terms.without_nodes(problem.include, problem.exclude)
-    arrays = terms[1:]
-    finite = sum(float(array[np.isfinite(array)].sum()) for array in arrays)
-    ceiling, best = 2 * finite or 1.0, problem.include
+    terms = terms.without_negative_nodes().without_nodes(problem.include, problem.exclude)
+    ceiling, best = 2 * terms.finite_total or 1.0, problem.include
     least: Exact = math.inf
     while True:
-        inside, outside, cut = (np.minimum(array, ceiling) for array in arrays)
-        largest = float(inside.sum() + outside.sum()) + network.with_weights(cut).strength
-        coarse = Reduced(terms.constant, *(_floored(x, largest) for x in (inside, outside, cut)))
+        coarse, _ = terms.coarsened(network, ceiling)
         mask = _nontrivial(problem, network.with_weights(coarse.cut), coarse.unary)
         bound, paid = coarse.value(network, mask), terms.value(network, mask)
         if paid < least:
@@ -115,8 +110,3 @@ def _min_nontrivial(problem: Problem, network: Graph, terms: Reduced) -> tuple[M
 
 def _nontrivial(problem: Problem, network: Graph, unary: Floats | float) -> Mask:
     return nontrivial_cut(network, problem.on_network(unary), problem.proper, problem.graph.n_nodes)
-
-
-def _floored(terms: Floats, largest: float) -> Floats:
-    shift = 51 - math.frexp(largest)[1]
-    return np.ldexp(np.floor(np.ldexp(terms, shift)), -shift)
