@@ -3,7 +3,7 @@
 import contextlib
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
@@ -75,10 +75,14 @@ def enclose(number: Fraction) -> Interval:
 
 def add_down(a: Any, b: Any) -> Floats:
     """Add arrays of finite floats, rounding down."""
-    a, b = (read_only(np.asarray(x, float)) for x in np.broadcast_arrays(a, b))
-    total = np.empty(len(a))
-    _add_down(a, b, total, total.view(np.int64))
-    return total
+    a, b = np.broadcast_arrays(a, b)
+    total = np.empty(a.size)
+    _add_down(_flat(a), _flat(b), total, total.view(np.int64))
+    return total.reshape(a.shape)
+
+
+def _flat(terms: Any) -> Floats:
+    return read_only(np.asarray(terms, float).ravel())
 
 
 @kernel
@@ -116,7 +120,7 @@ def split_digits(arrays: list[Any], count: int) -> Iterator[list[Any]]:
     Any `count` entries of one digit add up with no rounding, in any order and with any signs.
     """
     shapes = [np.shape(array) for array in arrays]
-    flat = [read_only(np.ravel(array).astype(float, copy=False)) for array in arrays]
+    flat: Sequence[Floats] = [_flat(array) for array in arrays]
     while True:
         largest = max(float(max(x.max(initial=0), -x.min(initial=0))) for x in flat)
         unit = max(math.ldexp(1, math.frexp(largest)[1] + count.bit_length() - 52), math.ulp(0))
@@ -138,7 +142,7 @@ def _split(terms: Floats, unit: float) -> tuple[Floats, Floats]:
 
 def exact_sum(terms: Floats, where: Mask | None = None) -> Fraction:
     """Add floats, or those that a mask picks, with no rounding. An infinite one overflows."""
-    bits = read_only(np.asarray(terms, float).ravel()).view(np.int64)
+    bits = _flat(terms).view(np.int64)
     digits = np.zeros(66, np.int64)
     if not _accumulate(
         bits, read_only(np.ones(len(bits), bool) if where is None else where), digits

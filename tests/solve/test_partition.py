@@ -373,3 +373,9 @@ def test_the_map_equation_of_the_karate_club():
 def test_a_short_path_is_enumerated():
     result = gs.partition(nx.path_graph(6), 3)
     assert (result.value, result.guarantee, result.method) == (7 / 6, EXACT, "enumeration")
+
+
+@pytest.mark.parametrize("limit", [-5, 99])
+def test_a_limit_of_enumeration_out_of_range_is_refused(limit):
+    with pytest.raises(ValueError, match="from 0 to 24"):
+        gs.partition(nx.path_graph(5), 3, enumerate_up_to=limit)

@@ -53,8 +53,13 @@ class Problem:
     n_parts: int | None = 2
     unary: Floats = _NO_TERMS
     coupling: Coupling | None = None
-    enumerate_up_to: int = ENUMERATE_UP_TO
+    enumerate_up_to: int = attrs.field(default=ENUMERATE_UP_TO)
     is_as_written: bool = True  # whether `canonical` is just its own `cost`, on one set
+
+    @enumerate_up_to.validator
+    def _check_enumeration(self, _: object, limit: int) -> None:
+        if not 0 <= limit <= MAX_ENUMERATED:
+            raise ValueError(f"enumerate_up_to must be from 0 to {MAX_ENUMERATED}, not {limit}")
 
     @classmethod
     def of_set(
@@ -67,10 +72,6 @@ class Problem:
         enumerate_up_to: int = ENUMERATE_UP_TO,
     ) -> "Problem":
         """Check a user's arguments, and that they leave some set to choose."""
-        if not 0 <= enumerate_up_to <= MAX_ENUMERATED:
-            raise ValueError(
-                f"enumerate_up_to must be from 0 to {MAX_ENUMERATED}, not {enumerate_up_to}"
-            )
         inside, outside = graph.mask(include), graph.mask(exclude)
         if (both := inside & outside).any():
             raise ValueError(
