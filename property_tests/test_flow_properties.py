@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphseg as gs
-from graphseg.flow import exact, guess, parametric, trees
+from graphseg.flow import exact, guess, parametric, relaxation, trees
 from graphseg.flow.global_cut import nontrivial_cut
 
 SMALL_INTEGERS = st.integers(0, 4)
@@ -104,20 +104,17 @@ def networkx_cut(graph, terms):
     return value + terms[terms < 0].sum(), side - {"s"}
 
 
-def guessing(overshoots, patience):
+def guessing(patience, **sweeps):
     """`parametric_cut`, made to guess even on a small graph."""
 
     def solve(graph, offsets, slopes):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(parametric, "is_worth_guessing", lambda network, _: len(network.head))
             patch.setattr(parametric, "PATIENCE", patience)
-            for name, value in {
-                "OVERSHOOTS": overshoots,
-                "STRIP": 40,
-                "SPANS": 0,
-                "HALO": 1,
-            }.items():
+            for name, value in {"STRIP": 40, "SPANS": 0, "HALO": 1}.items():
                 patch.setattr(guess, name, value)
+            for name, value in sweeps.items():
+                patch.setattr(relaxation, name, value)
             return gs.parametric_cut(graph, offsets, slopes)
 
     return solve
@@ -127,9 +124,9 @@ EACH_WAY = pytest.mark.parametrize(
     "parametric_cut",
     [
         pytest.param(gs.parametric_cut, id="no guess"),
-        pytest.param(guessing(guess.OVERSHOOTS, parametric.PATIENCE), id="a good guess"),
-        pytest.param(guessing(np.array([0.5]), 100), id="a bad guess, mended"),
-        pytest.param(guessing(np.array([0.5]), 0.5), id="a bad guess, dropped"),
+        pytest.param(guessing(parametric.PATIENCE, MIN_FILL=0.01), id="a good guess, on diagonals"),
+        pytest.param(guessing(100, OVERSHOOT=0, DAMPING=[0.5]), id="a bad guess, mended"),
+        pytest.param(guessing(0.5, OVERSHOOT=0, DAMPING=[0.5]), id="a bad guess, dropped"),
     ],
 )
 

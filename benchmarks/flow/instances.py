@@ -29,8 +29,8 @@ class Instance:
         )
 
 
-def photo(data: Path, scale: float = 1, name: str = "100075"):
-    grey = color.rgb2gray(gs.read_image(data / f"bsds/images/train/{name}.jpg"))
+def photo(data: Path, scale: float = 1, name: str = "train/100075"):
+    grey = color.rgb2gray(gs.read_image(data / f"bsds/images/{name}.jpg"))
     return grey if scale == 1 else transform.rescale(grey, scale, order=3)
 
 

@@ -37,6 +37,7 @@ MAX_EDGES = {
     "pseudoflow": 50_000,
     "recursive PyMaxflow": 1000,
 }
+UNTUNED = "val/101085"  # a photo on which no constant of the solver was chosen
 CHOSEN = argparse.Namespace(instances="", peers="")
 
 
@@ -45,6 +46,8 @@ def cut_instances(data):
     yield "superpixels", make.at_median(make.superpixels(data))
     yield "481x321 dense", make.dense(small)
     yield "481x321 seeded", make.seeded(small)
+    yield "untuned photo dense", make.dense(make.photo(data, name=UNTUNED))
+    yield "untuned photo seeded", make.seeded(make.photo(data, name=UNTUNED))
     yield "1.4 MP dense", make.dense(large)
     yield "1.4 MP seeded", make.seeded(large)
     yield "volume dense", make.dense(make.volume())
@@ -62,6 +65,7 @@ def parametric_instances(data):
     for name, scale in (("120x80", 0.25), ("481x321", 1), ("1.4 MP", 3)):
         yield f"{name} dense", make.total_variation(make.photo(data, scale))
         yield f"{name} seeded", make.growing(make.seeded(make.photo(data, scale)))
+    yield "untuned photo dense", make.total_variation(make.photo(data, name=UNTUNED))
     yield "volume", make.total_variation(make.volume())
     yield "nearest neighbours", make.noisy(make.neighbours(), 0.2)
     yield "scale-free", make.noisy(make.scale_free(), 0.5)

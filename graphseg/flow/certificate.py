@@ -13,8 +13,9 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, read_only, sealed
 from graphseg._jit import kernel, unsigned
-from graphseg.flow.exact import BITS, Rounded, find_flow, rounded
+from graphseg.flow.exact import BITS, Rounded, rounded
 from graphseg.flow.infinities import without_infinite_arcs
+from graphseg.flow.push_relabel import maximise_flow
 from graphseg.graph.core import Graph
 
 # Relative to a node's own terms, and to the most that any node need carry. Integers have none.
@@ -67,7 +68,7 @@ def find_certificate(
     np.subtract.at(left, graph.heads[crossing], across)
     inner = graph.with_weights(sealed(within))
     problem = rounded(inner.arcs, inner.capacities, left, inner.strength)
-    find_flow(problem.network)
+    maximise_flow(problem.network)
     flows = _flows_of(inner, problem, is_whole)
     assert flows is not None
     flows[crossing] = across

@@ -111,12 +111,6 @@ def smallest_minimiser(problem: Rounded, threads: int | None) -> Mask:
     )
 
 
-def find_flow(network: Network) -> None:
-    """Give a network with no flow a maximum one."""
-    if not (suits_trees(network) and grow_trees(network)):
-        maximise_flow(network)
-
-
 def _margin(network: Network) -> int:
     return len(network.residual) + len(network.excess)
 

@@ -15,10 +15,11 @@ def sample(count: int) -> Array:
     return (_SPREAD * count).astype(int)
 
 
-def longest_span(network: Network) -> int:
-    """Estimate how far apart the numbers of two neighbours can be."""
+def spans(network: Network) -> Array:
+    """Return how far apart the numbers of two neighbours are, for a sample of the arcs."""
     arcs = sample(len(network.head))
-    return int(np.abs(network.head[arcs].astype(int) - network.head[network.reverse[arcs]]).max())
+    heads, tails = network.head[arcs], network.head[network.reverse[arcs]]
+    return np.asarray(abs(heads.astype(int) - tails))
 
 
 def strips(n_nodes: int, least: int) -> list[range]:

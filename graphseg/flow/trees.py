@@ -18,22 +18,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg._jit import kernel, step
+from graphseg._jit import kernel, signed, step
 from graphseg.flow.network import NO_ARC, SINK_SIDE, SOURCE_SIDE, UNDECIDED, Network
-from graphseg.flow.push_relabel import push_to_neighbours
-from graphseg.flow.strips import longest_span, sample, strips
+from graphseg.flow.push_relabel import push, push_to_neighbours
+from graphseg.flow.relaxation import Edges, Layout, as_levels, relax
+from graphseg.flow.strips import sample, strips
 from graphseg.flow.workers import default_threads, run_tasks
 
 # The steps that trees may take for each arc: from nothing, and to mend what is there.
-GROWING_STEPS, MENDING_STEPS = 20, 4
+GROWING_STEPS, MENDING_STEPS = 10, 4
 # No repair is begun if more than this share of the nodes have changed.
 MAX_CHANGED = 0.1
 # A grid has at least this many nodes, and no node has more arcs than this.
 MIN_GRID, MAX_ARCS = 10_000, 26
-# A term is strong if it is this share of its node's capacity.
-STRONG = 1 / 8
+# A term is strong at this share of its node's capacity. At the second it needs no sweeps.
+STRONG, DECISIVE = 1 / 32, 2
 # A strip has at least this many nodes, and this many times the span of an arc.
 STRIP, SPANS = 60_000, 16
+# So many sweeps cancel most of the terms that the trees would have to.
+N_SWEEPS = 12
 ROOTLESS = 2**31
 
 
@@ -52,22 +55,26 @@ def suits_trees(network: Network) -> bool:
     first, n_nodes = network.first, len(network.excess)
     if n_nodes < MIN_GRID or len(network.head) < 3 * n_nodes:
         return False
-    nodes, arcs = sample(n_nodes), sample(len(network.head))
-    capacity = network.residual[arcs].mean() * len(network.head) / n_nodes
-    return bool(
-        np.median(np.abs(network.excess[nodes])) > STRONG * capacity
-        and np.diff(first).max() <= MAX_ARCS
-    )
+    return bool(_typical_term(network) > STRONG and np.diff(first).max() <= MAX_ARCS)
+
+
+def _typical_term(network: Network) -> float:
+    """Estimate the median size of a term, as a share of a node's mean capacity."""
+    n_nodes, n_arcs = len(network.excess), len(network.head)
+    capacity = float(network.residual[sample(n_arcs)].mean()) * n_arcs / n_nodes
+    return float(np.median(np.abs(network.excess[sample(n_nodes)]))) / max(capacity, 1)
 
 
 def grow_trees(network: Network, threads: int | None = None) -> bool:
     """Make the flow a maximum one, or give up.
 
-    Strips of nodes, which fit the cache, are solved apart. Then they are joined in pairs, and
-    those in pairs again, and each time the trees meet at the seam.
+    Strips of nodes, which fit the cache, are solved apart, each from the flow of a few sweeps of
+    over-relaxation. Then they are joined in pairs, and those in pairs again, and each time the
+    trees meet at the seam.
     """
     n_nodes, threads = len(network.excess), threads or default_threads()
-    parts = strips(n_nodes, max(STRIP, SPANS * longest_span(network)))
+    layout, needs_sweeps = Layout.of(network), _typical_term(network) < DECISIVE
+    parts = strips(n_nodes, max(STRIP, SPANS * layout.longest_span))
     seams = np.concatenate([_arcs_leaving(network, strip) for strip in parts])
     tails, heads = network.head[network.reverse[seams]], network.head[seams]
     closed, network.residual[seams] = network.residual[seams], 0
@@ -82,7 +89,11 @@ def grow_trees(network: Network, threads: int | None = None) -> bool:
         if unfinished or not _mend(network, state, frontier[:0], frontier, steps * n_arcs):
             unfinished.append(part)
 
-    def solve(strip: range, _: Array) -> None:
+    def solve(strip: range, stop: Array) -> None:
+        if needs_sweeps:
+            level = as_levels(network.excess[strip.start : strip.stop], -layout.unit)
+            edges = relax(network, layout, strip.start, level, np.ones_like(level), N_SWEEPS, stop)
+            _take_flow(network, edges, layout.unit)
         nodes = np.arange(strip.start, strip.stop, dtype=np.uint32)
         mend(strip, nodes[: _plant(network, shared, nodes)], GROWING_STEPS)
 
@@ -134,6 +145,16 @@ def _new_lists(size: int) -> dict[str, Any]:
         "orphans": _new_queue(size),
         "path": np.empty(size, np.uint32),
     }
+
+
+@kernel
+def _take_flow(network: Network, edges: Edges, unit: float) -> None:
+    residual = network.residual
+    for e in range(len(edges.arc)):
+        a = edges.arc[e]
+        if a != NO_ARC:
+            amount, back = signed(edges.flow[e] * unit), network.reverse[a]
+            push(network, network.head[back], a, max(-residual[back], min(amount, residual[a])))
 
 
 @kernel
