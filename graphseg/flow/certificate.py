@@ -152,10 +152,10 @@ def _flow_needed(
 ) -> float:
     """Return the most that a proof need send along any edge: all that the levels' sets pay."""
     crossing = graph.weights[rising if graph.directed else np.r_[rising, falling]]
-    finite = np.isfinite(levels)
-    terms = offset - np.where(finite, levels, 0) * slope
-    paid = np.where(finite, abs(terms), np.maximum(np.where(levels < 0, terms, -terms), 0))
-    return sum(float(x.sum(dtype=float, where=np.isfinite(x))) for x in (crossing, paid))
+    finite = np.flatnonzero(np.isfinite(levels))
+    paid = np.maximum(offset * np.copysign(1.0, -levels), 0)
+    paid[finite] = abs(offset[finite] - levels[finite] * slope[finite])
+    return sum(float(x[np.isfinite(x)].sum(dtype=float)) for x in (crossing, paid))
 
 
 def _is_whole(graph: Graph, offset: Array, levels: Floats) -> bool:

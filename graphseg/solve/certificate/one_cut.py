@@ -105,10 +105,13 @@ def check_sum(problem: Problem, terms: Reduced, least: Exact) -> None:
     """Check a bound on a sum by one minimum cut, unless that is a trivial set."""
     require(terms.cut.min(initial=0) >= 0, "an edge is rewarded for being cut")
     terms, reducer = terms.with_exact_unary(), problem.canonical.reducer
-    network = reducer.weighted(made_finite(terms.cut, float(abs(terms.unary).sum())))
+    finite_cut = made_finite(terms.cut, float(abs(terms.unary).sum()))
+    network = reducer.weighted(finite_cut)
     cut = unary_cut(network, sealed(problem.on_network(terms.unary)))
     cut.verify()
-    is_infinite = np.isinf(terms.cut[network.leaving(cut.mask)]).any()
+    is_infinite = (
+        finite_cut is not terms.cut and np.isinf(terms.cut[network.leaving(cut.mask)]).any()
+    )
     if not (is_infinite or terms.value(network, cut.mask) >= least):
         is_admitted = problem.admits(cut.mask[: problem.graph.n_nodes])
         require(not is_admitted, "a minimum cut is lower than the proof needs")
