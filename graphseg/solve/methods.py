@@ -166,7 +166,7 @@ _EXACT_FOR_SETS = (
         "a parametric chain with modular terms",
         limited_sets.by_a_chain,
         _of_sets(limited_sets.is_on_a_chain),
-        "EXACT for a concave function of the mass",
+        "EXACT for a concave function of the mass, if the proof ends within its work or time_limit",
     ),
 )
 #: The methods that `minimize` and `partition` try by default, in order.
