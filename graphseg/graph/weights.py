@@ -67,9 +67,10 @@ def check_weights(weights: Array, edge_name: Callable[[int], str]) -> None:
 def are_multiples(values: Array, spacing: float) -> bool:
     """Tell whether floats are all infinite, or whole multiples of a power of two."""
     n_others = 0
-    for start in range(0, len(values), 64):  # a run with no exit vectorises
-        for value in values[start : start + 64]:
-            n_others += np.rint(value / spacing) * spacing != value
+    for start in range(0, len(values), 256):  # a run with no exit vectorises
+        run = values[start : start + 256]
+        for i in range(len(run)):
+            n_others += np.rint(run[i] / spacing) * spacing != run[i]
         if n_others:
             break
     return n_others == 0

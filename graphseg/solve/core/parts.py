@@ -28,6 +28,7 @@ class Parts:
     labels: Array
     count: int
     _atoms: dict[Side, Rationals] = attrs.field(factory=dict, init=False)
+    _edge_sums: list[tuple[Floats, Floats]] = attrs.field(factory=list, init=False)
 
     @classmethod
     def of(cls, canonical: Canonical, labels: Array) -> "Parts":
@@ -69,11 +70,8 @@ class Parts:
         outside = count(self.labels, other)
         total = np.full(self.count, form.constant) + count(self.labels, own)
         total += outside.sum() - outside
-        added: dict[int, Floats] = {}  # an undirected cut comes twice
         for tail, head, terms in form.by_ends(graph, complemented):
-            if id(terms) not in added:
-                added[id(terms)] = self._on_edges(terms)
-            inner, leaving, _, entering = added[id(terms)]
+            inner, leaving, _, entering = self._on_edges(terms)
             if tail != head:
                 total += leaving if tail else entering
             else:
@@ -87,9 +85,15 @@ class Parts:
         return np.asarray(total)
 
     def _on_edges(self, terms: Terms) -> Floats:
+        """Add up terms as `_add_by_part` does. Most atoms have the weights, or twice those."""
         graph, sums = self.canonical.graph, np.zeros((self.count, 4))
-        spread = read_only(np.broadcast_to(np.asarray(terms, float), graph.n_edges))
-        _add_by_part(graph.tails, graph.heads, read_only(self.labels), spread, sums)
+        terms = np.broadcast_to(np.asarray(terms, float), graph.n_edges)
+        for known, known_sums in self._edge_sums:
+            for a, b in (1, 1), (1, 2), (2, 1):
+                if all(np.array_equal(a * terms[:n], b * known[:n]) for n in (8, None)):
+                    return known_sums * (b / a)
+        _add_by_part(graph.tails, graph.heads, read_only(self.labels), read_only(terms), sums)
+        self._edge_sums[:] = [(terms, sums.T), *self._edge_sums[:3]]
         return sums.T
 
     def _leaf(self, leaf: Sum | Opaque) -> Rationals:
