@@ -13,7 +13,9 @@ from graphseg._errors import InfeasibleError
 from graphseg.costs.algebra import Cost
 from graphseg.costs.constraints import ALLOWANCE
 from graphseg.costs.linear import PROPORTIONAL
+from graphseg.costs.rationals import Rationals
 from graphseg.costs.rounding import nearest
+from graphseg.costs.sums import Side, Sum
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import NodeSet
 from graphseg.solve.core.problem import Problem
@@ -70,7 +72,7 @@ class Chain(Sequence[Solution]):
     @functools.cached_property
     def values(self) -> Floats:
         """The cost of each set."""
-        return sealed(np.array([nearest(self._sweep.value(j)) for j in self._members.tolist()]))
+        return sealed(_values(self._sweep, self._members) if len(self) else np.zeros(0))
 
     @functools.cached_property
     def volumes(self) -> Floats:
@@ -255,6 +257,23 @@ def _sweep(problem: Problem) -> Sweep:
     if is_enclosed and relaxed.is_one_cut_and_mass:
         return Sweep.parametric(problem, relaxed.linear.cuts[0], 0.0, relaxed.linear.masses[0])
     return outward_sweep(problem)
+
+
+def _values(sweep: Sweep, members: Array) -> Floats:
+    """Return the floats nearest to the exact costs of many sets, which must be finite."""
+
+    @functools.cache
+    def of_atom(side: Side) -> Rationals:
+        digits = side.atom.tally(lambda form: sweep.add_up(form, side.complemented))
+        return Rationals.from_digits(digits[:, members])
+
+    def of_sum(leaf: Sum) -> Rationals:
+        terms = (of_atom(side).times(factor) for side, factor in leaf.terms.items())
+        add = functools.partial(Rationals.apply, "+")
+        return functools.reduce(add, terms, Rationals.repeating(leaf.constant, len(members)))
+
+    exact = sweep.problem.canonical.formula.fold(of_sum, Rationals.apply)
+    return np.asarray(exact.top / exact.bottom, float)  # Python rounds a quotient of ints once
 
 
 def _best_nearby(problem: Problem, max_volume: float, max_size: float) -> Solution | None:
