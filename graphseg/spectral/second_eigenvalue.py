@@ -86,10 +86,9 @@ def _sparse_independent_nodes(matrix: Any) -> Mask:
     """Choose nodes with few neighbours, of which no two are adjacent."""
     counts = np.diff(matrix.indptr)
     keys = counts + np.arange(len(counts)) * 0.6180339887 % 1
-    rows = np.repeat(np.arange(len(counts)), counts)
-    is_beaten = np.bincount(rows, keys[matrix.indices] < keys[rows], len(counts)) > 0
-    chosen: Mask = ~is_beaten & (counts <= np.quantile(counts, 0.5))
+    least = np.minimum.reduceat(np.append(keys[matrix.indices], np.inf), matrix.indptr[:-1])
+    chosen: Mask = (keys <= least) & (counts <= np.quantile(counts, 0.5))
     # Equal keys could let two neighbours through.
-    is_clash = chosen[rows] & chosen[matrix.indices] & (rows != matrix.indices)
-    chosen[rows[is_clash]] = False
+    among = matrix[chosen][:, chosen].tocoo()
+    chosen[np.flatnonzero(chosen)[among.row[among.row != among.col]]] = False
     return chosen
