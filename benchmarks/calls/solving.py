@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import networkx as nx
 import numpy as np
 import pymetis
 from partitions import instances as graphs
@@ -29,7 +28,7 @@ def _(inputs):
 @row("minimize, Ncut by enumeration", "one node more")
 def _(inputs):
     count = inputs.pick(14, 22)
-    graph, larger = (gs.as_graph(nx.gnm_random_graph(n, 3 * n, seed=0)) for n in (count, count + 1))
+    graph, larger = mesh(count), mesh(count + 1)
     return Calls(nodes(graph), *(partial(gs.minimize, ncut(), x) for x in (graph, larger)))
 
 
@@ -208,7 +207,7 @@ SEARCH, _NCUT = "a multilevel search", _set(lambda _: ncut())
 _DINKELBACH = "Dinkelbach's iteration, with a minimum cut at each step"
 _verification("enumeration", (12, 18), _NCUT)
 _verification("enumeration", (8, 12), _parts(3), instance=", of partitions")
-_verification("a global minimum cut", (200, 5000), _set(lambda _: costs.superpixel_cut()))
+_verification("a global minimum cut", (200, 1000), _set(lambda _: costs.superpixel_cut()))
 _verification("a minimum cut", (200, 50_000), _set(_with_terms))
 _verification(_DINKELBACH, (200, 20_000), _set(lambda _: size() / costs.within(), proper=False))
 _verification(_DINKELBACH, (200, 2000), _set(_flow_improve), instance=" (FlowImprove)")

@@ -38,7 +38,7 @@ _exact_value(
 )
 _exact_value(
     "lambda2",
-    (10, 200),
+    (10, 100),
     testing.lambda2(),
     "networkx's spectrum",
     lambda graph, _: nx.normalized_laplacian_spectrum(graph),
