@@ -63,7 +63,7 @@ def find_layout(top: Rows, header: bool | None, wanted: Sequence[str]) -> Layout
         )
     banner, names = None, None if at is None else content.row(at)
     comments = top[(top.is_comment > 0) & (top.lines < first_line)]
-    for cells in map(comments.row, range(min(len(comments), _SAMPLE))):
+    for cells in comments[:_SAMPLE].tolist():
         text = " ".join(cells)[1:].strip()
         if konect := _KONECT.match(text):
             if konect[2].lower() == "dynamic":
@@ -82,7 +82,7 @@ def find_layout(top: Rows, header: bool | None, wanted: Sequence[str]) -> Layout
 
 
 def _find_header(rows: Rows, header: bool | None, wanted: Sequence[str]) -> int | None:
-    top = [rows.row(i) for i in range(min(len(rows), _SAMPLE))]
+    top = rows[:_SAMPLE].tolist()
     wordy = [i for i, row in enumerate(top[:_MAX_TITLES]) if header or not any(map(is_amount, row))]
     for at in sorted(wordy, key=lambda i: not named_ends(top[i])):
         row, below = top[at], [later for later in top[at + 1 :] if later != top[at]]

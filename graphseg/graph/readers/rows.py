@@ -79,9 +79,16 @@ class Rows:
         return self.cells(np.arange(len(self)).repeat(2), np.tile(columns, len(self)))
 
     def row(self, row: int) -> list[str]:
-        """Return the cells of one row, or of a very long one the first 1,001."""
-        columns = np.arange(min(self.widths[row], 1001))
-        return self.cells(np.full(len(columns), row), columns).words()
+        """Return the cells of one row."""
+        return self[[row]].tolist()[0]
+
+    def tolist(self) -> list[list[str]]:
+        """Return the cells of each row, or of a very long one the first 1,001."""
+        widths = self.widths.clip(max=1001)
+        words = iter(
+            self.cells(*np.nonzero(np.arange(widths.max(initial=0)) < widths[:, None])).words()
+        )
+        return [list(itertools.islice(words, width)) for width in widths.tolist()]
 
 
 def split_rows(texts: Iterable[str], delimiter: str, comments: str) -> Iterator[Rows]:
