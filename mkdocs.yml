@@ -32,6 +32,7 @@ nav:
       - benchmarks/proofs.md
       - benchmarks/partitions.md
       - benchmarks/flows.md
+      - benchmarks/calls.md
       - benchmarks/networkx.md
       - benchmarks/figure-ground.md
       - benchmarks/segmentation.md

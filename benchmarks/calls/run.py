@@ -37,7 +37,7 @@ from graphseg import cli
 BRIEF, LONG = 0.1, 1.0
 # The other public classes hold results or errors, and do no work when they are made.
 WORKING_CLASSES = {"Graph", "BipartiteGraph", "CutClustering"}
-HEADER = "| call | input | time | beside | ratio | MB | its MB |\n|---|---|--:|---|--:|--:|--:|"
+HEADER = "| call | input | time | beside | ratio | MB |\n|---|---|--:|---|--:|--:|"
 # Runs a script, and then reports its process's memory.
 LAUNCHER = """import atexit, sys
 atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
@@ -93,7 +93,7 @@ def line(row, inputs):
     (time, memory), (other_time, other_memory) = measure(calls.ours), measure(calls.reference)
     shown = f"{_rounded(time)} s" if time >= 0.9995 else f"{_rounded(1000 * time)} ms"
     cells = row.name, calls.input, shown, row.reference, _rounded(time / other_time)
-    return f"| {' | '.join(cells)} | {max(memory, 0):.0f} | {max(other_memory, 0):.0f} |"
+    return f"| {' | '.join(cells)} | {max(memory, 0):.0f}/{max(other_memory, 0):.0f} |"
 
 
 def _rounded(number):

@@ -207,7 +207,7 @@ SEARCH, _NCUT = "a multilevel search", _set(lambda _: ncut())
 _DINKELBACH = "Dinkelbach's iteration, with a minimum cut at each step"
 _verification("enumeration", (12, 18), _NCUT)
 _verification("enumeration", (8, 12), _parts(3), instance=", of partitions")
-_verification("a global minimum cut", (200, 1000), _set(lambda _: costs.superpixel_cut()))
+_verification("a global minimum cut", (200, 5000), _set(lambda _: costs.superpixel_cut()))
 _verification("a minimum cut", (200, 50_000), _set(_with_terms))
 _verification(_DINKELBACH, (200, 20_000), _set(lambda _: size() / costs.within(), proper=False))
 _verification(_DINKELBACH, (200, 2000), _set(_flow_improve), instance=" (FlowImprove)")
