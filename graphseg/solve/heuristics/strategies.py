@@ -136,7 +136,7 @@ def _merge_gradually(cycles: Multilevel) -> Found:
 def _in_stages(cycles: Multilevel, labels: Array) -> Found:
     """Merge small clusters into the parts, and refine their boundaries on the way.
 
-    A few misplaced nodes can double a good cluster's cut, which then misleads the next merge.
+    Misplaced nodes inflate a good cluster's cut, which would mislead the next merge.
     """
     for multiple in STAGES:
         if (count := math.ceil(multiple * _count(cycles))) <= labels.max():

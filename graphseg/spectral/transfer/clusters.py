@@ -12,9 +12,9 @@ from graphseg.graph.bipartite import BipartiteGraph
 from graphseg.spectral.transfer.eigenpairs import Eigenpairs, transfer_eigenpairs
 
 K_MEANS_STARTS = 3
-# Where there are twice as many points, the starts compete on a sample: so many, and so many more
-# for each cluster. The best then runs on all, until its centres move by less than this tolerance.
-SAMPLE, SAMPLE_PER_CLUSTER, TOLERANCE = 4000, 200, 1e-3
+# With many points, more starts compete on a sample: so many points, and so many more for each
+# cluster. The best then runs on all of them, to a looser tolerance.
+MANY_POINTS, SAMPLE_STARTS, SAMPLE, SAMPLE_PER_CLUSTER, TOLERANCE = 20_000, 8, 1500, 100, 1e-3
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -137,12 +137,13 @@ def _k_means(points: Floats, weights: Array, rng: np.random.Generator) -> Array:
 
     count = points.shape[1]
     k_means = KMeans(count, n_init=K_MEANS_STARTS, random_state=rng.integers(2**32))
-    if len(points) > 2 * (size := SAMPLE + SAMPLE_PER_CLUSTER * count):
+    if len(points) > max(MANY_POINTS, 5 * (size := SAMPLE + SAMPLE_PER_CLUSTER * count)):
         shares = weights / weights.sum()
         draws = rng.multinomial(size, shares).astype(float)
         # A small component lies along an axis of its own, and must not be left out.
         extremes = abs(points).argmax(axis=0)
         draws[extremes] = size * shares[extremes]
+        k_means.set_params(n_init=SAMPLE_STARTS)
         k_means.fit(points[draws > 0], sample_weight=draws[draws > 0])
         k_means = KMeans(count, init=k_means.cluster_centers_, tol=TOLERANCE)
     return np.asarray(k_means.fit_predict(points, sample_weight=weights))
