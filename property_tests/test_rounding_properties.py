@@ -1,11 +1,14 @@
 """Arithmetic on floats of any size, against fractions."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphseg.costs.operators import apply_exact
+from graphseg.costs.rationals import Rationals
 from graphseg.costs.rounding import add_down, exact_sum, round_down, split_digits
 
 FLOATS = st.floats(-1e300, 1e300)
@@ -29,3 +32,16 @@ def test_digits_add_up_to_the_terms_and_each_sums_exactly(terms):
     digits = [digit for (digit,) in split_digits([np.array(terms)], len(terms))]
     assert [sum(map(Fraction, column)) for column in zip(*digits, strict=True)] == terms
     assert all(digit.sum() == sum(map(Fraction, digit)) for digit in digits)
+
+
+VALUES = st.fractions(-9, 9, max_denominator=9) | st.just(math.inf)
+
+
+@given(
+    st.sampled_from(["+", "-", "*", "/", "minimum", "maximum", "where"]),
+    st.lists(st.tuples(VALUES, VALUES), min_size=1),
+)
+def test_an_operator_on_many_values_agrees_with_it_on_each(symbol, pairs):
+    operands = map(Rationals.of, zip(*pairs, strict=True))
+    expected = [apply_exact(symbol, *pair) for pair in pairs]
+    assert Rationals.apply(symbol, *operands).tolist() == expected

@@ -1,7 +1,8 @@
 """Many exact values at once, as arrays of Python integers. They skip a `Fraction`'s reductions."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.operators import apply_exact
 from graphseg.costs.rounding import Exact
+from graphseg.costs.sums import Side, Sum
 
 # Up to this many values are added exactly. Thousands of unlike denominators would be slow, so more
 # are each cut to so many bits of the largest.
@@ -31,13 +33,6 @@ class Rationals(NamedTuple):
         return cls(top, bottom, np.array([not isinstance(x, Fraction) for x in values]))
 
     @classmethod
-    def repeating(cls, value: Fraction, count: int) -> "Rationals":
-        """Repeat one fraction."""
-        return cls(
-            np.full(count, value.numerator, object), value.denominator, np.zeros(count, bool)
-        )
-
-    @classmethod
     def from_digits(cls, digits: Floats) -> "Rationals":
         """Add up each column of what `GraphAtom.tally` gives."""
         is_undefined = np.isinf(digits[0])
@@ -49,6 +44,15 @@ class Rationals(NamedTuple):
         integers = np.ldexp(mantissas, 53).astype(np.int64).astype(object)
         top = (integers << (exponents - 53 - lowest).astype(object)).sum(axis=0)
         return cls(top, 1 << -lowest, is_undefined)
+
+    @classmethod
+    def of_sum(cls, total: Sum, of_atom: Callable[[Side], "Rationals"], count: int) -> "Rationals":
+        """Return the values of a sum on some sets, given each atom's."""
+        constant = total.constant
+        tops = np.full(count, constant.numerator, object)
+        terms = (of_atom(side).times(factor) for side, factor in total.terms.items())
+        start = cls(tops, constant.denominator, np.zeros(count, bool))
+        return functools.reduce(functools.partial(cls.apply, "+"), terms, start)
 
     def times(self, factor: Fraction) -> "Rationals":
         """Multiply by a number."""
@@ -71,6 +75,14 @@ class Rationals(NamedTuple):
             divisor = np.where(is_positive, b.top, 1)
             divisor = divisor[0] if (divisor == divisor[0]).all() else divisor
             return Rationals(a.top * b.bottom, a.bottom * divisor, is_undefined | ~is_positive)
+        if symbol in ("minimum", "maximum"):
+            takes_a = (a.top * b.bottom <= b.top * a.bottom) == (symbol == "minimum")
+            if symbol == "minimum":  # which is defined if either operand is
+                takes_a = (takes_a | b.is_undefined) & ~a.is_undefined
+                is_undefined = a.is_undefined & b.is_undefined
+            bottoms = (np.array(x.bottom, object) for x in (a, b))
+            top, bottom = np.where(takes_a, a.top, b.top), np.where(takes_a, *bottoms)
+            return Rationals(top, bottom, is_undefined)
         if symbol == "where":
             return a._replace(is_undefined=is_undefined | (b.top < 0))
         rows = list(zip(*(each.tolist() for each in operands), strict=True))

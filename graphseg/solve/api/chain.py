@@ -15,7 +15,7 @@ from graphseg.costs.constraints import ALLOWANCE
 from graphseg.costs.linear import PROPORTIONAL
 from graphseg.costs.rationals import Rationals
 from graphseg.costs.rounding import nearest
-from graphseg.costs.sums import Side, Sum
+from graphseg.costs.sums import Side
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import NodeSet
 from graphseg.solve.core.problem import Problem
@@ -267,11 +267,7 @@ def _values(sweep: Sweep, members: Array) -> Floats:
         digits = side.atom.tally(lambda form: sweep.add_up(form, side.complemented))
         return Rationals.from_digits(digits[:, members])
 
-    def of_sum(leaf: Sum) -> Rationals:
-        terms = (of_atom(side).times(factor) for side, factor in leaf.terms.items())
-        add = functools.partial(Rationals.apply, "+")
-        return functools.reduce(add, terms, Rationals.repeating(leaf.constant, len(members)))
-
+    of_sum = functools.partial(Rationals.of_sum, of_atom=of_atom, count=len(members))
     exact = sweep.problem.canonical.formula.fold(of_sum, Rationals.apply)
     return np.asarray(exact.top / exact.bottom, float)  # Python rounds a quotient of ints once
 

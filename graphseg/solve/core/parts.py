@@ -100,13 +100,13 @@ class Parts:
         if isinstance(leaf, Opaque):
             masks = (self.labels == part for part in range(self.count))
             return Rationals.of([leaf.value(self.canonical.graph, mask) for mask in masks])
-        total = Rationals.repeating(leaf.constant, self.count)
-        for side, factor in leaf.terms.items():
-            if side not in self._atoms:
-                digits = side.atom.tally(lambda form, x=side: self.add_up(form, x.complemented))  # type: ignore[misc]
-                self._atoms[side] = Rationals.from_digits(digits)
-            total = Rationals.apply("+", total, self._atoms[side].times(factor))
-        return total
+        return Rationals.of_sum(leaf, self._atom, self.count)
+
+    def _atom(self, side: Side) -> Rationals:
+        if side not in self._atoms:
+            digits = side.atom.tally(lambda form: self.add_up(form, side.complemented))
+            self._atoms[side] = Rationals.from_digits(digits)
+        return self._atoms[side]
 
     def _are_connected(self, complemented: bool) -> bool:
         graph = self.canonical.graph
