@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from graphseg._counts import counted
 from graphseg.costs.algebra import Cost, Operation
 from graphseg.costs.canonical import Argument
 from graphseg.costs.functions import sum_over_parts
@@ -133,7 +134,7 @@ def _structure(problem: Problem) -> str:
         sums = "a sum" if form.ratio.bottom == ONE else "a ratio of two sums"
         outer = "a function of " if len(form.outer.program) > 1 else ""
         return f"{outer}{sums} of cuts and modular terms"
-    return f"a function of {len(cuts)} cut(s) and {len(masses)} modular term(s)"
+    return f"a function of {counted(len(cuts), 'cut')} and {counted(len(masses), 'modular term')}"
 
 
 def _favours_everything(problem: Problem) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from graphseg._arrays import Array, Floats, Mask
+from graphseg._counts import counted
 from graphseg.costs.rounding import round_down
 from graphseg.graph.components import components, two_colouring
 from graphseg.solve.bounds.separation import VIOLATION, violated_cycles
@@ -54,7 +55,7 @@ def branch_and_cut(problem: Problem, best: Incumbent, budget: Budget) -> Attempt
     tree.grow(budget)
     if not (witnesses := tree.witnesses()):
         return Attempt()
-    proof = f"cycle inequalities bound each of {len(witnesses):,} branch(es)"
+    proof = f"cycle inequalities give the bound, in a tree of {counted(len(witnesses), 'branch')}"
     return Attempt(None, tree.bound, proof, CycleTree(tree.branching(), witnesses))
 
 

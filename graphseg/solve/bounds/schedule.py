@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphseg._arrays import Floats
+from graphseg._counts import counted
 from graphseg.costs.stars import Stars
 from graphseg.solve.bounds.cut_bounds import plain_bounds, spectral_bound
 from graphseg.solve.bounds.hull_relaxation import HullRelaxation
@@ -164,4 +165,4 @@ def _described(certificate: HullTree) -> str:
     }
     sources = " and ".join(sorted(kinds)) or "the ranges of its terms"
     count = len(certificate.tree.parents) + 1
-    return f"no set costs less in any of {count:,} branch(es), by {sources}"
+    return f"no set costs less in a tree of {counted(count, 'branch')}, by {sources}"

@@ -2,6 +2,7 @@
 
 import math
 
+from graphseg._counts import counted
 from graphseg.solve.bounds.pricing import climb
 from graphseg.solve.bounds.tree import Tree
 from graphseg.solve.certificate.data import Branching, PriceTree
@@ -58,5 +59,6 @@ def branch_and_price(problem: Problem, best: Incumbent, budget: Budget) -> Attem
 
 
 def _attempt(bound: float, certificate: PriceTree) -> Attempt:
-    proof = f"no part undercuts the dual prices in any of {len(certificate.leaves):,} branch(es)"
+    branches = counted(len(certificate.leaves), "branch")
+    proof = f"no part undercuts the dual prices, in a tree of {branches}"
     return Attempt(None, bound, proof, certificate)

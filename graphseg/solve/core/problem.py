@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
+from graphseg._counts import counted
 from graphseg.costs.algebra import Cost, Operation
 from graphseg.costs.canonical import Canonical, Opaque, canonicalise
 from graphseg.costs.linear import LinearTerms, find_linear_terms
@@ -79,7 +80,7 @@ class Problem:
             )
         if graph.n_nodes < 1 + proper:
             kind = "non-empty proper" if proper else "non-empty"
-            raise ValueError(f"a graph of {graph.n_nodes} node(s) has no {kind} subset")
+            raise ValueError(f"a graph of {counted(graph.n_nodes, 'node')} has no {kind} subset")
         if outside.all():
             raise ValueError("every node is excluded, which leaves only the empty set")
         if proper and inside.all():
