@@ -32,6 +32,7 @@ RESULTS = {
     "one cut": lambda: gs.minimize(costs.superpixel_cut(), CLUB),
     "ratio": lambda: gs.minimize(cut() / size(), CLUB, exclude=[0]),
     "sum": lambda: gs.minimize(cut() - size(), CLUB, exclude=[0]),
+    "both sides": lambda: gs.minimize(size() / volume() + ~size() / volume(), CLUB),
     "global": lambda: gs.minimize(cut(), CLUB),
     "tree": lambda: gs.minimize(costs.ncut(), CLUB, weight=None),
     "seeded": lambda: gs.minimize(costs.ncut(), CLUB, include=[0], exclude=[33]),

@@ -82,7 +82,7 @@ def explain(
     >>> print(explain(costs.ncut() + costs.cut(), nx.path_graph(6), n_clusters=3))
     cost:      cut/volume + cut/~volume + cut
     each part: 0.5*cut + cut/volume
-    structure: a function of 1 cut(s) and 1 modular term(s)
+    structure: a function of 1 cut and 1 modular term
     method:    enumeration: EXACT
     """
     graph, lines = as_graph(graph, weight), [("cost", str(cost))]

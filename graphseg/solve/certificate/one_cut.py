@@ -15,7 +15,7 @@ from graphseg.costs.operators import FALLS, RISES, apply_exact, apply_interval, 
 from graphseg.costs.reduction import Reduced
 from graphseg.costs.rounding import Exact, Interval, enclose, nearest
 from graphseg.costs.structure import ARGUMENT, FractionalForm, find_fractional_form
-from graphseg.costs.sums import ONE
+from graphseg.costs.sums import ONE, Side, Sum
 from graphseg.flow.cuts import unary_cut
 from graphseg.flow.infinities import made_finite
 from graphseg.solve.certificate.data import MinCut, MinRatio
@@ -68,9 +68,18 @@ def _value(outer: Cost, ratio: Exact) -> Exact:
 def _is_same(form: FractionalForm, objective: Cost) -> bool:
     """Compare two formulas where their atoms have random values, of one sign or of both."""
     rng = random.Random(0)
+    sides = {side for leaf in objective.leaves() if isinstance(leaf, Sum) for side in leaf.terms}
 
     def values(lowest: int) -> list[Exact]:
-        atom = functools.cache(lambda _: Fraction(rng.randint(lowest, 10**6), 1009))
+        @functools.cache
+        def atom(side: Side) -> Fraction:
+            drawn = Fraction(rng.randint(lowest, 10**6), 10**6 + 3)
+            # What both sides add up to, such as size + ~size, may have become a constant.
+            total = side.atom.total if ~side != side and ~side in sides else None
+            if total is None:
+                return 1000 * drawn
+            return total - atom(~side) if side.complemented else (total or 1) * drawn
+
         formulas = objective, form.ratio.formula
         return [x.fold(lambda leaf: leaf.value(atom), apply_exact) for x in formulas]
 
