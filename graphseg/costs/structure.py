@@ -213,13 +213,40 @@ def expanded_terms(formula: Cost) -> list[Cost]:
     return terms
 
 
+class _Shape(NamedTuple):
+    number: int
+    negative: Callable[[], int]  # the number of its negative if that is known, or else its own
+    leaf: Cost | None = None
+
+
 def shape_of(formula: Cost, shapes: dict[Any, int]) -> int:
-    """Number a formula, so that those which differ only in the order of operands are the same."""
+    """Number a formula, so that those which differ only in the order of operands are the same.
 
-    def on_step(symbol: str, *operands: int) -> int:
-        commutes = symbol in ("+", "*", "minimum", "maximum")
-        step = Step(symbol, tuple(sorted(operands)) if commutes else operands)
-        return shapes.setdefault(step, len(shapes))
+    So are those that differ in the sign of a difference inside `abs` or an even power.
+    """
 
-    number: int = formula.fold(lambda leaf: shapes.setdefault(leaf, len(shapes)), on_step)
-    return number
+    def number(entry: Any) -> int:
+        return shapes.setdefault(entry, len(shapes))
+
+    def on_leaf(leaf: Cost) -> _Shape:
+        return _Shape(
+            number(leaf), lambda: number(leaf.times(-1) if isinstance(leaf, Sum) else leaf), leaf
+        )
+
+    def on_step(symbol: str, *parts: _Shape) -> _Shape:
+        operands, exponent = [part.number for part in parts], parts[-1].leaf
+        if symbol == "abs" or (
+            symbol == "**" and isinstance(exponent, Sum) and exponent.constant % 2 == 0
+        ):
+            operands[0] = min(operands[0], parts[0].negative())
+        if symbol in ("+", "*", "minimum", "maximum"):
+            operands.sort()
+        own = number(Step(symbol, tuple(operands)))
+        if symbol == "-":
+            return _Shape(own, lambda: number(Step(symbol, tuple(operands[::-1]))))
+        if symbol == "/":
+            return _Shape(own, lambda: number(Step(symbol, (parts[0].negative(), operands[1]))))
+        return _Shape(own, lambda: own)
+
+    shape: _Shape = formula.fold(on_leaf, on_step)
+    return shape.number

@@ -89,8 +89,9 @@ def solve(
                 proved, best.lower_bound = attempt, attempt.lower_bound
             if not best.is_open:
                 break
-    if problem.is_set and best.labels is None:
-        best.mask()
+    if problem.is_set:
+        before = best.labels
+        finder = finder if best.mask() is before else "a smallest or a largest set"
     return Outcome(best, finder, proved, unchecked)
 
 
@@ -113,6 +114,8 @@ def _foreign(problem: Problem, method: Method, returned: Any) -> Attempt:
     proof = attempt.proof if attempt.certificate is not None and attempt.proof else method.name
     has_bound = attempt.lower_bound > -math.inf
     labels = None if attempt.labels is None else _as_numbers(problem, attempt.labels, method.name)
+    if labels is not None and not problem.free.all():
+        labels = np.where(problem.free, labels, problem.fixed)
     return attempt._replace(labels=labels, proof=proof * has_bound)
 
 

@@ -14,6 +14,7 @@ import pytest
 import graphseg as gs
 from graphseg import costs
 from graphseg.costs import cut, mass, size, volume
+from graphseg.flow.branching import Convex
 from graphseg.solve import certificate
 from graphseg.solve.certificate import branches, cut_bounds, data, nontrivial
 
@@ -268,3 +269,13 @@ def test_every_check_has_a_forgery():
                 assert any(part in message for part in FORGERIES | FALSE_FLOWS | FALSE_LOGS), (
                     message
                 )
+
+
+def test_a_dent_in_a_convex_function_lowers_only_the_tangents_that_reach_it():
+    function = Convex(np.zeros(1), np.arange(5.0), np.array([0, 0, 2, 3, 7.0]))
+    assert branches._intercepts(function, np.array([0, 0.5, 1.75, 3])).tolist() == [
+        0,
+        -0.5,
+        -2.75,
+        -6,
+    ]

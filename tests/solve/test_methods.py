@@ -59,3 +59,15 @@ def test_a_method_is_asked_whether_it_applies():
     never = giving({0})._replace(accepts=lambda problem: not problem.is_set)
     assert "mine" not in gs.explain(costs.ncut(), CLUB, methods=[never, *gs.METHODS])
     assert "mine" in gs.explain(costs.ncut(), CLUB, n_clusters=3, methods=[never])
+
+
+def test_an_answer_that_ignores_the_seeds_gets_them():
+    options = {"include": [33], "exclude": [1], "methods": [giving({0, 1, 2})]}
+    result = gs.minimize(costs.ncut(), CLUB, **options)
+    assert (result.nodes, result.method) == ({0, 2, 33}, "mine")
+
+
+def test_a_method_gets_no_credit_for_the_set_that_replaces_its_infeasible_one():
+    cost = costs.ncut().subject_to(costs.size() <= 2)
+    result = gs.minimize(cost, CLUB, methods=[giving({0, 1, 2})])
+    assert (len(result.nodes), result.method) == (1, "a smallest or a largest set")

@@ -13,6 +13,9 @@ from sklearn.utils.estimator_checks import check_estimator
 import graphseg as gs
 from graphseg import costs
 from graphseg.costs import connected, cut, from_function, mass, size, volume, within
+from graphseg.solve.columns import generation
+from graphseg.solve.columns.master import Master
+from graphseg.solve.core.budget import Budget
 from graphseg.solve.heuristics import multilevel, search, strategies
 
 EXACT, BOUNDED, HEURISTIC = gs.Guarantee
@@ -379,3 +382,27 @@ def test_a_short_path_is_enumerated():
 def test_a_limit_of_enumeration_out_of_range_is_refused(limit):
     with pytest.raises(ValueError, match="from 0 to 24"):
         gs.partition(nx.path_graph(5), 3, enumerate_up_to=limit)
+
+
+@pytest.mark.parametrize(
+    ("term", "value"),
+    [
+        (abs(size() - ~size()), 2),
+        ((size() - ~size()) ** 2, 4),
+        (abs(cut() / size() - cut() / ~size()), 0.25),
+        (abs((size() - ~size()) / cut()), 2),
+    ],
+)
+def test_two_parts_pay_a_symmetric_imbalance_once(term, value):
+    path, parts = nx.path_graph(6), [{0, 1}, {2, 3, 4, 5}]
+    assert gs.evaluate_partition(term, path, parts) == gs.evaluate(term, path, parts[0]) == value
+
+
+def test_an_odd_power_of_an_imbalance_is_not_symmetric():
+    parts = [{0}, {1}, {2, 3}]
+    assert gs.evaluate_partition((size() - ~size()) ** 3, nx.path_graph(4), parts) == -16
+
+
+def test_branch_and_price_with_no_column_proves_nothing():
+    master = Master(np.eye(2, dtype=bool), 2, np.zeros(3), np.ones(2))
+    assert not generation._recentre(master, 1.0, Budget.of(0))

@@ -68,8 +68,11 @@ def _intercepts(function: Convex, slopes: Floats) -> Floats:
     own = np.diff(ys) / np.diff(xs)
     rising = np.maximum.accumulate(own)
     corner = np.searchsorted(rising, slopes)
-    # Where H is not quite convex, it lies at most this far below a function that is.
-    return np.asarray(ys[corner] - slopes * xs[corner] - (rising - own) @ np.diff(xs))
+    # Where H is not quite convex, it may dip below the tangent, but only until all its slopes
+    # are steeper, and by no more than it lies below a function that is convex.
+    last = np.searchsorted(np.minimum.accumulate(own[::-1])[::-1], slopes).clip(corner)
+    dips = np.r_[0, ((rising - own) * np.diff(xs)).cumsum()]
+    return np.asarray(ys[corner] - slopes * xs[corner] - (dips[last] - dips[corner]))
 
 
 @kernel

@@ -209,6 +209,8 @@ class ColumnGeneration:
 def _recentre(master: Master, gap: float, budget: Budget) -> bool:
     """Move the master's prices, and tell whether its system could be solved."""
     n_columns, n_nodes = master.masks.shape
+    if not n_columns:  # no part that is known meets the constraints in floats
+        return False
     try:
         with np.errstate(all="raise", under="ignore"):
             n_steps = master.recentre(gap)
