@@ -24,7 +24,17 @@ from graphseg.cli.encoding import as_stored, encoded, fits_png
 from graphseg.cli.messages import describe, line, report
 from graphseg.cli.methods import Method
 from graphseg.cli.naming import DRAWINGS, Task
-from graphseg.cli.notes import Stamp, digest, is_changed, is_finished, needs_writing, note_for
+from graphseg.cli.notes import (
+    SINGLE,
+    Stamp,
+    digest,
+    is_changed,
+    is_finished,
+    needs_writing,
+    note_for,
+    stamp_of,
+    why_kept,
+)
 from graphseg.cli.writing import check_outputs, identities, write_files
 
 _CONNECT_SECONDS = 10
@@ -117,58 +127,82 @@ def _settle_worker() -> None:
 
 
 def _complete(method: Method, task: Task, request: str, overwrite: bool) -> tuple[str, str | None]:
-    stamp = Stamp(digest(os.fsencode(task.source.resolve())), _content(task.source), request)
+    marks = method.marks() | {SINGLE} if method.marks() and task.is_single else method.marks()
+    stamp = Stamp(digest(os.fsencode(task.source.resolve())), _content(task.source), request, marks)
     stamps = dict.fromkeys(task.outputs, stamp)
-    corrected, remark = _correction(task, stamp, overwrite)
+    corrected = _correction(method, task, stamp, overwrite)
+    remarks = list(_remarks(task, corrected, stamp)) if corrected else []
     if corrected:  # what is drawn from it is stale whenever it changes
+        stamps.pop("output", None)
         stamps |= {name: _drawn_from(corrected, stamp) for name in DRAWINGS if name in stamps}
-    names = list(task.outputs)
     if task.in_folder and not overwrite:
-        names = [
-            name
-            for name in names
-            if not any(is_finished(path, stamps[name]) for path in task.candidates(name))
-        ]
-    if not names:
+        for name, wanted in list(stamps.items()):
+            paths = task.candidates(name)
+            if any(is_finished(path, wanted) for path in paths):
+                del stamps[name]
+            elif name != "output" and (kept := list(_kept(paths, wanted))):
+                remarks += kept
+                del stamps[name]
+    remark = "; ".join(remarks) or None
+    if not stamps:
         return "skipped", remark
     contents = {}
-    for name, result in method.make(task.source, names, corrected).items():
+    for name, result in method.make(task.source, stamps, corrected).items():
         path = task.candidates(name)[0 if fits_png(result) and not result.grid.geotags else -1]
         check_outputs([path], task.spared)
         stored = as_stored(result, path)
-        data = encoded(result, path, note_for(stored, stamps[name]))
-        if overwrite or needs_writing(path, stored, stamps[name], in_folder=task.in_folder):
+        # What is drawn from a marked mask holds no work of its own.
+        data = encoded(result, path, note_for(stored, stamps[name]._replace(marks=marks)))
+        hint = " (--previous starts from it)" * (name == "output" and "previous" in method.MARKS)
+        if overwrite or needs_writing(
+            path, stored, stamps[name], in_folder=task.in_folder, hint=hint
+        ):
             contents[path] = data
     write_files(contents)
     return "done", remark
 
 
-def _correction(task: Task, stamp: Stamp, overwrite: bool) -> tuple[Path | None, str | None]:
-    """Find a corrected mask to draw from, or else say that the drawings don't follow one."""
+def _correction(method: Method, task: Task, stamp: Stamp, overwrite: bool) -> Path | None:
+    """Find, in a folder, this image's mask or labels as a person has edited or marked them."""
     is_asked_for = "output" in task.outputs
-    drawings = [name for name in DRAWINGS if name in task.outputs]
     if not task.in_folder or (is_asked_for and overwrite):
-        return None, None
+        return None
     for mask in task.masks():
-        if identities([mask]) & identities([task.source]):
+        is_drawn = not task.outputs.keys().isdisjoint(DRAWINGS) or any(task.drawings_beside(mask))
+        matters = is_drawn or (is_asked_for and not is_finished(mask, stamp))
+        if not matters or identities([mask]) & identities([task.source]):
             continue
-        # Without their options, drawings can only be found under their usual names.
-        beside = [] if drawings else list(task.drawings_beside(mask))
-        if not ((drawings or beside) and is_changed(mask)):
-            continue
-        if drawings and is_finished(mask, stamp):
-            return mask, None
-        if drawings and not is_asked_for:
-            cause = "may have been corrected, but answers another request or has lost its note"
-            return None, f"{mask} {cause}; the {' and '.join(drawings)} may not agree with it"
-        for path in beside:
-            if not is_finished(path, _drawn_from(mask, stamp)):
-                return None, f"{mask} was corrected, and {path} may not agree with it"
-    return None, None
+        if why_kept(mask, stamp):
+            earlier = stamp_of(mask)  # many editors drop the note
+            if earlier.content == stamp.content if earlier else method.fits(task.source, mask):
+                return mask
+    return None
+
+
+def _remarks(task: Task, corrected: Path, stamp: Stamp) -> Iterator[str]:
+    """Say that a correction stands in for what was asked, and what may not agree with it."""
+    drawings = [name for name in DRAWINGS if name in task.outputs]
+    if not is_finished(corrected, stamp):
+        yield f"{corrected} {why_kept(corrected, stamp)}, so it is kept" + (
+            f" and used for the {' and '.join(drawings)}" if drawings else ""
+        )
+    # Without their options, drawings can only be found under their usual names.
+    for path in () if drawings else task.drawings_beside(corrected):
+        is_twin = stamp_of(path) == stamp_of(corrected) and not is_changed(corrected)
+        if not (is_twin or is_finished(path, _drawn_from(corrected, stamp))):
+            yield f"{corrected} was corrected, and {path} may not agree with it"
+
+
+def _kept(paths: Sequence[Path], stamp: Stamp) -> Iterator[str]:
+    """Remark on each of these files that may be someone's work on this image."""
+    for path in paths:
+        if (stamp_of(path) or stamp).content == stamp.content and (cause := why_kept(path, stamp)):
+            yield f"{path} {cause}, so it is kept, though it may not agree with the other outputs"
 
 
 def _drawn_from(mask: Path, stamp: Stamp) -> Stamp:
-    return stamp._replace(request=digest((stamp.request + _content(mask)).encode()))
+    request = digest((stamp.request + _content(mask)).encode())
+    return stamp._replace(request=request, marks=stamp.marks | (stamp_of(mask) or stamp).marks)
 
 
 def _request(method: Method) -> str:

@@ -35,6 +35,8 @@ def _name_or_absolute(model: Literal["dinov2"] | Path | None) -> Literal["dinov2
 class _Method:
     """The options that decide a result. Each field is the command-line option of its name."""
 
+    MARKS: ClassVar[tuple[str, ...]] = ()
+
     method: str
     mask: Path | None = attrs.field(converter=_absolute)
     no_data: float | None
@@ -45,6 +47,21 @@ class _Method:
     def files(self) -> list[Path]:
         """Return the files that are read beside the image."""
         return [value for value in attrs.astuple(self) if isinstance(value, Path)]
+
+    def marks(self) -> frozenset[str]:
+        """Return the options given through which a person marks an image."""
+        return frozenset(name for name in self.MARKS if getattr(self, name) is not None)
+
+    def fits(self, path: Path, result: Path) -> bool:
+        """Tell whether a file could be this image's mask or labels."""
+        source, _ = self._read(path)
+        try:
+            return self._read_result(result, source).shape == source.pixels.shape[:-1]
+        except ValueError:
+            return False
+
+    def _read_result(self, path: Path, source: Raster) -> Array:
+        return read_markers(path, source)
 
     def prepare(self) -> None:
         """Do once what would otherwise be done, or fail, for every image."""
@@ -61,6 +78,7 @@ class Figure(_Method):
     """A request for figures."""
 
     OUTPUTS: ClassVar = ("output", "overlay", "cutout", "sheet")
+    MARKS: ClassVar = ("foreground", "background", "previous", "box")
 
     hypothesis: int
     n_hypotheses: int
@@ -91,6 +109,9 @@ class Figure(_Method):
             load_weights(self.weights)
         elif self.weights is not None:
             raise ValueError("--weights is for a pretrained model, such as --model dinov2")
+
+    def _read_result(self, path: Path, source: Raster) -> Array:
+        return read_mask(path, source, one_colour=True, may_be_empty=True)
 
     def _model(self) -> "Model":
         from graphseg.image.models.model import as_model, load_model
@@ -146,6 +167,7 @@ class Segment(_Method):
     """A request for segments."""
 
     OUTPUTS: ClassVar = ("output", "overlay")
+    MARKS: ClassVar = ("markers",)
 
     n_segments: int | None
     markers: Path | None = attrs.field(default=None, converter=_absolute)

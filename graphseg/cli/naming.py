@@ -26,13 +26,15 @@ class Task:
 
     In a folder, an output's name is ours to choose. It ends in .png, or in .tif for what a PNG
     cannot hold, which is known only once the image is read. The labels of a NIfTI file are NIfTI.
-    `spared` holds the inputs that have such a name.
+    `spared` holds the inputs that have such a name. `is_single` says that the user named this image
+    and no other.
     """
 
     source: Path
     outputs: Mapping[str, Path]
     in_folder: bool
     spared: frozenset[Identity] = frozenset()
+    is_single: bool = False
 
     def candidates(self, name: str) -> list[Path]:
         """Return the paths that an output may be written to."""
@@ -84,7 +86,11 @@ def plan(
     check_outputs(outputs, sources)
     for name in files:
         check_suffix(paths[name], name)
-    return [attrs.evolve(task, spared=sources & _existing(task)) for task in tasks], passed_over
+    tasks = [
+        attrs.evolve(task, spared=sources & _existing(task), is_single=is_one_image)
+        for task in tasks
+    ]
+    return tasks, passed_over
 
 
 def _existing(task: Task) -> frozenset[Identity]:

@@ -2,10 +2,11 @@
 
 It is kept in the file, so that the two cannot part: as a PNG's text `graphseg`, or after that word
 in a TIFF's Software tag, a JPEG's comment or a NIfTI file's comment extension. It is a stored
-format, of digests between spaces:
+format, of fields between spaces. All are digests but MARKS, which is words between commas:
 
     version 1 (release 0.1.0)   PATH CONTENT REQUEST
     version 2                   2 PATH CONTENT REQUEST PIXELS
+    version 3 (with marks only) 3 PATH CONTENT REQUEST PIXELS MARKS
 """
 
 import hashlib
@@ -24,14 +25,20 @@ from graphseg.image.reading.tiff import MAGIC, is_cut_short
 
 _PNG_START, _PNG_END = b"\x89PNG", b"IEND\xaeB`\x82"
 _HEADER = 512  # a file that is cut short before this holds no picture, and perhaps not yet our note
+# Joins the marks of a run on one image, so that marks for a whole folder don't replace them.
+SINGLE = "single"
 
 
 class Stamp(NamedTuple):
-    """What an output answers: digests of its image's path and bytes, and of the request."""
+    """What an output answers: digests of its image's path and bytes, and of the request.
+
+    `marks` names the options through which a person marked the image.
+    """
 
     path: str
     content: str
     request: str
+    marks: frozenset[str] = frozenset()
 
 
 def digest(data: bytes) -> str:
@@ -41,7 +48,8 @@ def digest(data: bytes) -> str:
 
 def note_for(result: Raster, stamp: Stamp) -> str:
     """Return the note to write into an output."""
-    return " ".join(["2", *stamp, _pixel_digest(result)])
+    digests = " ".join([*stamp[:3], _pixel_digest(result)])
+    return f"3 {digests} {','.join(sorted(stamp.marks))}" if stamp.marks else f"2 {digests}"
 
 
 def stamp_of(path: Path) -> Stamp | None:
@@ -52,7 +60,7 @@ def stamp_of(path: Path) -> Stamp | None:
 def is_finished(path: Path, stamp: Stamp) -> bool:
     """Whether a file answers this request for these bytes."""
     earlier = stamp_of(path)
-    return earlier is not None and earlier[1:] == stamp[1:]
+    return earlier is not None and earlier[1:3] == stamp[1:3]
 
 
 def is_changed(path: Path) -> bool:
@@ -68,7 +76,18 @@ def is_changed(path: Path) -> bool:
     return not (fits_png(found) and png(found, note) == path.read_bytes())
 
 
-def needs_writing(path: Path, result: Raster, stamp: Stamp, *, in_folder: bool) -> bool:
+def why_kept(path: Path, stamp: Stamp) -> str | None:
+    """Say how a file may hold someone's work that this request would lose; None if it cannot."""
+    earlier = stamp_of(path)
+    if earlier and (lacking := earlier.marks - stamp.marks):
+        options = " and ".join(f"--{name}" for name in sorted(earlier.marks - {SINGLE}))
+        return f"was made with {options}" + " for this image alone" * (lacking == {SINGLE})
+    if not is_changed(path):
+        return None
+    return "has been changed since it was written" if earlier else "was corrected, or is not ours"
+
+
+def needs_writing(path: Path, result: Raster, stamp: Stamp, *, in_folder: bool, hint: str) -> bool:
     """Refuse to replace what may be someone's work or, in a folder, another image's answer.
 
     Such a file is left as it is if it has the result's pixels already.
@@ -76,14 +95,13 @@ def needs_writing(path: Path, result: Raster, stamp: Stamp, *, in_folder: bool) 
     earlier = stamp_of(path)
     if in_folder and earlier and earlier.path != stamp.path and earlier.content != stamp.content:
         raise ValueError(f"{path} exists and was not made from this image; --overwrite replaces it")
-    if not is_changed(path):
+    if (cause := why_kept(path, stamp)) is None:
         return True
     if (found := _readable(path)) is not None and _pixel_digest(found) == _pixel_digest(result):
-        return earlier is not None
-    cause = "has been changed since it was written" if earlier else "was corrected, or is not ours"
+        return earlier is not None and earlier.marks <= stamp.marks
     raise ValueError(
-        f"{path} {cause}, so it is kept, and no output of this image is made to agree with it; "
-        "--overwrite replaces it"
+        f"{path} {cause}, so it is kept, and nothing is written for this image; "
+        f"name another output{hint}, or let --overwrite replace it"
     )
 
 
@@ -106,6 +124,8 @@ def _parsed(note: str) -> tuple[Stamp | None, str | None]:
             return Stamp(path, content, request), None
         case ["2", path, content, request, pixels]:
             return Stamp(path, content, request), pixels
+        case ["3", path, content, request, pixels, marks]:
+            return Stamp(path, content, request, frozenset(marks.split(","))), pixels
     return None, None
 
 

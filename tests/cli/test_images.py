@@ -193,10 +193,14 @@ def test_a_folder_keeps_files_that_came_from_elsewhere(capsys):
     save("monday/a.png", STEP)
     save("tuesday/a.png", STEP.T)
     save("truths/a.png", STEP > 99)
+    save("small/a.png", STEP[:9] > 99)
     assert run("segment monday -o out") == 0
     before = snapshot()
-    assert run("segment tuesday -o out") == run("segment monday -o truths") == 1
-    assert capsys.readouterr().err.count("--overwrite") == 2
+    assert run("segment tuesday -o out") == run("segment monday -o small") == 1
+    assert run("figure monday -o tuesday") == 1
+    assert capsys.readouterr().err.count("--overwrite") == 3
+    assert run("segment monday -o truths") == 0  # it could be a correction
+    assert "truths/a.png was corrected, or is not ours, so it is kept" in capsys.readouterr().err
     assert snapshot() == before
     assert run("segment tuesday -o out --overwrite") == 0
     assert snapshot() != before
@@ -236,8 +240,9 @@ def test_a_corrected_output_is_kept(capsys, command, output, keeps_notes):
     correct(output, keeps_notes=keeps_notes)
     before = snapshot()
     run(f"{command} -k 2")
-    assert run(f"{command} -k 3") == 1
-    assert "--overwrite" in capsys.readouterr().err
+    capsys.readouterr()
+    assert run(f"{command} -k 3") == (0 if command.endswith("/") else 1)
+    assert "so it is kept" in capsys.readouterr().err
     assert snapshot() == before
     assert run(f"{command} -k 3 --overwrite") == 0
     assert gs.read_image(output).max() == 3
@@ -269,7 +274,7 @@ def test_outputs_of_the_first_release_are_recognised(capsys, monkeypatch, is_cor
         correct("out/a.png")
     assert run("segment a.pgm -k 2 -o out") == 0
     assert "1 skipped" in capsys.readouterr().err
-    assert run("segment a.pgm -k 3 -o out") == is_corrected
+    assert run("segment a.pgm -k 3 -o out") == 0
     assert gs.read_image("out/a.png").max() == (9 if is_corrected else 3)
 
 
@@ -327,7 +332,9 @@ def test_nifti_labels_keep_the_voxel_size_or_the_affine(capsys):
     nibabel.save(
         nibabel.Nifti1Image(9 - np.asarray(labels.dataobj), None, labels.header), "out/v.nii.gz"
     )
-    assert run("segment in -k 2 -o out") == 1
+    before = snapshot()
+    assert run("segment in -k 2 -o out") == 0
+    assert snapshot() == before
 
 
 @pytest.mark.parametrize("name", ["c.png", "c.tif"])
@@ -451,21 +458,70 @@ def test_a_cut_out_follows_the_corrected_mask(first, second):
     assert np.array_equal(gs.read_image("out/a-cutout.png")[..., 3] > 0, mask)
 
 
-@pytest.mark.parametrize(
-    ("keeps_notes", "options"),
-    [
-        (False, "--overlay out"),
-        (False, "-o out --overlay out"),
-        (True, "-o out"),
-        (True, "--overlay out -k 3"),
-    ],
-)
-def test_a_drawing_that_cannot_follow_a_correction_is_reported(capsys, keeps_notes, options):
+def test_a_drawing_that_is_not_redone_after_a_correction_is_reported(capsys):
     save("in/a.png", STEP)
     assert run("segment in -o out --overlay out") == 0
-    correct("out/a.png", keeps_notes=keeps_notes)
-    run(f"segment in {options}")
-    assert "agree with it" in capsys.readouterr().err
+    correct("out/a.png")
+    assert run("segment in -o out") == 0
+    assert "a-overlay.png may not agree with it" in capsys.readouterr().err
+
+
+def test_a_mask_that_lost_its_note_is_kept_and_drawn_from(capsys):
+    save("in/a.png", PHOTO)
+    save("out/a.png", ~DISC)
+    for options in "-o out", "--cutout out", "-o out --cutout out":
+        assert run(f"figure in {options}") == 0
+        assert "so it is kept" in capsys.readouterr().err
+    assert np.array_equal(gs.read_image("out/a.png") > 0, ~DISC)
+    assert np.array_equal(gs.read_image("out/a-cutout.png")[..., 3] > 0, ~DISC)
+    assert run("figure in/a.png -o out/a.png") == 1
+    assert "--previous" in capsys.readouterr().err
+    correct("out/a-cutout.png", keeps_notes=False)
+    before = snapshot()
+    assert run("figure in -o out --cutout out") == 0
+    assert "a-cutout.png was corrected" in capsys.readouterr().err
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("command", "marks"),
+    [
+        ("figure", "--foreground dot.png"),
+        ("figure", "--background dot.png"),
+        ("figure", "--previous dot.png"),
+        ("figure", "--box 9 9 30 30"),
+        ("segment", "--markers labels.png"),
+    ],
+)
+def test_an_output_made_with_marks_is_kept_and_drawn_from(capsys, command, marks):
+    dot = np.zeros(DISC.shape, np.uint8)
+    dot[22:26, 30:34] = dot[3:7, 3:7] = 1
+    save("in/a.png", PHOTO)
+    save("dot.png", dot > 0)
+    save("labels.png", dot * np.where(DISC, 7, 5).astype("u1"))
+    assert run(f"{command} in -o out --overlay out") == 0
+    automatic = Path("out/a.png").read_bytes()
+    assert run(f"{command} in/a.png {marks} -o out/a.png --overlay look.png") == 0
+    marked = Path("out/a.png").read_bytes()
+    assert run(f"{command} in -o out --overlay out") == 0
+    assert f"was made with {marks.split()[0]}, so it is kept" in capsys.readouterr().err
+    assert np.array_equal(gs.read_image("out/a-overlay.png"), gs.read_image("look.png"))
+    assert run(f"{command} in/a.png -o out/a.png") == 1
+    assert Path("out/a.png").read_bytes() == marked
+    assert run(f"{command} in -o out --overwrite") == 0
+    assert Path("out/a.png").read_bytes() == automatic
+
+
+def test_marks_can_be_revised_but_a_folders_do_not_replace_one_images():
+    def width(inputs, right):
+        assert run(f"figure {inputs} --box 5 5 43 {right} -o out --cutout out") == 0
+        mask = gs.read_image("out/a.png") > 0
+        assert np.array_equal(gs.read_image("out/a-cutout.png")[..., 3] > 0, mask)
+        return np.flatnonzero(mask.any(axis=0)).max() + 1
+
+    save("in/a.png", PHOTO)
+    assert [width("in", 34), width("in", 36)] == [34, 36]
+    assert [width("in/a.png", 38), width("in/a.png", 40), width("in", 36)] == [38, 40, 40]
 
 
 @pytest.mark.parametrize(
