@@ -140,6 +140,11 @@ class Cost(Expression):
     def __ge__(self, other: "Cost | float") -> "Inequality":
         return Inequality("≤", (as_cost(other), self))
 
+    def __lt__(self, other: object) -> NoReturn:
+        raise TypeError("costs cannot be compared with < or >; use <= or >=, as in size() <= 19")
+
+    __gt__ = __lt__
+
     def __eq__(self, other: object) -> Any:
         """Return True if the two are the same formula, and else a constraint, which is false."""
         if not (isinstance(other, Cost) or (isinstance(other, Real) and math.isfinite(other))):
@@ -343,7 +348,10 @@ class Inequality(Comparison):
     """
 
     def __bool__(self) -> NoReturn:
-        raise TypeError(f"'{self}' has no truth value without a graph, and cannot be chained")
+        raise TypeError(
+            f"'{self}' has no truth value without a graph, and cannot be chained; "
+            "give two constraints, as in subject_to(size() >= 2, size() <= 5)"
+        )
 
 
 class Equality(Comparison):

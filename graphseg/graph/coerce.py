@@ -25,6 +25,10 @@ class Nodes(Protocol):
     def node_attributes(self) -> Mapping[str, Array]:
         """The numbers that nodes carry."""
 
+    @property
+    def node_text(self) -> Mapping[str, Array]:
+        """The text that nodes carry."""
+
     def index(self, node: Hashable) -> int:
         """Return the position of a node."""
 
@@ -65,8 +69,13 @@ def as_values(graph: Nodes, values: NodeValues, what: str) -> Array:
     values, n_nodes = by_name(values), len(graph.nodes)
     if isinstance(values, str):
         if values not in graph.node_attributes:
+            if values in graph.node_text:
+                raise ValueError(
+                    f"node attribute {values!r} holds text, not numbers; "
+                    "pass a dict that gives each node a number"
+                )
             known = sorted(graph.node_attributes)
-            raise ValueError(f"no numeric node attribute {values!r}; the graph has {known}")
+            raise ValueError(f"no numeric node attribute {values!r}; the numeric ones are {known}")
         what, array = f"attribute {values!r}", graph.node_attributes[values]
     elif isinstance(values, Mapping):
         given = as_numbers(list(values.values()), what)

@@ -289,7 +289,9 @@ class Graph:
                 return self.nodes.index(int(name) if isinstance(name, np.integer) else name)
             return self._position[name]
         except (KeyError, TypeError, ValueError):
-            raise ValueError(f"unknown node {name!r}") from None
+            twins = (each for each in self.nodes if str(each) == str(name))
+            hint = next((f"; did you mean {twin!r}?" for twin in twins), "")
+            raise ValueError(f"unknown node {name!r}{hint}") from None
 
     def mask(self, nodes: NodeSet) -> Mask:
         """Convert a set of nodes to a mask.
@@ -397,7 +399,7 @@ class Graph:
             return self._reweighted(values, MappingProxyType({**self.edge_attributes, **replaced}))
         if weights not in {"weight", *self.edge_attributes}:
             known = sorted(self.edge_attributes)
-            raise ValueError(f"no numeric edge attribute {weights!r}; the graph has {known}")
+            raise ValueError(f"no numeric edge attribute {weights!r}; the numeric ones are {known}")
         values = self.edge_attributes.get(weights, self.weights)
         return self._reweighted(values, self.edge_attributes)
 

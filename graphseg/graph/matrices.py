@@ -1,5 +1,6 @@
 """The edges of a square matrix, dense or sparse."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ def matrix_edges(matrix: Any, directed: bool = False) -> tuple[int, Array, Array
     import scipy.sparse
 
     if not scipy.sparse.issparse(matrix) and np.ndim(matrix) == 0:
-        raise TypeError(f"expected a graph or a square matrix, not {type(matrix).__name__}")
+        hint = "; read a file with read_graph" * isinstance(matrix, str | os.PathLike)
+        raise TypeError(f"expected a graph or a square matrix, not {type(matrix).__name__}{hint}")
     given = getattr(matrix, "dtype", None)
     precision = np.finfo(given if given in (np.float16, np.float32) else np.float64).eps
     if not scipy.sparse.issparse(matrix):

@@ -13,7 +13,9 @@ from graphseg.testing.formulas import WIDE, Grammar
 try:
     from hypothesis import strategies as st
 except ImportError as error:
-    raise ImportError("graphseg's strategies need Hypothesis: pip install hypothesis") from error
+    raise ImportError(
+        "graphseg's strategies need the extra 'testing': pip install hypothesis"
+    ) from error
 
 SMALL_INTEGERS = st.integers(0, 9)
 

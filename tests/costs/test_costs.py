@@ -123,8 +123,12 @@ def test_an_atom_that_does_not_fit_the_graph_is_named(graph, cost, message):
 def test_slips_of_the_pen_are_caught():
     with pytest.raises(TypeError, match=r"call it: volume\(\)"):
         cut() / volume
-    with pytest.raises(TypeError, match="chained"):
+    with pytest.raises(TypeError, match="chained; give two constraints"):
         cut().subject_to(2 <= size() <= 5)
+    with pytest.raises(TypeError, match="use <= or >="):
+        cut().subject_to(size() < 20)
+    with pytest.raises(TypeError, match="use <= or >="):
+        cut().subject_to(size() > 20)
 
 
 def test_not_equal_is_a_truth_and_no_constraint():

@@ -139,3 +139,15 @@ def test_a_graph_keeps_its_weights_when_a_view_of_them_changes():
     graph = gs.Graph.from_edges(3, [0, 1], [1, 2], weights)
     view[0] = 0
     assert graph.weights.tolist() == [1, 1]
+
+
+def test_errors_suggest_what_was_meant(tmp_path):
+    with pytest.raises(ValueError, match="did you mean '1'"):
+        gs.minimize(costs.cut(), [("1", "2"), ("2", "3")], include=[1])
+    with pytest.raises(ValueError, match=r"did you mean 1\?"):
+        gs.as_graph(MATRIX).index("1")
+    with pytest.raises(ValueError, match="'club' holds text"):
+        gs.minimize(costs.mass("club"), nx.karate_club_graph())
+    for path in "e.csv", tmp_path:
+        with pytest.raises(TypeError, match="read_graph"):
+            gs.minimize(costs.cut(), path)
