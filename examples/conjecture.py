@@ -3,7 +3,7 @@
 Prints: 0 <= C: Proved by z3 for every undirected graph
 Prints: The paper's Ncut: Proved by z3 for every undirected graph
 Prints: Its sharp form: Best constant 1/4, attained; proved by z3
-Prints: Shi and Malik's Ncut: Refuted. Counterexample: 1 > 3/4
+Prints: Shi and Malik's Ncut: Refuted. Counterexample: the claim says 1 ≤ 3/4
 Prints: The same, if C <= 1/2: Proved by z3
 """
 

@@ -32,23 +32,24 @@ def exports(module):
 
 
 def listed():
-    """Yield the objects that the page's `:::` lines show."""
+    """Yield the objects that the page's `:::` lines show, each with any choice of its members."""
     for path, members in re.findall(r"^::: (\S+)(?:\n .*members: \[(.*)\])?", TEXT, re.MULTILINE):
         module, name = path.rsplit(".", 1)
         found = getattr(importlib.import_module(module), name, None) or pkgutil.resolve_name(path)
         if not inspect.ismodule(found):
-            yield found
+            yield found, members.split(", ") if members else None
         elif members:
-            yield from (getattr(found, name) for name in members.split(", "))
+            yield from ((getattr(found, name), None) for name in members.split(", "))
         else:
-            yield from exports(found).values()
+            yield from ((value, None) for value in exports(found).values())
 
 
-def with_members(public):
+def with_members(public, chosen):
     """Yield an object's path and, for a class, the paths of its own public members."""
     path = f"{public.__module__}.{public.__qualname__}"
     yield path, public
-    for name, member in vars(public).items() if inspect.isclass(public) else ():
+    for name in chosen or (vars(public) if inspect.isclass(public) else ()):
+        member = vars(public)[name]
         is_method = inspect.isfunction(member) or isinstance(member, classmethod | staticmethod)
         if not name.startswith("_") and (is_method or isinstance(member, PROPERTIES)):
             yield f"{path}.{name}", member
@@ -69,8 +70,8 @@ def checks_for(member):
     return CHECKS - {"PR01"} if has_attributes else CHECKS
 
 
-LISTED = list(listed())
-DOCUMENTED = {path: member for public in LISTED for path, member in with_members(public)}
+LISTED = [public for public, _ in listed()]
+DOCUMENTED = {path: member for entry in listed() for path, member in with_members(*entry)}
 
 
 @pytest.mark.parametrize("package", PACKAGES)

@@ -127,7 +127,7 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     add(
         "--overwrite",
         action="store_true",
-        help="redo finished outputs, and replace edited or marked ones and other files of their names",
+        help="redo finished outputs, and replace edited or marked ones and other files",
     )
     add("-q", "--quiet", action="store_true", help="print errors only")
 

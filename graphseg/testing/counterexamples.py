@@ -115,7 +115,7 @@ def find_counterexample(
     --------
     >>> from graphseg.costs import ncut, superpixel_cut
     >>> find_counterexample(superpixel_cut() <= ncut() / 2)
-    Counterexample: 1 > 3/4 for S = {0} of 3 nodes with edges 0-1, 0-2, 1-2
+    Counterexample: the claim says 1 ≤ 3/4 for S = {0} of 3 nodes with edges 0-1, 0-2, 1-2
     """
     if not (isinstance(n_random, Integral) and n_random >= 0):
         raise ValueError(f"n_random must be a whole number, not {n_random!r}")

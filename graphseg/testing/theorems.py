@@ -75,7 +75,7 @@ def prove(
     >>> prove(ncut() <= 2 * conductance())
     Proved by z3 for every undirected graph with finite weights ≥ 0
     >>> prove(ncut() <= conductance())
-    Refuted. Counterexample: 2 > 1 for S = {0} of 2 nodes with edges 0-1
+    Refuted. Counterexample: the claim says 2 ≤ 1 for S = {0} of 2 nodes with edges 0-1
     """
     from graphseg.testing.smt import decision, problem, solver
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import attrs
 
-from graphseg.costs.algebra import Comparison, Equality
+from graphseg.costs.algebra import Comparison
 from graphseg.graph.core import Graph
 from graphseg.testing.oracle import DIGITS, Exact
 
@@ -58,14 +58,14 @@ class Verdict:
             plural = "s" * (n_graphs != 1)
             return f"No counterexample in {cases[self.n_variables]}{n_graphs:,} graph{plural}"
         digits = next((k for k in range(6, DIGITS) if _rounded(left, k) != _rounded(right, k)), 6)
-        sign = "≠" if isinstance(self.claim, Equality) else ">"
         sets = " and ".join(
             f"{name} = {{{_listed([repr(u) for u in graph.nodes if u in nodes])}}}"
             for name, nodes in (("S", self.nodes), ("T", self.other_nodes))
             if nodes
         )
         return (
-            f"Counterexample: {_shown(left, digits)} {sign} {_shown(right, digits)} "
+            "Counterexample: the claim says "
+            f"{_shown(left, digits)} {self.claim.symbol} {_shown(right, digits)} "
             f"{f'for {sets} of' if sets else 'on'} {_described(graph, self.attributes)}"
         )
 

@@ -2,6 +2,8 @@ import functools
 import math
 import pickle
 import random
+import subprocess
+import sys
 from fractions import Fraction
 
 import networkx as nx
@@ -68,7 +70,8 @@ def test_a_counterexample_shows_its_attributes():
     columns = {"node_attributes": {"m": [-1, 0.5], "x": [0, 0]}, "edge_attributes": {"a": [3]}}
     graph = gs.Graph.from_edges("uv", [0], [1], [2], directed=True, **columns)
     assert str(find_counterexample(cut("a") <= mass("m"), graphs=graph)) == (
-        "Counterexample: 3 > -1 for S = {'u'} of 2 nodes with edges u→v (weight 2, a 3); "
+        "Counterexample: the claim says 3 ≤ -1 "
+        "for S = {'u'} of 2 nodes with edges u→v (weight 2, a 3); "
         "m = [-1, 0.5]"
     )
 
@@ -130,8 +133,8 @@ def test_true_equalities_are_not_reported(claim, tolerance):
 
 
 def test_a_false_equality_fails_either_way():
-    assert "1 ≠ 2 for S = {0}" in str(find_counterexample(size() == 2 * size()))
-    assert "2 ≠ 1 for S = {0}" in str(find_counterexample(2 * size() == size()))
+    assert "1 = 2 for S = {0}" in str(find_counterexample(size() == 2 * size()))
+    assert "2 = 1 for S = {0}" in str(find_counterexample(2 * size() == size()))
 
 
 def test_an_infinite_side_is_the_last_resort():
@@ -185,7 +188,9 @@ def test_a_function_is_tried_on_the_prefixes_of_a_family():
 
 def test_directed_graphs_on_request():
     found = find_counterexample(cut() == ~cut(), directed=True)
-    assert str(found) == "Counterexample: 1 ≠ 0 for S = {0} of 2 nodes with edges 0→1"
+    assert (
+        str(found) == "Counterexample: the claim says 1 = 0 for S = {0} of 2 nodes with edges 0→1"
+    )
     none = find_counterexample(cut() >= 0, directed=True, n_random=0, max_nodes=4)
     assert none.n_graphs == 3 + 16 + 218
     assert find_counterexample(size() <= 4, directed=True, n_random=0).graph.directed
@@ -284,3 +289,13 @@ def test_the_oracle_the_screen_and_evaluate_agree():
 @pytest.mark.parametrize("n", [64, 100])
 def test_lambda2_takes_a_hundred_nodes(n):
     assert find_counterexample(lambda2() <= 0, graphs=nx.path_graph(n))
+
+
+def test_only_the_strategies_need_hypothesis():
+    program = (
+        "import sys; sys.modules['hypothesis'] = None; from graphseg.testing import *; "
+        "print(prove.__name__); from graphseg.testing import graphs"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "prove\n"
+    assert "extra 'testing'" in done.stderr

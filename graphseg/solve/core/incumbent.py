@@ -20,8 +20,7 @@ class Incumbent:
     value : float
         Their cost; +inf if there are none, or if they fail a constraint.
     lower_bound : float
-    others : list of arrays
-        What was offered and failed a constraint. The search repairs it.
+        The greatest bound that has been proved, or -inf.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -30,7 +29,7 @@ class Incumbent:
         self.labels: Array | None = None
         self.exact_value: Exact = math.inf
         self.value, self.lower_bound = math.inf, -math.inf
-        self.others: list[Array] = []
+        self.others: list[Array] = []  # offers that failed a constraint, for the search to repair
 
     @property
     def is_open(self) -> bool:

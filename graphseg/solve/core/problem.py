@@ -37,12 +37,13 @@ class Problem:
 
     Attributes
     ----------
-    graph : Graph
     is_set : bool
+        Whether a solution is a mask, as for `minimize` and most partitions in two.
     n_parts : int or None
-        None leaves the number to the cost.
+        The number of labels. None leaves it to the cost.
     fixed : int array
-        The label that each node must have, or -1.
+        The label that each node must have, or -1, in the order of the graph's nodes. It holds the
+        seeds, or 1 for `include` and 0 for `exclude`.
     unary : float array, (nodes, labels)
         What a node pays for each label. It is empty if there are no such terms.
     """
@@ -241,7 +242,18 @@ class Problem:
         return total + exact_sum(terms) if len(terms) and total < math.inf else total
 
     def value(self, labels: Array) -> float:
-        """Return the cost of a mask, or of a partition's labels."""
+        """Return the cost of a mask, or of a partition's labels.
+
+        Parameters
+        ----------
+        labels : ndarray
+            For each node, whether it is in the set if `is_set`, and else its label from 0.
+
+        Returns
+        -------
+        float
+            The cost, or +inf if a constraint fails. `fixed` is not checked.
+        """
         return nearest(self.exact_value(labels))
 
     def cheapest(self, *masks: Mask) -> Mask:
