@@ -17,6 +17,7 @@ from graphseg.costs import cut, mass, size, volume
 from graphseg.flow.branching import Convex
 from graphseg.solve import certificate
 from graphseg.solve.certificate import branches, cut_bounds, data, nontrivial
+from graphseg.solve.certificate.check import check_bound
 
 CLUB, MESH = nx.karate_club_graph(), nx.grid_2d_graph(14, 18)
 PATH, RING = nx.path_graph(6), nx.ring_of_cliques(5, 6)
@@ -240,10 +241,27 @@ def test_a_false_log_fails_at_its_own_check(message, monkeypatch):
         true.verify()
 
 
+def claiming_a_cut_of(value, graph):
+    problem = gs.minimize(cut(), graph).problem
+    return lambda: check_bound(problem, value, data.MinRatio(Fraction(value)))
+
+
 def test_flow_that_the_search_sends_beyond_the_capacities_does_not_count(monkeypatch):
-    monkeypatch.setattr(nontrivial, "maximise_flow", lambda x: x.residual.__imul__(64))
+    def circulate(network):
+        is_onward = network.head == (network.head[network.reverse] + 1) % 6
+        network.residual[:] += np.where(is_onward, -8, 8) * network.residual.max()
+
+    check = claiming_a_cut_of(3, nx.cycle_graph(6))
+    monkeypatch.setattr(nontrivial, "maximise_flow", circulate)
     with pytest.raises(gs.CertificateError, match="other than the trivial ones"):
-        FORGERIES["other than the trivial ones is lower"]().verify()
+        check()
+
+
+@pytest.mark.parametrize("weights", [[[0, 1], [5, 0]], [[0, 5], [1, 0]]])
+def test_a_lower_cut_is_noticed_on_either_side_of_the_first_node(weights):
+    claiming_a_cut_of(1, weights)()
+    with pytest.raises(gs.CertificateError, match="other than the trivial ones"):
+        claiming_a_cut_of(2, weights)()
 
 
 def test_prices_that_a_part_undercuts_are_refused():
