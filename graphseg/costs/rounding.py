@@ -133,7 +133,7 @@ def split_digits(arrays: list[Any], count: int) -> Iterator[list[Any]]:
 
 def _split(terms: Floats, unit: float) -> tuple[Floats, Floats]:
     """Return the multiples of a unit that are next towards zero, and what is left."""
-    with np.errstate(under="ignore"):
+    with np.errstate(all="ignore"):
         digit = terms / unit
     np.trunc(digit, out=digit)
     digit *= unit

@@ -63,7 +63,8 @@ def overlay(
     elif tint:
         drawn -= drawn // 3
         palette = label_colours(np.arange(256)) // 3
-        drawn += palette.take(np.where(regions, (regions - 1) % np.uint8(255) + 1, 0), axis=0)
+        tints = np.where(regions, (regions - 1) % np.uint8(255) + 1, 0).astype(np.uint8)
+        drawn += palette.take(tints, axis=0)
     drawn[_outlines(regions)] = _OUTLINE
     return drawn
 
