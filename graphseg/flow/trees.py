@@ -74,7 +74,9 @@ def grow_trees(network: Network, threads: int | None = None) -> bool:
     """
     n_nodes, threads = len(network.excess), threads or default_threads()
     layout, needs_sweeps = Layout.of(network), _typical_term(network) < DECISIVE
-    parts = strips(n_nodes, max(STRIP, SPANS * layout.longest_span))
+    # Seams cost time, so a large grid has wider strips, while there are enough for its threads.
+    width = max(STRIP, SPANS * layout.longest_span, min(n_nodes // 8, 3 * STRIP))
+    parts = strips(n_nodes, width)
     seams = np.concatenate([_arcs_leaving(network, strip) for strip in parts])
     tails, heads = network.head[network.reverse[seams]], network.head[seams]
     closed, network.residual[seams] = network.residual[seams], 0
