@@ -181,7 +181,7 @@ def _rounded_up(terms: Reduced) -> Reduced:
 def _conjecture(
     problem: Problem, terms: Reduced, convex: Any, z: Floats, z_offset: float
 ) -> Conjecture:
-    network = problem.canonical.reducer.network.with_weights(terms.cut)
+    network = problem.canonical.reducer.weighted(terms.cut)
     # Auxiliary nodes are free, and have no term and no mass.
     inside, z, fixed = (padded(x, network) for x in (terms.inside, z, problem.fixed + 1))
     convex = tuple(x._replace(mass=padded(x.mass, network)) for x in convex)

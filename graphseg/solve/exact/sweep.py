@@ -33,7 +33,7 @@ class Sweep(Family):
     @classmethod
     def parametric(cls, problem: Problem, cut: Floats, offset: Terms, slope: Floats) -> "Sweep":
         """Sweep the minimisers of cut + offset - λ·slope, with `cut` over the reducer's network."""
-        network = problem.canonical.reducer.network.with_weights(cut)
+        network = problem.canonical.reducer.weighted(cut)
         chain = parametric_cut(network, problem.on_network(offset), padded(slope, network))
         return cls.along(problem, chain.levels[: len(slope)])
 
