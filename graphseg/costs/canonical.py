@@ -10,6 +10,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 import attrs
+import numpy as np
 
 from graphseg._arrays import Mask
 from graphseg._progress import shows_progress
@@ -87,6 +88,10 @@ class Canonical:
         if formula not in self._linear_terms:
             self._linear_terms[formula] = find_linear_terms(formula, self.reducer)
         return self._linear_terms[formula]
+
+    def connecting_edges(self, constraint: Connected) -> Mask:
+        """Return the edges that count in a constraint of connectivity."""
+        return np.ones(self.graph.n_edges, bool)
 
     @property
     def is_constrained(self) -> bool:
