@@ -1,4 +1,4 @@
-"""The table of operators. Values, bounds, monotonicity, printing and the search all read it.
+"""The table of operators. Values, bounds, linear rows, printing and the search all read it.
 
 Whatever is undefined is +inf, and so is every result with an undefined operand, except a minimum.
 """
@@ -48,6 +48,25 @@ class Domain(NamedTuple):
         return value >= 0 if self.has_zero else value > 0
 
 
+class Tangents(NamedTuple):
+    """What gives an operator f its linear rows, such as secants and McCormick's inequalities.
+
+    Over a box, f(a, b) - α·a - β·b lies between its least and its greatest value, whatever the
+    slopes α and β. Each of the two is a linear row.
+
+    Attributes
+    ----------
+    gradient
+        The slopes at a point.
+    critical_points
+        Given α and the box, the points besides its corners at which that function may be extreme.
+        Those outside the box do no harm.
+    """
+
+    gradient: Callable[[Any, Any], tuple[Any, Any]]
+    critical_points: Callable[[Any, Interval, Interval], list[tuple[Any, Any]]]
+
+
 class Operator(NamedTuple):
     """An operator on a and b. One with a single operand is given it twice.
 
@@ -65,6 +84,8 @@ class Operator(NamedTuple):
         How tightly it binds. Unless it is a call, it is printed between its operands.
     is_strict
         Whether it is undefined as soon as one operand is.
+    tangents
+        Its linear rows. A sum needs none, and a quotient has those of the product that undoes it.
     """
 
     value: Callable[[Any, Any], Any]
@@ -74,6 +95,7 @@ class Operator(NamedTuple):
     exact: Callable[[Fraction, Fraction], Fraction] | None = None
     precedence: Precedence = Precedence.CALL
     is_strict: bool = True
+    tangents: Tangents | None = None
 
 
 def _product(a: Interval, b: Interval) -> tuple[Any, Any]:
@@ -136,6 +158,22 @@ def _exact_power(a: Fraction, p: Fraction) -> Fraction:
     return _in_decimals(DECIMALS.power, a, p)
 
 
+def _where_a_power_has(slope: Any, _: Interval, p: Interval) -> list[tuple[Any, Any]]:
+    a = abs(slope / p.low) ** (1 / (p.low - 1))
+    return [(a, p.low), (-a, p.low)]
+
+
+def _ends_of_the_diagonal(_: Any, a: Interval, b: Interval) -> list[tuple[Any, Any]]:
+    return [(end, end) for end in (max(a.low, b.low), min(a.high, b.high))]
+
+
+def _of_one_operand(derivative: Callable[[Any], Any], inverse: Callable[[Any], Any]) -> Tangents:
+    """Return the tangents of a function, given also where it has any one slope."""
+    return Tangents(lambda a, _: (derivative(a), 0.0), lambda slope, _, b: [(inverse(slope), b.low)])
+
+
+_POWER_TANGENTS = Tangents(lambda a, p: (p * a ** (p - 1), 0.0), _where_a_power_has)
+
 OPERATORS = {
     "+": Operator(
         lambda a, b: a + b,
@@ -154,6 +192,7 @@ OPERATORS = {
         _product,
         lambda a, b: (_sign(b), _sign(a)),
         precedence=Precedence.PRODUCT,
+        tangents=Tangents(lambda a, b: (b, a), lambda slope, a, b: []),
     ),
     "/": Operator(
         lambda a, b: a / b,
@@ -169,6 +208,7 @@ OPERATORS = {
         lambda a, p: (RISES if p.low % 2 else _sign(a), NEITHER),
         exact=_exact_power,
         precedence=Precedence.POWER,
+        tangents=_POWER_TANGENTS,
     ),
     "power": Operator(
         lambda a, p: a**p,
@@ -176,6 +216,7 @@ OPERATORS = {
         lambda a, p: (RISES, NEITHER),
         Domain(0, has_zero=True),
         _exact_power,
+        tangents=_POWER_TANGENTS,
     ),
     "sqrt": Operator(
         lambda a, _: np.sqrt(a),
@@ -183,6 +224,7 @@ OPERATORS = {
         lambda a, _: (RISES, RISES),
         Domain(0, has_zero=True),
         lambda a, _: _in_decimals(DECIMALS.sqrt, a),
+        tangents=_of_one_operand(lambda a: 0.5 / np.sqrt(a), lambda slope: 0.25 / slope**2),
     ),
     "log": Operator(
         lambda a, _: np.log(a),
@@ -190,6 +232,7 @@ OPERATORS = {
         lambda a, _: (RISES, RISES),
         Domain(0, has_zero=False),
         lambda a, _: _in_decimals(DECIMALS.ln, a),
+        tangents=_of_one_operand(lambda a: 1 / a, lambda slope: 1 / slope),
     ),
     "xlogx": Operator(
         _xlogx,
@@ -197,15 +240,26 @@ OPERATORS = {
         _xlogx_monotonicity,
         Domain(0, has_zero=True),
         lambda a, _: a and a * _in_decimals(DECIMALS.ln, a),
+        tangents=_of_one_operand(lambda a: np.log(a) + 1, lambda slope: np.exp(slope - 1)),
     ),
-    "abs": Operator(lambda a, _: abs(a), _magnitude, lambda a, _: (_sign(a), _sign(a))),
+    "abs": Operator(
+        lambda a, _: abs(a),
+        _magnitude,
+        lambda a, _: (_sign(a), _sign(a)),
+        tangents=_of_one_operand(np.sign, lambda slope: 0.0),
+    ),
     "minimum": Operator(
-        lambda a, b: np.minimum(a, b), _minimum, lambda a, b: (RISES, RISES), is_strict=False
+        lambda a, b: np.minimum(a, b),
+        _minimum,
+        lambda a, b: (RISES, RISES),
+        is_strict=False,
+        tangents=Tangents(lambda a, b: (a <= b, a > b), _ends_of_the_diagonal),
     ),
     "maximum": Operator(
         lambda a, b: np.maximum(a, b),
         lambda a, b: (np.maximum(a.low, b.low), np.maximum(a.high, b.high)),
         lambda a, b: (RISES, RISES),
+        tangents=Tangents(lambda a, b: (a >= b, a < b), _ends_of_the_diagonal),
     ),
     # a where b ≥ 0: a constraint inside a minimum, which bars no set from the whole cost.
     "where": Operator(

@@ -1,0 +1,16 @@
+"""A problem as a linear program. The checker builds it again, so it is part of what a proof trusts.
+
+Every variable has a meaning: given a solution, it has one value. Every row and every range holds
+for those values, with an allowance for rounding. So each solution is a point of the program, and
+leaving a row out is always safe.
+
+In the order to read them:
+
+- `rows`: linear forms and rows.
+- `program`: variables, and the relations that define some of them by others.
+- `polynomials` and `lifting`: a formula as such variables.
+- `encoding`: what any encoding of the solutions by binary variables provides.
+- `labels`, with `atoms` and `symmetry`: a variable for each node and label.
+- `pairs`: a variable for each pair of nodes, which tells whether they are apart.
+- `boxes`: the ranges of the variables in one branch.
+"""

@@ -1,0 +1,319 @@
+"""A mixed-integer program, in which some variables are functions of others.
+
+There are four kinds of variable. A *binary* one encodes the solution. A *quantity* is a weighted
+sum of binary ones, such as a cut. A `Combination` is a linear function of a few others, and an
+`Application` is a nonlinear one. The last two are *relations*.
+
+A variable's *step* is a number of which its value is always a multiple, or 0 if none is known.
+Whole weights give steps, to which ranges and bounds are rounded.
+"""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from graphseg._arrays import Array, Floats, Mask
+from graphseg.costs.numerics.rounding import EPSILON, TINY, Interval, nearest, round_down
+from graphseg.costs.operators import FALLS, RISES, apply_interval
+from graphseg.solve.core.summands import SPARE_OPERATIONS, Summands
+from graphseg.solve.methods.branch_and_cut.model.rows import ONE, Entries, Forms, Rows
+
+# Larger values or coefficients could overflow in a product.
+MAX_MAGNITUDE = 1e140
+
+
+class UnmodelledError(Exception):
+    """A formula has no linear model, as when its range is not finite."""
+
+
+class Span(NamedTuple):
+    """An exact range."""
+
+    low: Fraction
+    high: Fraction
+
+    @classmethod
+    def of(cls, interval: Interval) -> "Span":
+        """Return an interval's ends, which must be of a moderate size."""
+        if not max(abs(interval.low), abs(interval.high)) < MAX_MAGNITUDE:
+            raise UnmodelledError
+        return cls(Fraction(float(interval.low)), Fraction(float(interval.high)))
+
+    @property
+    def magnitude(self) -> Fraction:
+        """The greatest absolute value."""
+        return max(abs(self.low), abs(self.high))
+
+    @property
+    def interval(self) -> Interval:
+        """The floats around it."""
+        return Interval(np.float64(round_down(self.low)), np.float64(-round_down(-self.high)))
+
+    def times(self, factor: Fraction) -> "Span":
+        """Return the range of a multiple."""
+        low, high = self.low * factor, self.high * factor
+        return Span(low, high) if factor > 0 else Span(high, low)
+
+    def plus(self, other: "Span") -> "Span":
+        """Return the range of a sum."""
+        return Span(self.low + other.low, self.high + other.high)
+
+    def within(self, low: Fraction | float, high: Fraction | float, step: Fraction) -> "Span":
+        """Return the multiples of a step that lie both in this range and in another."""
+        least = Fraction(low) if self.low < low < math.inf else self.low
+        most = Fraction(high) if -math.inf < high < self.high else self.high
+        if step:
+            return Span(math.ceil(least / step) * step, math.floor(most / step) * step)
+        return Span(least, most)
+
+
+class Combination(NamedTuple):
+    """The relation result = Σ factor·variable."""
+
+    result: int
+    factors: Mapping[int, Fraction]
+
+    def image(self, spans: Mapping[int, Span]) -> Span:
+        """Return the range of the sum."""
+        terms = (spans[variable].times(factor) for variable, factor in self.factors.items())
+        return functools.reduce(Span.plus, terms)
+
+
+class Application(NamedTuple):
+    """The relation result = operator(a, b). An operator of one operand is given it twice."""
+
+    result: int
+    symbol: str
+    a: int
+    b: int
+
+    @property
+    def without_division(self) -> "Application":
+        """The same relation, with a quotient t = a / b written as a = t·b."""
+        return Application(self.a, "*", self.result, self.b) if self.symbol == "/" else self
+
+    def image(self, spans: Mapping[int, Span]) -> Interval:
+        """Enclose the result."""
+        return apply_interval(self.symbol, spans[self.a].interval, spans[self.b].interval)
+
+
+class Scaled(NamedTuple):
+    """The value factor·variable + offset, with a positive factor."""
+
+    variable: int
+    factor: Fraction
+    offset: Fraction
+
+
+@attrs.frozen(eq=False)
+class Program:
+    """Minimise `objective`, subject to the rows, the relations and the variables' ranges.
+
+    Attributes
+    ----------
+    low, high
+        The range of each binary variable.
+    spans, steps
+        The range and the step of each other variable.
+    relations
+        Each comes after those that define its operands.
+    definitions
+        The row that defines each quantity or combination, where it has the coefficient 1.
+    limited
+        The variables that a constraint keeps from falling, or from rising, with that direction.
+    """
+
+    low: Floats
+    high: Floats
+    is_binary: Mask
+    spans: Mapping[int, Span]
+    steps: Mapping[int, Fraction]
+    rows: Rows
+    relations: Sequence[Combination | Application]
+    definitions: Mapping[int, int]
+    limited: frozenset[tuple[int, int]]
+    objective: Scaled
+
+    @property
+    def n_variables(self) -> int:
+        """The number of variables."""
+        return len(self.low)
+
+    @property
+    def applications(self) -> list[Application]:
+        """The relations that are not linear."""
+        return [relation for relation in self.relations if isinstance(relation, Application)]
+
+
+class ProgramBuilder:
+    """A program that is being written. Equal relations share one variable."""
+
+    def __init__(self) -> None:
+        """Start with the variable `ONE`."""
+        self.spans = {ONE: Span(Fraction(1), Fraction(1))}
+        self.steps = {ONE: Fraction(1)}
+        self._n_variables = 1
+        self._fixed: list[tuple[Array, int]] = []
+        self._entries: list[Entries] = []
+        self._n_rows = 0
+        self._radii: dict[int, float] = {}  # how far from 0 each equation's sum may lie
+        self._relations: dict[object, Combination | Application] = {}
+        self._definitions: dict[int, int] = {}
+        self._limited: set[tuple[int, int]] = set()
+
+    def finish(self, objective: Scaled) -> Program:
+        """Return the program."""
+        no_entries = Forms.constant(np.zeros(0)).added_to(0)
+        rows = Rows.not_negative([no_entries, *self._entries], self._n_rows, self._n_variables)
+        equations = np.fromiter(self._radii, int)
+        rows.high[equations] = np.fromiter(self._radii.values(), float)
+        rows.low[equations] = -rows.high[equations]
+
+        low = np.zeros(self._n_variables)
+        high = np.ones(self._n_variables)
+        for variables, value in self._fixed:
+            low[variables] = np.maximum(low[variables], value)
+            high[variables] = np.minimum(high[variables], value)
+        is_binary = np.ones(self._n_variables, bool)
+        is_binary[list(self.spans)] = False
+        return Program(
+            low=low,
+            high=high,
+            is_binary=is_binary,
+            spans=self.spans,
+            steps=self.steps,
+            rows=rows,
+            relations=list(self._relations.values()),
+            definitions=self._definitions,
+            limited=frozenset(self._limited),
+            objective=objective,
+        )
+
+    # Binary variables and their rows.
+
+    def binaries(self, count: int) -> Array:
+        """Return some new binary variables."""
+        self._n_variables += count
+        return np.arange(self._n_variables - count, self._n_variables)
+
+    def fix(self, variables: Array, value: int) -> None:
+        """Give some binary variables a value."""
+        self._fixed.append((variables, value))
+
+    def require(self, forms: Forms) -> None:
+        """Add a row for each form, which says that it is not negative."""
+        self.require_sums(len(forms), forms.added_to(np.arange(len(forms))))
+
+    def require_sums(self, n_rows: int, *entries: Entries, radius: float | None = None) -> None:
+        """Add rows which say that sums are not negative, or else are within a radius of 0."""
+        if radius is not None:
+            self._radii.update(dict.fromkeys(range(self._n_rows, self._n_rows + n_rows), radius))
+        self._entries += [each._replace(rows=each.rows + self._n_rows) for each in entries]
+        self._n_rows += n_rows
+
+    # The other variables.
+
+    def free(self, span: Span, step: Fraction = Fraction()) -> int:
+        """Return a new variable, of which nothing is known but its range and its step."""
+        if span.magnitude > MAX_MAGNITUDE:
+            raise UnmodelledError
+        variable = int(self.binaries(1)[0])
+        self.steps[variable] = step
+        self.spans[variable] = span.within(-math.inf, math.inf, step)
+        return variable
+
+    def quantity(self, terms: Floats, indicators: Forms, span: Span, error: float = 0.0) -> int:
+        """Return the sum of some terms, each of which is paid if its indicator is 1.
+
+        An indicator's factors are ±1, and at most `GRID_HEADROOM` of them are of one variable. The
+        terms together may be off by an `error`.
+        """
+        step = 0.0 if error else Summands(terms).step
+        variable = self.free(span, Fraction(step))
+        entries = (indicators * -terms).added_to(0)
+        if not step:
+            n_additions = np.bincount(entries.variables)[entries.variables] - 1
+            error += float(n_additions @ abs(entries.factors)) * EPSILON
+        self._define(variable, entries, error)
+        return variable
+
+    def combination(self, factors: Mapping[int, Fraction]) -> int:
+        """Return the sum of some multiples of variables."""
+        factors = {variable: factor for variable, factor in factors.items() if factor}
+        if list(factors.values()) == [1]:
+            return next(iter(factors))
+        factors = factors or {ONE: Fraction()}
+        key = frozenset(factors.items())
+        if key not in self._relations:
+            self._relations[key] = self._new_combination(factors)
+        return self._relations[key].result
+
+    def application(self, symbol: str, a: int, b: int) -> int:
+        """Return an operator's value on two variables, which lie within its domain."""
+        key = symbol, a, b
+        if key not in self._relations:
+            relation = Application(ONE, symbol, a, b)
+            result = self.free(Span.of(relation.image(self.spans)), self._step_of(relation))
+            self._relations[key] = relation._replace(result=result)
+        return self._relations[key].result
+
+    def narrow(self, variable: int, low: Fraction | float, high: Fraction | float) -> None:
+        """Record a range that a variable keeps in every solution."""
+        self.spans[variable] = self.spans[variable].within(low, high, self.steps[variable])
+
+    def limit(self, variable: int, low: Fraction | float, high: Fraction | float) -> None:
+        """Record a range that a constraint imposes on a variable."""
+        if low > -math.inf:
+            self._limited.add((variable, FALLS))
+        if high < math.inf:
+            self._limited.add((variable, RISES))
+        self.narrow(variable, low, high)
+
+    def _new_combination(self, factors: Mapping[int, Fraction]) -> Combination:
+        rounded = [nearest(factor) for factor in factors.values()]
+        if max(map(abs, rounded)) > MAX_MAGNITUDE:
+            raise UnmodelledError
+        relation = Combination(ONE, factors)
+        has_step = all(self.steps[variable] for variable in factors)
+        step = common_divisor(factor * self.steps[each] for each, factor in factors.items())
+        result = self.free(relation.image(self.spans), step if has_step else Fraction())
+
+        error = sum(
+            abs(factor - Fraction(approximation)) * self.spans[variable].magnitude
+            for (variable, factor), approximation in zip(factors.items(), rounded, strict=True)
+        )
+        entries = (Forms.of(np.fromiter(factors, int)) * -np.array(rounded)).added_to(0)
+        self._define(result, entries, -round_down(-error))
+        return relation._replace(result=result)
+
+    def _define(self, variable: int, negated: Entries, error: float) -> None:
+        radius = error * (1 + SPARE_OPERATIONS * EPSILON) + TINY if error else 0.0
+        self._definitions[variable] = self._n_rows
+        self.require_sums(1, Forms.of(np.array([variable])).added_to(0), negated, radius=radius)
+
+    def _step_of(self, relation: Application) -> Fraction:
+        a, b = self.steps[relation.a], self.steps[relation.b]
+        if relation.symbol == "*":
+            return a * b
+        if relation.symbol == "**" and self.spans[relation.b].low == 2:
+            return a * a
+        picks_an_operand = relation.symbol in ("abs", "minimum", "maximum")
+        return common_divisor([a, b]) if picks_an_operand and a and b else Fraction()
+
+
+def common_divisor(numbers: Iterable[Fraction]) -> Fraction:
+    """Return the greatest number of which some fractions are all multiples.
+
+    Examples
+    --------
+    >>> common_divisor([Fraction(3, 2), Fraction(-9, 4)])
+    Fraction(3, 4)
+    """
+    listed = list(numbers)
+    numerator = math.gcd(*(number.numerator for number in listed))
+    return Fraction(numerator, math.lcm(*(number.denominator for number in listed)))

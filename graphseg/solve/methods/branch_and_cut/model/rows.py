@@ -1,0 +1,125 @@
+"""Linear forms in a program's variables, and rows that keep such forms within limits."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+import scipy.sparse
+
+from graphseg._arrays import Array, Floats, Mask
+
+# The variable whose value is always 1. Its multiples are the constants.
+ONE = 0
+
+
+class Entries(NamedTuple):
+    """Entries of a sparse matrix. Those at one place add up."""
+
+    rows: Array
+    variables: Array
+    factors: Floats
+
+
+@attrs.frozen(eq=False)
+class Forms:
+    """Some linear forms, each of which is a row of `factors` times a row of `variables`.
+
+    They add and subtract like an array of numbers, so ``1 - x[heads]`` is a form for each edge.
+    """
+
+    variables: Array
+    factors: Floats
+
+    @classmethod
+    def of(cls, variables: Array) -> "Forms":
+        """Return the forms that are just these variables."""
+        return cls(variables[:, None], np.ones((len(variables), 1)))
+
+    @classmethod
+    def constant(cls, values: Floats | Mask) -> "Forms":
+        """Return the forms that are just these numbers."""
+        return cls.of(np.full(len(values), ONE)) * values
+
+    def at(self, point: Floats) -> Floats:
+        """Return their values, given that of each variable."""
+        return np.asarray((self.factors * point[self.variables]).sum(axis=1))
+
+    def where(self, condition: Mask, others: "Forms") -> "Forms":
+        """Return these forms where a condition holds, and the others elsewhere."""
+        return self * condition + others * ~condition
+
+    def followed_by(self, others: "Forms") -> "Forms":
+        """Return these forms and then the others."""
+        width = max(self.variables.shape[1], others.variables.shape[1])
+        variables = np.full((len(self) + len(others), width), ONE)
+        factors = np.zeros(variables.shape)
+        for place, forms in (slice(len(self)), self), (slice(len(self), None), others):
+            variables[place, : forms.variables.shape[1]] = forms.variables
+            factors[place, : forms.variables.shape[1]] = forms.factors
+        return Forms(variables, factors)
+
+    def added_to(self, rows: Array | int) -> Entries:
+        """Return the entries that add each form to a row."""
+        places, slots = np.nonzero(self.factors)
+        owners = np.broadcast_to(rows, len(self))[places]
+        return Entries(owners, self.variables[places, slots], self.factors[places, slots])
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def __getitem__(self, index: Any) -> "Forms":
+        return Forms(self.variables[index], self.factors[index])
+
+    def __mul__(self, factors: Any) -> "Forms":
+        return Forms(self.variables, self.factors * np.reshape(factors, (-1, 1)))
+
+    def __neg__(self) -> "Forms":
+        return Forms(self.variables, -self.factors)
+
+    def __add__(self, other: "Forms | int") -> "Forms":
+        if not isinstance(other, Forms):
+            other = Forms.constant(np.full(len(self), float(other)))
+        variables = np.concatenate([self.variables, other.variables], axis=1)
+        return Forms(variables, np.concatenate([self.factors, other.factors], axis=1))
+
+    def __sub__(self, other: "Forms | int") -> "Forms":
+        return self + -other
+
+    def __rsub__(self, other: int) -> "Forms":
+        return -self + other
+
+
+class Rows(NamedTuple):
+    """The inequalities low ≤ matrix·z ≤ high. The matrix is sparse, in compressed rows."""
+
+    matrix: Any
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def not_negative(cls, entries: Sequence[Entries], n_rows: int, n_variables: int) -> "Rows":
+        """Return the rows which say that no sum of these entries is negative."""
+        rows, variables, factors = map(np.concatenate, zip(*entries, strict=True))
+        places = rows.astype(np.int32), variables.astype(np.int32)
+        matrix = scipy.sparse.csr_array((factors, places), (n_rows, n_variables))
+        matrix.eliminate_zeros()
+        return cls(matrix, np.zeros(n_rows), np.full(n_rows, np.inf))
+
+    @classmethod
+    def stacked(cls, blocks: Sequence["Rows"]) -> "Rows":
+        """Return the rows of one block after another."""
+        if len(blocks) == 1:
+            return blocks[0]
+        matrices, lows, highs = zip(*blocks, strict=True)
+        matrix = scipy.sparse.vstack(matrices, format="csr")
+        return cls(matrix, np.concatenate(lows), np.concatenate(highs))
+
+    def select(self, numbers: Array) -> "Rows":
+        """Return some of the rows."""
+        return Rows(self.matrix[numbers], self.low[numbers], self.high[numbers])
+
+    def violations(self, point: Floats) -> Floats:
+        """Return by how much a point misses each row, which is negative where it has room."""
+        values = self.matrix @ point
+        return np.asarray(np.maximum(self.low - values, values - self.high))
