@@ -8,9 +8,17 @@ True
 
 from graphseg.costs.algebra import Cost, Equality, Inequality
 from graphseg.costs.atoms import atom, cut, from_function, mass, size, volume, within
-from graphseg.costs.constraints import connected
+from graphseg.costs.constraints import apart, connected, together
 from graphseg.costs.form import Form
-from graphseg.costs.functions import log, maximum, minimum, sqrt, sum_over_parts, xlogx
+from graphseg.costs.functions import (
+    log,
+    max_over_parts,
+    maximum,
+    minimum,
+    sqrt,
+    sum_over_parts,
+    xlogx,
+)
 from graphseg.costs.group_atoms import cliques, connectivity, cut_net, hypercut, node_boundary
 from graphseg.costs.groups import Groups
 from graphseg.costs.named import (
@@ -32,6 +40,7 @@ __all__ = [
     "Form",
     "Groups",
     "Inequality",
+    "apart",
     "atom",
     "cliques",
     "closure",
@@ -47,6 +56,7 @@ __all__ = [
     "log",
     "map_equation",
     "mass",
+    "max_over_parts",
     "maximum",
     "minimum",
     "modularity",
@@ -57,6 +67,7 @@ __all__ = [
     "sqrt",
     "sum_over_parts",
     "superpixel_cut",
+    "together",
     "volume",
     "within",
     "within_ncut",

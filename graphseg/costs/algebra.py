@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, NoReturn
 import attrs
 import numpy as np
 
-from graphseg.costs.operators import SUM_OVER_PARTS, Precedence, look_up
+from graphseg.costs.operators import OVER_PARTS, Precedence, look_up
 from graphseg.costs.straight_line import StraightLineProgram, flatten, run
+
+MAX_PRINTED_NODES = 8
 
 
 class Expression:
@@ -179,7 +181,7 @@ class Cost(Expression):
 
         Parameters
         ----------
-        *constraints : Inequality, Equality or connected()
+        *constraints : Inequality, Equality, connected(), together() or apart()
             The constraints, as separate arguments. Python's ``and`` and ``or`` cannot join them.
             ``~constraint`` applies one to the complement of the set.
 
@@ -216,7 +218,7 @@ class Cost(Expression):
 
     @property
     def constraints(self) -> tuple["Constraint", ...]:
-        """The constraints on this cost, and on its parts outside a minimum or a sum over parts."""
+        """The constraints on this cost, but for those in a minimum or a function over parts."""
         return tuple(dict.fromkeys(self._separated.constraints))
 
     @functools.cached_property
@@ -303,20 +305,68 @@ class Connected(Constraint):
     ----------
     complemented : bool
         Whether it is the complement that must be connected.
+    attribute : str, optional
+        Only the edges on which this attribute is not zero count. By default all do.
     """
 
     complemented: bool = False
+    attribute: str | None = None
 
     @functools.cached_property
     def identity(self) -> Any:
-        """The side."""
-        return self.complemented
+        """The side and the edges."""
+        return self.complemented, self.attribute
 
     def __invert__(self) -> "Connected":
-        return Connected(not self.complemented)
+        return Connected(not self.complemented, self.attribute)
 
     def __repr__(self) -> str:
-        return "~connected" if self.complemented else "connected"
+        text = "connected" if self.attribute is None else f"connected({self.attribute})"
+        return f"~{text}" if self.complemented else text
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Pairing(Constraint):
+    """A constraint on whether some nodes share a side or a part. It is its own complement."""
+
+    nodes: tuple[Hashable, ...]
+
+    @functools.cached_property
+    def identity(self) -> Any:
+        """The nodes, in any order."""
+        return frozenset(self.nodes)
+
+    def __invert__(self) -> "Pairing":
+        return self
+
+
+class Together(Pairing):
+    """The constraint that some nodes share a side, or a part. Make one with `together`.
+
+    Parameters
+    ----------
+    nodes : tuple
+        Their names.
+    """
+
+    def __repr__(self) -> str:
+        shown = [repr(node) for node in self.nodes[:MAX_PRINTED_NODES]]
+        if len(self.nodes) > MAX_PRINTED_NODES:
+            shown.append("…")
+        return f"together([{', '.join(shown)}])"
+
+
+class Apart(Pairing):
+    """The constraint that two nodes share no side, or no part. Make one with `apart`.
+
+    Parameters
+    ----------
+    nodes : tuple
+        Their two names.
+    """
+
+    def __repr__(self) -> str:
+        return f"apart{self.nodes!r}"
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -446,7 +496,7 @@ def _separate_constraints(head: Head, *operands: _Separated) -> _Separated:
         return _Separated(whole, ~first.objective, mirrored)
 
     lets_constraints_out = (
-        head.cls is Operation and look_up(head.symbol).is_strict and head.symbol != SUM_OVER_PARTS
+        head.cls is Operation and look_up(head.symbol).is_strict and head.symbol not in OVER_PARTS
     )
     if not (lets_constraints_out and (first.constraints or last.constraints)):
         return _Separated(whole, whole, ())
@@ -502,7 +552,7 @@ def _print_compound(head: Head, *operands: _Printed) -> _Printed:
 
     precedence = look_up(symbol).precedence
     if precedence == Precedence.CALL:
-        shown = operands[:1] if symbol == SUM_OVER_PARTS else operands
+        shown = operands[:1] if symbol in OVER_PARTS else operands
         arguments = ", ".join(operand.bracketed_below(Precedence.SUM) for operand in shown)
         return _Printed(f"{symbol}({arguments})", precedence)
     # All but a power group from the left, where an equal precedence needs no brackets.

@@ -7,10 +7,9 @@ import numpy as np
 
 from graphseg._arrays import Floats, Mask, frozen
 from graphseg.costs.algebra import Atom, Cost, Function
-from graphseg.costs.form import Form
+from graphseg.costs.form import Form, edge_values
 from graphseg.graph.coerce import by_name
 from graphseg.graph.core import Graph, NodeValues
-from graphseg.graph.names import weight_name
 from graphseg.graph.weights import as_numbers
 
 
@@ -234,26 +233,16 @@ def _arguments(weight: str | None, loops_twice: bool = False) -> tuple[str | Non
     return (weight, "loops twice") if loops_twice else (weight,)
 
 
-def _weights(graph: Graph, weight: str | None) -> Floats:
-    # Unlike the graph's own weights, an attribute may be negative.
-    name = weight_name(graph.edge_attributes, weight)
-    if name:
-        weights = graph.edge_attributes[name]
-    else:
-        weights = (graph if weight is None else graph.with_weights(weight)).weights
-    return weights.astype(np.float64, copy=False)
-
-
 def _cut(graph: Graph, weight: str | None) -> Form:
-    return Form(cut=_weights(graph, weight))
+    return Form(cut=edge_values(graph, weight))
 
 
 def _within(graph: Graph, weight: str | None, loops: str = "") -> Form:
-    return Form(edges=_from_both_ends(graph, _weights(graph, weight), loops))
+    return Form(edges=_from_both_ends(graph, edge_values(graph, weight), loops))
 
 
 def _volume(graph: Graph, weight: str | None, loops: str = "") -> Form:
-    weights = _weights(graph, weight)
+    weights = edge_values(graph, weight)
     return Form(edges=_from_both_ends(graph, weights, loops), cut=weights)
 
 

@@ -12,20 +12,31 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from graphseg._arrays import Mask
+from graphseg._arrays import Array, Mask, sealed
 from graphseg._progress import shows_progress
-from graphseg.costs.algebra import Atom, Comparison, Connected, Cost, as_cost
+from graphseg.costs.algebra import (
+    Apart,
+    Atom,
+    Comparison,
+    Connected,
+    Cost,
+    Pairing,
+    Together,
+    as_cost,
+)
 from graphseg.costs.compile.energy import Reducer
 from graphseg.costs.compile.formulas import Opaque, formula_of, guarded
 from graphseg.costs.compile.gadgets import reducer_for
 from graphseg.costs.compile.linear import LinearTerms, find_linear_terms
 from graphseg.costs.compile.sums import AtomSide, GraphAtom, Sum
-from graphseg.costs.constraints import is_connected, slacks
+from graphseg.costs.constraints import connecting_edges, is_connected, pairs_of, slacks
 from graphseg.costs.groups import Groups
 from graphseg.costs.numerics.rounding import Exact, nearest
 from graphseg.costs.operators import apply_exact
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeSet
+
+NO_PAIRS = sealed(np.zeros((0, 2), np.int64))
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -46,6 +57,8 @@ class Canonical:
         The terms of each of its atoms on the graph.
     reducer
         What turns a sum of those atoms into a cut energy.
+    together, apart
+        Rows of the positions of two nodes that must share a side or a part, and that must not.
     """
 
     graph: Graph
@@ -55,7 +68,35 @@ class Canonical:
     cost: Cost
     atoms: dict[Atom, GraphAtom]
     reducer: Reducer
+    together: Array = NO_PAIRS
+    apart: Array = NO_PAIRS
     _linear_terms: dict[Cost, LinearTerms] = attrs.field(factory=dict, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        cost: Cost,
+        graph: Graph,
+        objective: Cost,
+        slacks: Sequence[Cost],
+        atoms: dict[Atom, GraphAtom],
+    ) -> "Canonical":
+        """Add to a cost's formulas those of its constraints that are no comparisons."""
+        constraints = cost.constraints
+        connected = tuple(each for each in constraints if isinstance(each, Connected))
+        for constraint in connected:
+            connecting_edges(graph, constraint)  # which refuses an attribute that does not fit
+        return cls(
+            graph=graph,
+            objective=objective,
+            slacks=tuple(slacks),
+            connected=connected,
+            cost=cost,
+            atoms=atoms,
+            reducer=reducer_for(graph, atoms.values()),
+            together=pairs_of(constraints, Together, graph),
+            apart=pairs_of(constraints, Apart, graph),
+        )
 
     @functools.cached_property
     def formula(self) -> Cost:
@@ -71,7 +112,7 @@ class Canonical:
     def has_function(self) -> bool:
         """Whether it holds a user's function. The other opaque part is `connected` in a minimum."""
         opaque = (leaf for leaf in self.formula.leaves() if isinstance(leaf, Opaque))
-        return not all(leaf.tests_connection for leaf in opaque)
+        return any(leaf.connection is None for leaf in opaque)
 
     @functools.cached_property
     def groups(self) -> list[Groups]:
@@ -91,16 +132,36 @@ class Canonical:
 
     def connecting_edges(self, constraint: Connected) -> Mask:
         """Return the edges that count in a constraint of connectivity."""
-        return np.ones(self.graph.n_edges, bool)
+        return connecting_edges(self.graph, constraint)
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether any nodes must be together or apart."""
+        return bool(len(self.together) or len(self.apart))
+
+    def count_broken_pairs(self, labels: Array) -> int:
+        """Count the pairs that a mask, or a partition's labels, do not keep together or apart."""
+        if not self.has_pairs:
+            return 0
+        n_split = np.count_nonzero(np.not_equal(*labels[self.together.T]))
+        n_joined = np.count_nonzero(np.equal(*labels[self.apart.T]))
+        return int(n_split + n_joined)
 
     @property
     def is_constrained(self) -> bool:
         """Whether it has any constraint."""
-        return bool(self.slacks or self.connected)
+        return bool(self.slacks or self.connected) or self.has_pairs
 
     def relaxed(self) -> "Canonical":
         """Return the objective alone."""
-        return attrs.evolve(self, slacks=(), connected=(), cost=self.cost.objective)
+        return attrs.evolve(
+            self,
+            slacks=(),
+            connected=(),
+            together=NO_PAIRS,
+            apart=NO_PAIRS,
+            cost=self.cost.objective,
+        )
 
     def keeping(self, positions: Sequence[int], others: Sequence[Cost] = ()) -> "Canonical":
         """Return the objective and some slacks, as if the other constraints were never written.
@@ -116,8 +177,9 @@ class Canonical:
 
     def value(self, mask: Mask) -> Exact:
         """Return the cost of a set."""
-        sides = (mask ^ constraint.complemented for constraint in self.connected)
-        if not all(is_connected(self.graph, side) for side in sides):
+        if self.count_broken_pairs(mask):
+            return math.inf
+        if not all(is_connected(self.graph, mask, constraint) for constraint in self.connected):
             return math.inf
         return self.value_of(self.formula, mask)
 
@@ -141,7 +203,15 @@ class Canonical:
             for atom, placed in self.atoms.items()
             if not atom.follows_edges
         }
-        return canonicalise(self.cost, part, atoms)
+        if not self.has_pairs:
+            return canonicalise(self.cost, part, atoms)
+
+        def within(pairs: Array) -> Array:
+            return np.asarray((nodes.cumsum() - 1)[pairs[nodes[pairs].all(axis=1)]])
+
+        others = (each for each in self.cost.constraints if not isinstance(each, Pairing))
+        unpaired = canonicalise(self.cost.objective.subject_to(*others), part, atoms)
+        return attrs.evolve(unpaired, together=within(self.together), apart=within(self.apart))
 
 
 @shows_progress
@@ -197,12 +267,4 @@ def canonicalise(
     for constraint in cost.constraints:
         if isinstance(constraint, Comparison):
             slack_formulas += [formula_of(slack, graph, atoms) for slack in slacks(constraint)]
-    return Canonical(
-        graph=graph,
-        objective=objective,
-        slacks=tuple(slack_formulas),
-        connected=tuple(each for each in cost.constraints if isinstance(each, Connected)),
-        cost=cost,
-        atoms=atoms,
-        reducer=reducer_for(graph, atoms.values()),
-    )
+    return Canonical.of(cost, graph, objective, slack_formulas, atoms)

@@ -13,6 +13,7 @@ from graphseg.costs.groups import Groups, terms_when_whole
 from graphseg.costs.numerics.rounding import Exact, nearest
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.graph.core import Graph
+from graphseg.graph.names import weight_name
 
 Terms: TypeAlias = Floats | float
 
@@ -210,6 +211,16 @@ class Form:
         if self.groups and "groups" in terms:
             terms = {**terms, "groups": self.groups.with_terms(terms["groups"])}
         return Form(**terms)
+
+
+def edge_values(graph: Graph, attribute: str | None) -> Floats:
+    """Return the edge attribute that a cost names, which may be negative, or else the weights."""
+    name = weight_name(graph.edge_attributes, attribute)
+    if name:
+        values = graph.edge_attributes[name]
+    else:
+        values = (graph if attribute is None else graph.with_weights(attribute)).weights
+    return values.astype(np.float64, copy=False)
 
 
 def has_any(terms: Terms) -> bool:

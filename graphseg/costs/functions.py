@@ -1,7 +1,7 @@
 """The operators that are written as calls."""
 
 from graphseg.costs.algebra import Cost, as_cost, combine
-from graphseg.costs.operators import SUM_OVER_PARTS
+from graphseg.costs.operators import MAX_OVER_PARTS, SUM_OVER_PARTS
 
 
 def minimum(a: Cost | float, b: Cost | float) -> Cost:
@@ -139,3 +139,31 @@ def sum_over_parts(cost: Cost | float) -> Cost:
     3.0
     """
     return combine(SUM_OVER_PARTS, cost, ~as_cost(cost))
+
+
+def max_over_parts(cost: Cost | float) -> Cost:
+    """Return the greatest value that a cost has on any part of a partition.
+
+    It combines with `sum_over_parts` in any formula, in an objective or in a constraint. For a
+    partition, neither can lie inside the other. A label that no node has is no part.
+
+    Parameters
+    ----------
+    cost : Cost or number
+        The value of each part.
+
+    Returns
+    -------
+    Cost
+        The maximum, which is +inf if `cost` is undefined on a part. On a single set it is
+        ``maximum(cost, ~cost)``.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphseg import evaluate_partition
+    >>> from graphseg.costs import cut
+    >>> evaluate_partition(max_over_parts(cut()), nx.path_graph(5), [0, 0, 1, 1, 2])
+    2.0
+    """
+    return combine(MAX_OVER_PARTS, cost, ~as_cost(cost))

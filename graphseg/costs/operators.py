@@ -218,6 +218,10 @@ OPERATORS = {
 # On a set, its operands are a cost and that cost's complement.
 SUM_OVER_PARTS = "sum_over_parts"
 OPERATORS[SUM_OVER_PARTS] = OPERATORS["+"]._replace(precedence=Precedence.CALL)
+MAX_OVER_PARTS = "max_over_parts"
+OPERATORS[MAX_OVER_PARTS] = OPERATORS["maximum"]
+# The operator by which each of those two joins the values of the parts.
+OVER_PARTS = {SUM_OVER_PARTS: "+", MAX_OVER_PARTS: "maximum"}
 
 
 def look_up(name: str) -> Operator:

@@ -9,7 +9,7 @@ from graphseg._counts import counted
 from graphseg.costs.algebra import Cost, Operation
 from graphseg.costs.compile.formulas import Argument, written
 from graphseg.costs.compile.sums import ONE
-from graphseg.costs.functions import sum_over_parts
+from graphseg.costs.functions import max_over_parts, sum_over_parts
 from graphseg.costs.partition.cost import PartitionCost
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.driver import in_order_of_starting
@@ -47,7 +47,12 @@ def _payments(reading: PartitionCost) -> Iterator[_Line]:
     yield _Line("each part", str(written(reading.each.objective, atoms)))
     if reading.coupling is None:
         return
-    sums = [sum_over_parts(written(term, atoms)) for term in reading.coupling.terms]
+    sums = [
+        (max_over_parts if is_maximum else sum_over_parts)(written(term, atoms))
+        for term, is_maximum in zip(
+            reading.coupling.terms, reading.coupling.is_maximum, strict=True
+        )
+    ]
     outer = reading.coupling.outer.fold(
         lambda leaf: sums[leaf.index] if isinstance(leaf, Argument) else written(leaf, atoms),
         lambda symbol, *operands: Operation(symbol, operands),

@@ -21,6 +21,7 @@ from graphseg.solve.result import Partition, Result, Solution
 
 NO_PROOF = "no bound is known for this structure on this graph"
 NOTHING = Attempt()
+MAX_NAMED_CONSTRAINTS = 8
 
 _Result = TypeVar("_Result", bound=Result)
 
@@ -127,14 +128,19 @@ def infeasibility(
     is_proved = proof is not None
     cost = problem.canonical.cost
     verdict = "no set meets" if is_proved else "no set was found that meets"
-    wanted = ", ".join([*map(str, cost.constraints), f"{cost.objective} < inf"])
+    constraints = [str(constraint) for constraint in cost.constraints[:MAX_NAMED_CONSTRAINTS]]
+    if len(cost.constraints) > MAX_NAMED_CONSTRAINTS:
+        constraints.append(f"{len(cost.constraints) - MAX_NAMED_CONSTRAINTS} more")
+    wanted = ", ".join([*constraints, f"{cost.objective} < inf"])
     message = f"{verdict} {wanted}"
     if not problem.is_as_written:
         message += " along with the other clusters of a partition"
         if problem.n_parts:
             message += f" into {problem.n_parts}"
-        if is_proved:
-            message += f": {proof}"
+        if problem.reading and problem.reading.label_slacks:
+            message += " by these shares"
+    if proof and (problem.canonical.has_pairs or not problem.is_as_written):
+        message += f": {proof}"
     if problem.is_set and labels is not None:
         edge = _infinite_edge_leaving(problem, labels)
         if edge is not None:

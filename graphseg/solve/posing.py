@@ -6,7 +6,7 @@ import attrs
 
 from graphseg._arrays import Array, Floats
 from graphseg._errors import NeedsArgumentError
-from graphseg.costs.algebra import Atom, Cost
+from graphseg.costs.algebra import Atom, Cost, Inequality
 from graphseg.costs.compile.sums import GraphAtom
 from graphseg.costs.partition.cost import partition_cost
 from graphseg.costs.partition.outer import split_outer_function
@@ -34,6 +34,8 @@ class PartitionArguments(NamedTuple):
         What each node pays for each label. It has no columns if there are no such terms.
     start
         The labels to improve, with each seed at its own, if any were given.
+    label_limits
+        The limits on each label's part that unequal `shares` stand for.
     """
 
     graph: Graph
@@ -44,6 +46,7 @@ class PartitionArguments(NamedTuple):
     unary: Floats
     start: Array | None
     enumerate_up_to: int
+    label_limits: tuple[tuple[Inequality, ...], ...] = ()
 
     @property
     def is_in_two(self) -> bool:
@@ -63,7 +66,7 @@ def pose_partition(arguments: PartitionArguments) -> Problem:
 
 
 def check_worth_solving(problem: Problem) -> None:
-    """Refuse a partition's problem whose answer is trivial on any graph, or that has none."""
+    """Refuse a problem whose answer is trivial on any graph, or that has none."""
     choice = trivial_choice(problem) if problem.n_parts is None else None
     if choice:
         raise NeedsArgumentError(
@@ -94,7 +97,9 @@ def _problem_with_core(arguments: PartitionArguments, known: dict[Atom, GraphAto
 
 def _problem_of(cost: Cost, arguments: PartitionArguments, known: dict[Atom, GraphAtom]) -> Problem:
     """Pose one cost, of whose atoms some may be `known` on the graph."""
-    reading = partition_cost(cost, arguments.graph, arguments.is_in_two, known)
+    reading = partition_cost(
+        cost, arguments.graph, arguments.is_in_two, known, arguments.label_limits
+    )
     return Problem.of_partition(
         reading, arguments.n_clusters, arguments.fixed, arguments.unary, arguments.enumerate_up_to
     )

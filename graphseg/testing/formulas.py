@@ -13,18 +13,21 @@ from graphseg.costs import (
     Cost,
     Form,
     Groups,
+    apart,
     cliques,
     connected,
     cut,
     from_function,
     log,
     mass,
+    max_over_parts,
     maximum,
     minimum,
     node_boundary,
     size,
     sqrt,
     sum_over_parts,
+    together,
     volume,
     within,
     xlogx,
@@ -73,12 +76,24 @@ class Grammar:
     volumes: bool = True
     functions: bool = False
     groups: bool = True
+    paired_nodes: int = 0
 
     def cost(self, max_atoms: int) -> Cost:
         """Return a formula in at most so many atoms, and up to three constraints on it."""
         objective = self._formula(self.pick(range(1, max_atoms + 1)))
         count = self.pick((0, 0, 0, 0, 1, 1, 2, 3))
-        return objective.subject_to(*(self._constraint() for _ in range(count)))
+        return objective.subject_to(*(self._constraint() for _ in range(count)), *self.pairs())
+
+    def pairs(self) -> list[Constraint]:
+        """Return a few constraints that nodes be together or apart."""
+        nodes = range(self.paired_nodes)
+        if len(nodes) < 2:
+            return []
+        kinds: list[Callable[[], Constraint]] = [
+            lambda: together([self.pick(nodes) for _ in range(self.pick((2, 2, 3)))]),
+            lambda: apart(u := self.pick(nodes), self.pick([v for v in nodes if v != u])),
+        ]
+        return [self.pick(kinds)() for _ in range(self.pick((0, 1, 2, 3)))]
 
     def _one_in(self, count: int) -> bool:
         return bool(self.pick(range(count)) == count - 1)
@@ -106,7 +121,7 @@ class Grammar:
             lambda: self.pick(JOINS)(self.pick(NUMBERS), formula),
             lambda: self.pick((operator.add, operator.sub, minimum, maximum))(formula, ~formula),
             lambda: self.pick((operator.neg, abs))(formula),
-            lambda: self.pick((sqrt, log, xlogx, sum_over_parts))(formula),
+            lambda: self.pick((sqrt, log, xlogx, sum_over_parts, max_over_parts))(formula),
         )
         changed: Cost = self.pick(changes)()
         return changed
@@ -161,7 +176,9 @@ class Grammar:
 
     def _constraint(self) -> Constraint | bool:
         if self._one_in(5):
-            side: Constraint = self.pick((connected(), ~connected()))
+            names = (None, None, "weight", *self.edge_attributes)
+            sides = [each for name in names for each in (connected(name), ~connected(name))]
+            side: Constraint = self.pick(sides)
             return side
         part = self._formula(self.pick((1, 1, 2)), is_nested=True) if self._one_in(2) else size()
         limits = (

@@ -14,8 +14,8 @@ import numpy as np
 
 from graphseg._arrays import Floats, Mask, sealed
 from graphseg._progress import shows_progress
-from graphseg.costs.algebra import Atom, Connected, Cost, Function, Number, as_cost
-from graphseg.costs.form import Form
+from graphseg.costs.algebra import Apart, Atom, Connected, Cost, Function, Number, Pairing, as_cost
+from graphseg.costs.form import Form, edge_values
 from graphseg.costs.straight_line import Instruction, StraightLineProgram, run
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeSet
@@ -39,6 +39,7 @@ RATIONAL: dict[str, Callable[[Any, Any], Any]] = {
     "**": operator.pow,
     "abs": lambda a, _: abs(a),
     "maximum": max,
+    "max_over_parts": max,
 }
 IRRATIONAL: dict[str, Callable[[decimal.Context, Any, Any], Any]] = {
     "power": lambda context, a, p: context.power(a, p) if a >= 0 else None,
@@ -218,8 +219,8 @@ class Oracle:
             case Function(function):
                 values = (float(function(self.graph, sealed(mask.copy()))) for mask in masks)
                 return [Fraction(x) if math.isfinite(x) else None for x in values]
-            case Connected():
-                return list(are_connected(self.graph, masks))
+            case Connected() | Pairing():
+                return list(meet(leaf, self.graph, masks))
         raise TypeError(f"expected a cost, not {type(leaf).__name__}")
 
     def _add_up(self, atom: Atom, masks: Mask, magnitudes: bool) -> Values:
@@ -280,10 +281,19 @@ def paid_terms(form: Form, graph: Graph, masks: Mask) -> Mask:
     return np.hstack(paid)
 
 
-def are_connected(graph: Graph, masks: Mask) -> Iterator[bool]:
-    """Tell for each set whether the edges inside it join all its nodes."""
+def meet(constraint: Connected | Pairing, graph: Graph, masks: Mask) -> Iterator[bool]:
+    """Tell for each set whether it meets a constraint that is no comparison."""
+    if isinstance(constraint, Connected):
+        return are_connected(graph, masks, constraint.attribute)
+    rows = masks[:, [graph.index(node) for node in constraint.nodes]].tolist()
+    return ((len(set(sides)) == 2) == isinstance(constraint, Apart) for sides in rows)
+
+
+def are_connected(graph: Graph, masks: Mask, attribute: str | None = None) -> Iterator[bool]:
+    """Tell for each set whether its edges, or those with an attribute, join all its nodes."""
     neighbours: list[set[int]] = [set() for _ in graph.nodes]
-    for u, v in zip(graph.tails.tolist(), graph.heads.tolist(), strict=True):
+    edges = slice(None) if attribute is None else edge_values(graph, attribute) != 0
+    for u, v in zip(graph.tails[edges].tolist(), graph.heads[edges].tolist(), strict=True):
         neighbours[u].add(v)
         neighbours[v].add(u)
     for row in masks.tolist():
@@ -329,6 +339,7 @@ def _magnitude(symbol: str, value: Any, a: Any, size_a: Any, b: Any, size_b: Any
     rules: dict[str, Callable[[], Any]] = {
         "+": lambda: size_a + size_b,
         "sum_over_parts": lambda: size_a + size_b,
+        "max_over_parts": lambda: max(size_a, size_b),
         "-": lambda: size_a + size_b,
         "*": lambda: size_a * abs(b) + abs(a) * size_b - abs(value),
         "/": lambda: size_a / b,

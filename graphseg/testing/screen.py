@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask, sealed
-from graphseg.costs.algebra import Atom, Connected, Cost, Function, Number
+from graphseg.costs.algebra import Atom, Connected, Cost, Function, Number, Pairing
 from graphseg.costs.compile.sums import GraphAtom
 from graphseg.costs.constraints import ALLOWANCE
 from graphseg.costs.numerics.rounding import EPSILON, Interval, enclose
@@ -17,7 +17,7 @@ from graphseg.costs.operators import apply_interval
 from graphseg.costs.straight_line import StraightLineProgram, run
 from graphseg.graph.core import Graph
 from graphseg.testing.claims import CONSTANTS, SAME, Lambda2, Optimum, Placed, SetExpression, place
-from graphseg.testing.oracle import Oracle, all_terms, are_connected, paid_terms
+from graphseg.testing.oracle import Oracle, all_terms, meet, paid_terms
 from graphseg.testing.representatives import is_quadratic, representatives
 
 BLOCK = 2**14
@@ -106,8 +106,8 @@ class Screen:
             case Function(function):
                 values = np.array([float(function(self.graph, sealed(x.copy()))) for x in masks])
                 return _points(values), _points(abs(values))
-            case Connected():
-                is_met = np.fromiter(are_connected(self.graph, masks), bool)
+            case Connected() | Pairing():
+                is_met = np.fromiter(meet(leaf, self.graph, masks), bool)
                 return (_points(np.where(is_met, 0, np.inf)),) * 2
         raise TypeError(f"expected a cost, not {type(leaf).__name__}")
 
@@ -156,7 +156,7 @@ def _magnitude(symbol: str, least: Interval, a: Part, b: Part) -> Interval:
         most = apply_interval(symbol, a.magnitude, b.magnitude if symbol == "*" else b.value).high
     elif symbol == "log":
         most = apply_interval("+", least, apply_interval("/", a.magnitude, a.value)).high
-    elif symbol in ("abs", "minimum", "maximum"):
+    elif symbol in ("abs", "minimum", "maximum", "max_over_parts"):
         most = np.fmax(a.magnitude.high, b.magnitude.high)
     else:
         return least

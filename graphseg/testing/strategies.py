@@ -146,6 +146,7 @@ def costs(
     volumes: bool = True,
     functions: bool = False,
     groups: bool = True,
+    paired_nodes: int = 0,
 ) -> Cost:
     """Draw a cost with any atom, operator and constraint, for any graph on the nodes 0..n-1.
 
@@ -165,6 +166,8 @@ def costs(
         Whether to use `from_function`, which is never certified.
     groups : bool
         Whether to use `cliques`, `node_boundary` and hyperedges, with penalties of any shape.
+    paired_nodes : int
+        `together` and `apart` may name so many first nodes, which the graph must then have.
 
     Returns
     -------
@@ -181,5 +184,7 @@ def costs(
     def pick(options: Sequence[object]) -> object:
         return options[draw(st.integers(0, len(options) - 1))]
 
-    grammar = Grammar(pick, node_attributes, edge_attributes, volumes, functions, groups)
+    grammar = Grammar(
+        pick, node_attributes, edge_attributes, volumes, functions, groups, paired_nodes
+    )
     return grammar.cost(max_atoms)

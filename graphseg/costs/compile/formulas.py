@@ -20,6 +20,7 @@ from graphseg.costs.algebra import (
     Comparison,
     Connected,
     Constrained,
+    Constraint,
     Cost,
     Expression,
     Function,
@@ -30,7 +31,7 @@ from graphseg.costs.algebra import (
 from graphseg.costs.compile.sums import AtomSide, GraphAtom, Sum
 from graphseg.costs.constraints import is_connected, slacks
 from graphseg.costs.numerics.rounding import Exact, nearest
-from graphseg.costs.operators import SUM_OVER_PARTS, apply_exact
+from graphseg.costs.operators import OVER_PARTS, apply_exact
 from graphseg.costs.straight_line import run
 from graphseg.graph.core import Graph
 
@@ -48,9 +49,11 @@ class Opaque(CanonicalLeaf):
         return id(self.function), self.complemented
 
     @property
-    def tests_connection(self) -> bool:
-        """Whether it is no user's function, but stands for `connected` inside a minimum."""
-        return self.function is _connection
+    def connection(self) -> Connected | None:
+        """The `connected` inside a minimum for which it stands, unless it is a user's function."""
+        if not isinstance(self.function, _Connection):
+            return None
+        return Connected(self.complemented, self.function.attribute)
 
     def value(self, graph: Graph, mask: Mask) -> Exact:
         """Call the function, with a mask that it cannot change."""
@@ -61,6 +64,8 @@ class Opaque(CanonicalLeaf):
         return Opaque(self.function, not self.complemented)
 
     def __repr__(self) -> str:
+        if self.connection is not None:
+            return repr(self.connection)
         text = repr(Function(self.function))
         return f"~{text}" if self.complemented else text
 
@@ -110,8 +115,7 @@ def formula_of(cost: Cost, graph: Graph, atoms: dict[Atom, GraphAtom]) -> Cost:
     def on_operator(symbol: str, *operands: _BothSides) -> _BothSides:
         if symbol == "~":
             return _BothSides(operands[0].on_complement, operands[0].on_set)
-        if symbol == SUM_OVER_PARTS:
-            symbol = "+"
+        symbol = OVER_PARTS.get(symbol, symbol)
         on_set, on_complement = zip(*operands, strict=True)
         return _BothSides(join(symbol, *on_set), join(symbol, *on_complement))
 
@@ -208,13 +212,28 @@ def _with_inner_constraints_as_guards(cost: Cost) -> Cost:
     return plain
 
 
-def _guards_of(constraint: Comparison | Connected) -> list[Cost]:
+def _guards_of(constraint: Constraint) -> list[Cost]:
     """Return costs that are defined and not negative just where a constraint is met."""
     if isinstance(constraint, Comparison):
         return slacks(constraint)
-    connection = Function(_connection)
+    if not isinstance(constraint, Connected):
+        raise ValueError(
+            f"{constraint} cannot lie inside a minimum, a sum_over_parts or a max_over_parts; "
+            "put it on the whole cost"
+        )
+    connection = Function(_connection(constraint.attribute))
     return [~connection if constraint.complemented else connection]
 
 
-def _connection(graph: Graph, mask: Mask) -> float:
-    return 1 if is_connected(graph, mask) else -1
+@attrs.frozen
+class _Connection:
+    """The function that is 1 on a connected set, and -1 on any other."""
+
+    attribute: str | None
+
+    def __call__(self, graph: Graph, mask: Mask) -> float:
+        return 1 if is_connected(graph, mask, Connected(attribute=self.attribute)) else -1
+
+
+# Functions are compared by identity, so there is one for each attribute.
+_connection = functools.cache(_Connection)

@@ -85,6 +85,10 @@ class Rationals(NamedTuple):
         rows = zip(self.top, bottoms, self.is_undefined.tolist(), strict=True)
         return [math.inf if undefined else Fraction(top, bottom) for top, bottom, undefined in rows]
 
+    def max(self) -> Exact:
+        """Return the greatest value, which is undefined if any is."""
+        return max(self.tolist())
+
     def sum(self) -> Exact:
         """Add all values."""
         if self.is_undefined.any():

@@ -5,11 +5,12 @@ are written for one set, and `shares` reads them. So the value of a partition P 
 
     Σ each(S) + outer(Σ terms[0](S), Σ terms[1](S), ...),
 
-where every sum is over the parts S of P, and the second summand is the `Coupling`.
+where every sum is over the parts S of P, and the second summand is the `Coupling`. In that, a
+`max_over_parts` has a maximum in place of its sum.
 """
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -19,10 +20,11 @@ from graphseg.costs.algebra import (
     Atom,
     Comparison,
     Complement,
-    Connected,
     Cost,
     Head,
+    Inequality,
     Number,
+    Operation,
     as_cost,
 )
 from graphseg.costs.atoms import size
@@ -33,14 +35,14 @@ from graphseg.costs.compile.formulas import (
     formula_of,
     guarded,
     is_a_constant_leaf,
+    is_a_number,
     join,
     written,
 )
-from graphseg.costs.compile.gadgets import reducer_for
 from graphseg.costs.compile.structure import expanded_terms
 from graphseg.costs.compile.sums import GraphAtom, Sum
 from graphseg.costs.constraints import slacks
-from graphseg.costs.operators import SUM_OVER_PARTS
+from graphseg.costs.operators import MAX_OVER_PARTS, OVER_PARTS
 from graphseg.costs.partition.ambiguity import AmbiguousTermsError
 from graphseg.costs.partition.shares import share_out
 from graphseg.costs.straight_line import Instruction, run
@@ -50,12 +52,19 @@ from graphseg.graph.core import Graph
 class Coupling(NamedTuple):
     """What is not a sum over the parts, but a function of such sums.
 
-    In `outer` and `slacks`, ``Argument(i)`` is the sum of ``terms[i]`` over the parts.
+    In `outer` and `slacks`, ``Argument(i)`` is the sum of ``terms[i]`` over the parts or, if
+    ``is_maximum[i]``, its greatest value on a part that is not empty.
     """
 
     terms: tuple[Cost, ...]
     outer: Cost
     slacks: tuple[Cost, ...]
+    is_maximum: tuple[bool, ...]
+
+    @property
+    def joins(self) -> list[str]:
+        """The operator that joins the parts' values of each term."""
+        return ["maximum" if is_maximum else "+" for is_maximum in self.is_maximum]
 
     @property
     def formula(self) -> Cost:
@@ -73,6 +82,7 @@ class PartitionCost(NamedTuple):
     each: Canonical
     coupling: Coupling | None
     unpaired: list[Cost]
+    label_slacks: tuple[tuple[Cost, ...], ...] = ()  # what the part of each label must also meet
 
     def on_two_parts(self) -> Canonical:
         """Return what a set and its complement pay together, with the constraints on both."""
@@ -83,8 +93,12 @@ class PartitionCost(NamedTuple):
         for term in self.unpaired:
             objective = join("+", objective, complement(term))
         if coupling:
-            totals = {i: join("+", term, complement(term)) for i, term in enumerate(coupling.terms)}
+            mirrored = map(complement, coupling.terms)
+            totals = dict(enumerate(map(join, coupling.joins, coupling.terms, mirrored)))
             both_slacks += [_substituted(slack, totals) for slack in coupling.slacks]
+        if self.label_slacks:
+            of_complement, of_set = self.label_slacks
+            both_slacks += [*of_set, *map(complement, of_complement)]
         sides = dict.fromkeys([*each.connected, *(~side for side in each.connected)])
         both_slacks = list(dict.fromkeys(both_slacks))
         return attrs.evolve(
@@ -92,20 +106,28 @@ class PartitionCost(NamedTuple):
         )
 
 
+class _OverParts(NamedTuple):
+    """What a `sum_over_parts` or a `max_over_parts` takes on each part."""
+
+    term: Cost
+    is_maximum: bool
+
+
 def partition_cost(
     cost: Cost,
     graph: Graph,
     is_in_two: bool = False,
     known: dict[Atom, GraphAtom] | None = None,
+    label_limits: Sequence[Sequence[Comparison]] = (),
 ) -> PartitionCost:
     """Share a cost out among the parts, of which there may be exactly two.
 
-    Some atoms may be `known` on the graph already.
+    Some atoms may be `known` on the graph already. Each label may have limits of its own.
     """
     cost = as_cost(cost)
     atoms = dict(known or {})
     formula = functools.partial(formula_of, graph=graph, atoms=atoms)
-    sums: dict[Cost, int] = {}  # what each `sum_over_parts` sums, and the number of its argument
+    sums: dict[_OverParts, int] = {}  # the number of the argument that stands for each
 
     terms = _sort_terms(cost, sums, formula)
     try:
@@ -121,28 +143,29 @@ def partition_cost(
         if multiple is None:
             outer.append(term)
         elif multiple.argument is not None:
-            paid.append(join("*", Sum(multiple.factor), formula(list(sums)[multiple.argument])))
+            over_parts = list(sums)[multiple.argument]
+            if over_parts.is_maximum:
+                outer.append(term)
+            else:
+                paid.append(join("*", Sum(multiple.factor), formula(over_parts.term)))
         elif multiple.factor:  # a constant, of which each node brings an even share
             paid.append(join("*", Sum(multiple.factor / graph.n_nodes), formula(size())))
 
     own_slacks, joint_slacks = _sort_slacks(cost, sums, formula)
     coupling = _coupling(outer, joint_slacks, list(sums), formula)
-    each = Canonical(
-        graph=graph,
-        objective=_added([*paid, *shares.shared, *shares.unpaired]),
-        slacks=tuple(own_slacks),
-        connected=tuple(side for side in cost.constraints if isinstance(side, Connected)),
-        cost=cost,
-        atoms=atoms,
-        reducer=reducer_for(graph, atoms.values()),
+    label_slacks = tuple(
+        tuple(formula(slack) for limit in limits for slack in slacks(limit))
+        for limits in label_limits
     )
+    objective = _added([*paid, *shares.shared, *shares.unpaired])
+    each = Canonical.of(cost, graph, objective, own_slacks, atoms)
     if graph.directed:
         _check_directed_terms(each, shares.unpaired)
-    return PartitionCost(each, coupling, shares.unpaired)
+    return PartitionCost(each, coupling, shares.unpaired, label_slacks)
 
 
 def is_of_sums_alone(cost: Cost) -> bool:
-    """Tell whether all of a cost's atoms lie inside a `sum_over_parts`."""
+    """Tell whether all of a cost's atoms lie inside a `sum_over_parts` or a `max_over_parts`."""
     leaves = _without_sums(cost, {}).leaves()
     return all(isinstance(leaf, Argument | Number) for leaf in leaves)
 
@@ -156,7 +179,7 @@ class _ObjectiveTerms(NamedTuple):
 
 
 def _sort_terms(
-    cost: Cost, sums: dict[Cost, int], formula: Callable[[Cost], Cost]
+    cost: Cost, sums: dict[_OverParts, int], formula: Callable[[Cost], Cost]
 ) -> _ObjectiveTerms:
     """Separate an objective's terms for one set from its terms for the whole partition."""
     result = _ObjectiveTerms(of_one_set=[], complemented=[], of_all_parts=[])
@@ -174,7 +197,7 @@ def _sort_terms(
 
 
 def _sort_slacks(
-    cost: Cost, sums: dict[Cost, int], formula: Callable[[Cost], Cost]
+    cost: Cost, sums: dict[_OverParts, int], formula: Callable[[Cost], Cost]
 ) -> tuple[list[Cost], list[Cost]]:
     """Return the slacks that each part must meet, and those of the sums over all parts."""
     own: list[Cost] = []
@@ -182,7 +205,7 @@ def _sort_slacks(
     for constraint in cost.constraints:
         if not isinstance(constraint, Comparison):
             continue
-        for written_slack in slacks(constraint):
+        for written_slack in slacks(_on_each_part(constraint)):
             slack = formula(_without_sums(written_slack, sums))
             if _has_sum(slack) and _is_of_sums(slack, constraint):
                 joint.append(slack)
@@ -191,8 +214,22 @@ def _sort_slacks(
     return own, joint
 
 
+def _on_each_part(constraint: Comparison) -> Comparison:
+    """Write max_over_parts(g) ≤ c as g ≤ c, which every part must meet by itself."""
+    left, right = constraint.left, constraint.right
+    is_of_a_maximum = isinstance(left, Operation) and left.symbol == MAX_OVER_PARTS
+    if not (isinstance(constraint, Inequality) and is_of_a_maximum and is_a_number(right)):
+        return constraint
+    assert isinstance(left, Operation)
+    term: Cost = left.operands[0]
+    return term <= right
+
+
 def _coupling(
-    outer: list[Cost], joint_slacks: list[Cost], summed: list[Cost], formula: Callable[[Cost], Cost]
+    outer: list[Cost],
+    joint_slacks: list[Cost],
+    summed: list[_OverParts],
+    formula: Callable[[Cost], Cost],
 ) -> Coupling | None:
     """Return the coupling, if there is one. It keeps only the arguments that it uses."""
     if not (outer or joint_slacks):
@@ -200,9 +237,10 @@ def _coupling(
     used = _used_sums([*outer, *joint_slacks])
     renumbered = {old: Argument(new) for new, old in enumerate(used)}
     return Coupling(
-        terms=tuple(formula(summed[index]) for index in used),
+        terms=tuple(formula(summed[index].term) for index in used),
         outer=_substituted(_added(outer), renumbered),
         slacks=tuple(_substituted(slack, renumbered) for slack in joint_slacks),
+        is_maximum=tuple(summed[index].is_maximum for index in used),
     )
 
 
@@ -225,18 +263,21 @@ def _check_directed_terms(each: Canonical, unpaired: list[Cost]) -> None:
             )
 
 
-def _without_sums(cost: Cost, sums: dict[Cost, int]) -> Cost:
-    """Replace each `sum_over_parts` by an `Argument`, and number what it sums."""
+def _without_sums(cost: Cost, sums: dict[_OverParts, int]) -> Cost:
+    """Replace each sum or maximum over the parts by an `Argument`, and number it."""
     symbols = (entry.operator.symbol for entry in cost.program if isinstance(entry, Instruction))
-    if SUM_OVER_PARTS not in symbols:
+    if OVER_PARTS.keys().isdisjoint(symbols):
         return cost
 
     def on_operator(head: Head, *operands: Any) -> Any:
-        if head.symbol != SUM_OVER_PARTS:
+        if head.symbol not in OVER_PARTS:
             return head.applied_to(operands)
         if _has_sum(operands[0]):
-            raise ValueError("for a partition, one sum_over_parts cannot lie inside another")
-        return Argument(sums.setdefault(operands[0], len(sums)))
+            raise ValueError(
+                "for a partition, one max_over_parts or sum_over_parts cannot lie inside another"
+            )
+        over_parts = _OverParts(operands[0], is_maximum=head.symbol == MAX_OVER_PARTS)
+        return Argument(sums.setdefault(over_parts, len(sums)))
 
     plain: Cost = run(cost.program, lambda leaf: leaf, on_operator)
     return plain
@@ -293,7 +334,8 @@ def _is_of_sums(formula: Cost, source: object) -> bool:
     is_of_sums = all(isinstance(leaf, Argument) or is_a_constant_leaf(leaf) for leaf in leaves)
     if not is_of_sums and _has_sum(formula):
         raise ValueError(
-            f"{source} combines a sum_over_parts with a cost of one part; put that in one too"
+            f"{source} combines a max_over_parts or a sum_over_parts with a cost of one part; "
+            "put that in one too"
         )
     return is_of_sums
 

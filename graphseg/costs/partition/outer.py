@@ -11,14 +11,14 @@ from graphseg.costs.compile.linear import sign_range
 from graphseg.costs.compile.structure import ARGUMENT, is_symmetric
 from graphseg.costs.compile.sums import GraphAtom, Sum
 from graphseg.costs.numerics.rounding import Interval
-from graphseg.costs.operators import NEITHER, RISES, SUM_OVER_PARTS, apply_interval, look_up
+from graphseg.costs.operators import NEITHER, OVER_PARTS, RISES, apply_interval, look_up
 from graphseg.costs.partition.cost import is_of_sums_alone
 from graphseg.graph.core import Graph
 
 # At most so many operations are taken off, since each needs the range of all that is left.
 MAX_LAYERS = 8
-# A minimum and a maximum have flat stretches, and the operands of the last two are no arguments.
-_NEVER_PEELED = "minimum", "maximum", "where", SUM_OVER_PARTS
+# A minimum and a maximum have flat stretches, and the operands of the others are no arguments.
+_NEVER_PEELED = "minimum", "maximum", "where", *OVER_PARTS
 
 
 class Layer(NamedTuple):

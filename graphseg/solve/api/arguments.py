@@ -4,6 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Mapping
+from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -35,6 +36,7 @@ def read_partition_arguments(
     *,
     imbalance: float | None = None,
     node_weights: NodeValues | tuple[NodeValues, ...] | None = None,
+    shares: ArrayLike | None = None,
     seeds: Seeds | None = None,
     unary: ArrayLike | None = None,
     start: Parts | None = None,
@@ -45,6 +47,9 @@ def read_partition_arguments(
 
     if n_clusters is not None:
         n_clusters = operator.index(n_clusters)
+    proportions = None if shares is None else _as_shares(shares, n_clusters, imbalance)
+    if proportions is not None:
+        n_clusters = len(proportions)
     if not graph.n_nodes:
         raise ValueError("a graph of 0 nodes has no partition")
     if unary is None and n_clusters is not None and not 1 <= n_clusters <= graph.n_nodes:
@@ -59,10 +64,17 @@ def read_partition_arguments(
     choices = read_label_choices(graph, n_clusters, seeds, unary)
     if len(choices.names):
         n_clusters = len(choices.names)
+    elif proportions is not None:
+        choices = choices._replace(names=np.arange(len(proportions)))
 
+    label_limits: tuple[tuple[Inequality, ...], ...] = ()
     if imbalance is not None:
         n_clusters = _count_to_balance(n_clusters, started)
-        cost = cost.subject_to(*_balance_limits(graph, node_weights, n_clusters, imbalance))
+        proportions = proportions or [Fraction(1, n_clusters)] * n_clusters
+        limits = _balance_limits(graph, node_weights, proportions, imbalance)
+        cost = cost.subject_to(*limits[max(limits)])  # which every part meets
+        if len(limits) > 1:
+            label_limits = tuple(limits[share] for share in proportions)
     elif node_weights is not None:
         raise ValueError("node_weights says what imbalance= weighs, but there is no imbalance")
 
@@ -75,6 +87,7 @@ def read_partition_arguments(
         unary=choices.unary,
         start=None if started is None else _start_labels(started, choices, n_clusters),
         enumerate_up_to=enumerate_up_to,
+        label_limits=label_limits,
     )
 
 
@@ -207,6 +220,26 @@ def balanced_weights(
     return list(given) if are_several else [given]
 
 
+def _as_shares(shares: Any, n_clusters: int | None, imbalance: float | None) -> list[Fraction]:
+    """Return the share of each label, so that they add up to 1."""
+    if imbalance is None:
+        raise ValueError("shares needs imbalance=, which says how far a cluster may exceed its own")
+    is_a_list = np.ndim(shares) == 1 and len(shares) > 0
+    if not (is_a_list and all(isinstance(x, Real) and 0 < x < math.inf for x in shares)):
+        raise ValueError(f"shares must list a positive number for each cluster, not {shares!r}")
+    if n_clusters not in (None, len(shares)):
+        raise ValueError(f"there are {len(shares)} shares, but n_clusters is {n_clusters}")
+    numbers = [_as_meant(float(share)) for share in shares]
+    total = sum(numbers)
+    return [number / total for number in numbers]
+
+
+def _as_meant(number: float) -> Fraction:
+    """Read 0.1 as a tenth, so that this share of 30 nodes is not rounded up to 4."""
+    simple = Fraction(number).limit_denominator()
+    return simple if float(simple) == number else Fraction(number)
+
+
 def _count_to_balance(n_clusters: int | None, started: Labelling | None) -> int:
     """Return the number of clusters that an imbalance refers to, which a start may give."""
     if n_clusters is not None:
@@ -221,10 +254,11 @@ def _count_to_balance(n_clusters: int | None, started: Labelling | None) -> int:
 def _balance_limits(
     graph: Graph,
     node_weights: NodeValues | tuple[NodeValues, ...] | None,
-    n_clusters: int,
+    shares: list[Fraction],
     imbalance: float,
-) -> list[Inequality]:
-    """Return the constraints that no part weighs more than 1 + imbalance times its even share."""
+) -> dict[Fraction, tuple[Inequality, ...]]:
+    """Return, for each share, the constraints that a part weighs at most 1 + imbalance times it."""
+    n_clusters = len(shares)
     if not (isinstance(imbalance, Real) and 0 <= imbalance < math.inf):
         raise ValueError(f"imbalance must be a share such as 0.03, not {imbalance!r}")
     if imbalance >= max(n_clusters - 1, 1):
@@ -232,12 +266,15 @@ def _balance_limits(
             f"an imbalance of {imbalance:g} lets one of {n_clusters} clusters hold everything; it "
             "is a share, so 3%, which is 3 to KaHIP and 30 to METIS, is 0.03"
         )
-    limits = []
+    limits: dict[Fraction, tuple[Inequality, ...]] = dict.fromkeys(shares, ())
     for given in balanced_weights(graph, node_weights):
-        most = _most_weight(_as_node_weights(graph, given), n_clusters, imbalance)
+        weights = _as_node_weights(graph, given)
+        total = Fraction(math.fsum(weights.tolist()))
+        are_whole = bool((weights % 1 == 0).all())
         counts_nodes = isinstance(given, Integral) and given == 1
         weight = size() if counts_nodes else mass(given)
-        limits.append(weight <= most)
+        for share in limits:
+            limits[share] += (weight <= _most_weight(share * total, are_whole, imbalance),)
     return limits
 
 
@@ -250,9 +287,8 @@ def _as_node_weights(graph: Graph, given: NodeValues) -> Floats:
     return weights
 
 
-def _most_weight(weights: Floats, n_clusters: int, imbalance: float) -> float:
-    """Return the most that a cluster may weigh. With whole weights, the share is rounded up."""
-    share = math.fsum(weights.tolist()) / n_clusters
-    if (weights % 1 == 0).all():
+def _most_weight(share: Fraction, is_whole: bool, imbalance: float) -> float:
+    """Return the most that a cluster may weigh. With whole weights, its share is rounded up."""
+    if is_whole:
         return math.floor((1 + imbalance) * math.ceil(share) * (1 + PRODUCT_ROUNDING))
-    return (1 + imbalance) * share
+    return (1 + imbalance) * float(share)

@@ -25,6 +25,7 @@ from graphseg.solve.nested_sets import (
     parametric_objective,
     values_of,
 )
+from graphseg.solve.posing import check_worth_solving
 from graphseg.solve.result import Solution
 
 
@@ -216,6 +217,7 @@ def chain(
     array([1, 4, 7])
     """
     problem = Problem.of_set(cost, as_graph(graph, weight), include, exclude)
+    check_worth_solving(problem)
     if problem.canonical.is_opaque:
         raise ValueError(f"a chain needs a cost made of atoms, but {cost} holds a function")
     if not problem.include.any() and parametric_objective(problem) is None:

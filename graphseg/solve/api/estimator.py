@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils import check_random_state, check_scalar
@@ -34,6 +35,9 @@ class CutClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         What to minimise. By default `costs.ncut()`, or `costs.cut()` if `imbalance` is given.
     imbalance : float, optional
         No cluster has more than (1 + imbalance) · ⌈n_samples / n_clusters⌉ samples.
+    shares : sequence of float, optional
+        With `imbalance`, cluster i gets this share of the samples in place of an even one. There
+        must be `n_clusters` of them, unless that is None.
     affinity : {"nearest_neighbors", "precomputed", "precomputed_nearest_neighbors"}
         What X holds. With "nearest_neighbors" it has a row of features for each sample. With
         "precomputed" it is a matrix of weights, such as `kneighbors_graph` gives by default. With
@@ -47,7 +51,7 @@ class CutClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     labels_ : array of int
-        The cluster of each sample, numbered from 0 in order of first appearance.
+        The cluster of each sample, numbered from 0 in order of first appearance, or as `shares`.
     value_ : float
         The cost of the partition. Call `partition` itself for a lower bound and a guarantee.
 
@@ -63,6 +67,7 @@ class CutClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         *,
         cost: Cost | None = None,
         imbalance: float | None = None,
+        shares: ArrayLike | None = None,
         affinity: str = "nearest_neighbors",
         n_neighbors: int = 10,
         random_state: Any = 0,
@@ -71,6 +76,7 @@ class CutClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.n_clusters = n_clusters
         self.cost = cost
         self.imbalance = imbalance
+        self.shares = shares
         self.affinity = affinity
         self.n_neighbors = n_neighbors
         self.random_state = random_state
@@ -108,6 +114,7 @@ class CutClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             self.n_clusters,
             cost=self.cost,
             imbalance=self.imbalance,
+            shares=self.shares,
             rng=check_random_state(self.random_state).randint(np.iinfo(np.int32).max),
         )
         self.labels_ = result.labels.copy()

@@ -62,7 +62,8 @@ def explain(
     rng : int or numpy.random.Generator
         The call's seed, which has no bearing on the methods.
     **options
-        The arguments `imbalance`, `node_weights`, `seeds`, `unary` and `start` of `partition`.
+        The arguments `imbalance`, `node_weights`, `shares`, `seeds`, `unary` and `start` of
+        `partition`.
 
     Returns
     -------
@@ -102,5 +103,5 @@ def explain(
             graph, count, cost, enumerate_up_to=enumerate_up_to, **options
         )
         problem = pose_partition(arguments)
-        check_worth_solving(problem)
+    check_worth_solving(problem)
     return explanation(cost, problem, as_methods(methods), is_timed)

@@ -11,6 +11,7 @@ from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.solve.api.arguments import NCUT
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.hierarchy.splitting import Split, splits
+from graphseg.solve.posing import check_worth_solving
 
 
 @shows_progress
@@ -31,7 +32,8 @@ def hierarchy(
         Anything that `as_graph` takes.
     cost : Cost
         The cost of cutting a part in two, as for `minimize`. By default `costs.ncut()`. A
-        constraint applies to one side of each cut; add ``~constraint`` for the other.
+        constraint applies to one side of each cut; add ``~constraint`` for the other. The first cut
+        parts all the nodes that are `apart`, and no cut parts any that are `together`.
     weight : str or None
         The edge attribute that holds the weights. With None, every edge weighs 1.
     rng : int or Generator
@@ -61,6 +63,7 @@ def hierarchy(
     array([2, 2, 2, 1, 1, 1], dtype=int32)
     """
     problem = Problem.of_set(cost, as_graph(graph, weight))
+    check_worth_solving(problem)
     return _linkage(splits(problem, np.random.default_rng(rng)), problem.graph.n_nodes)
 
 

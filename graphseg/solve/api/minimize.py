@@ -16,6 +16,7 @@ from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods, solve
 from graphseg.solve.method import Method
 from graphseg.solve.methods.table import IMPROVERS
+from graphseg.solve.posing import check_worth_solving
 from graphseg.solve.result import Solution
 
 
@@ -88,6 +89,7 @@ def minimize(
     budget = Budget.of(rng, time_limit)
     graph = as_graph(graph, weight)
     problem = Problem.of_set(cost, graph, include, exclude, proper, enumerate_up_to)
+    check_worth_solving(problem)
     outcome = solve(problem, budget, as_methods(methods))
     return outcome.solution()
 
@@ -149,6 +151,7 @@ def improve(
     """
     graph = as_graph(graph, weight)
     problem = Problem.of_set(cost, graph, include, exclude, proper)
+    check_worth_solving(problem)
     start = graph.mask(nodes)
     if not problem.admits(start):
         raise ValueError(

@@ -30,6 +30,7 @@ def partition(
     cost: Cost | None = None,
     imbalance: float | None = None,
     node_weights: NodeValues | tuple[NodeValues, ...] | None = None,
+    shares: ArrayLike | None = None,
     seeds: Seeds | None = None,
     unary: ArrayLike | None = None,
     start: Parts | None = None,
@@ -54,10 +55,10 @@ def partition(
         The graph, in any form that `as_graph` takes. If it is directed, each cut in the cost must
         be in a pair g + ~g, as in modularity, or in a `sum_over_parts`.
     n_clusters : int, optional
-        The number of clusters. By default it is the number of labels in `unary` or `seeds`. With
-        neither, the cost decides. Only if it would choose one cluster or single nodes on every
-        graph, as `ncut` would, are there as many as in `start`. A number above that of the seeds'
-        labels, which must then be integers, adds clusters without a seed.
+        The number of clusters. By default it is the number of `shares`, or of labels in `unary` or
+        `seeds`. With none, the cost decides. Only if it would choose one cluster or single nodes on
+        every graph, as `ncut` would, are there as many as in `start`. A number above that of the
+        seeds' labels, which must then be integers, adds clusters without a seed.
     cost : Cost, optional
         The cost to minimise. The default is ``costs.ncut()``, but ``costs.cut()`` with `imbalance`
         or `unary`.
@@ -69,6 +70,10 @@ def partition(
         The weights that `imbalance` balances, in any form that `costs.mass` takes; 1 counts nodes.
         The default is the node attribute "weight", or "weight_1", "weight_2" and so on, as a METIS
         file gives them, or else 1.
+    shares : sequence of float, optional
+        With `imbalance`, cluster i gets shares[i] / sum(shares) of the total weight in place of an
+        even share, and keeps the label i. If `seeds` or `unary` name the labels, the shares follow
+        the order of those: rising for `seeds`, and by column for `unary`.
     seeds : mapping, pandas Series or int array, optional
         Nodes that keep a given label, which may be a number or a string. An array has a label for
         each node, or -1 for none. On a graph made from an image it may be given by pixel.
@@ -134,6 +139,7 @@ def partition(
         cost,
         imbalance=imbalance,
         node_weights=node_weights,
+        shares=shares,
         seeds=seeds,
         unary=unary,
         start=start,

@@ -11,9 +11,11 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg._counts import counted
+from graphseg.costs.constraints import connecting_ends
 from graphseg.graph.components import components
 from graphseg.solve.core.features import Feature
-from graphseg.solve.core.limits import mass_limits
+from graphseg.solve.core.limits import Limit, label_limits, mass_limits
+from graphseg.solve.core.pairs import classes_of, contradictions
 from graphseg.solve.core.problem import Problem
 
 
@@ -26,9 +28,9 @@ class ConstraintKind(NamedTuple):
 
 
 def obstacle(problem: Problem) -> str | None:
-    """Return a reason why no partition is admitted, if counting finds one."""
-    if problem.is_as_written:
-        return None
+    """Return a reason why no solution is admitted, if counting finds one."""
+    if problem.is_as_written:  # the other reasons are about partitions
+        return next(contradictions(problem), None)
     kinds = (kind for kind in CONSTRAINT_KINDS if kind.feature in problem.features)
     return next((reason for kind in kinds for reason in kind.obstacles(problem)), None)
 
@@ -55,11 +57,33 @@ def _against_seeds(problem: Problem) -> Iterator[str]:
         yield f"{n_unseeded} clusters have no seed, and {n_free} nodes are free"
 
 
+def _limits_on_every_part(problem: Problem) -> list[Limit]:
+    """Two parts that are posed as a set have the limits of each label among their slacks."""
+    limits = mass_limits(problem)
+    reading = problem.reading
+    if not (problem.is_set and reading and reading.label_slacks):
+        return limits
+    of_every_part = reading.each.slacks
+    return [limit for limit in limits if problem.canonical.slacks[limit.position] in of_every_part]
+
+
+def _against_label_limits(problem: Problem) -> Iterator[str]:
+    for label, limits in enumerate(label_limits(problem)):
+        for limit in limits:
+            if limit.mass[problem.fixed == label].sum() > limit.high:
+                yield "the seeds of one label alone are over its share"
+
+
 def _against_limits(problem: Problem) -> Iterator[str]:
-    for limit in mass_limits(problem):
+    for limit in _limits_on_every_part(problem):
         if limit.mass.max() > limit.high:
             heaviest = problem.graph.nodes[int(limit.mass.argmax())]
             yield f"node {heaviest!r} alone is over a limit"
+        if len(problem.canonical.together):
+            class_masses = np.bincount(classes_of(problem), limit.mass)[classes_of(problem)]
+            if class_masses.max() > limit.high:
+                heaviest = problem.graph.nodes[int(class_masses.argmax())]
+                yield f"the nodes that are together with {heaviest!r} are over a limit"
         seeded_masses = np.bincount(problem.fixed + 1, limit.mass)[1:]
         if seeded_masses.max(initial=0) > limit.high:
             yield "the seeds of one label alone are over a limit"
@@ -70,18 +94,17 @@ def _against_limits(problem: Problem) -> Iterator[str]:
 
 def _against_connectivity(problem: Problem) -> Iterator[str]:
     graph = problem.graph
-    component = components(graph.n_nodes, graph.tails, graph.heads)
-    n_components = component.max() + 1
-    if n_components == 1:
-        return
-    constraints = problem.canonical.connected
-    if any(not constraint.complemented for constraint in constraints):
-        yield from _against_connected_parts(problem, component)
-    if any(constraint.complemented for constraint in constraints):
+    for constraint in problem.canonical.connected:
+        component = components(graph.n_nodes, *connecting_ends(graph, constraint))
+        n_components = component.max() + 1
+        if n_components == 1:
+            continue
+        where = "" if constraint.attribute is None else f"by the edges of {constraint}, "
+        if not constraint.complemented:
+            yield from (where + reason for reason in _against_connected_parts(problem, component))
         # Each part must hold all the components but one, and only two parts can.
-        most_parts = 2 if n_components == 2 else 1
-        if _fewest_parts(problem) > most_parts:
-            yield "the graph is in pieces, so some cluster's complement is too"
+        elif _fewest_parts(problem) > (2 if n_components == 2 else 1):
+            yield where + "the graph is in pieces, so some cluster's complement is too"
 
 
 def _against_connected_parts(problem: Problem, component: Array) -> Iterator[str]:
@@ -91,11 +114,15 @@ def _against_connected_parts(problem: Problem, component: Array) -> Iterator[str
     labels, homes = placed.T
     if len(np.unique(labels)) < len(labels):
         yield "the seeds of one label lie in different components of the graph"
+    for u, v in problem.canonical.together.tolist():
+        if component[u] != component[v]:
+            nodes = problem.graph.nodes
+            yield f"nodes {nodes[u]!r} and {nodes[v]!r} are together, but in different components"
 
     # The numbers of parts into which each component may be divided.
     at_most = np.bincount(component).astype(float)
     at_least = np.maximum(np.bincount(homes, minlength=len(at_most)), 1.0)
-    for limit in mass_limits(problem):
+    for limit in _limits_on_every_part(problem):
         # A limit has a margin for rounding, unless the masses add up with none.
         masses = np.bincount(component, limit.mass)
         if limit.high > 0:
@@ -118,8 +145,10 @@ def _none_known(problem: Problem) -> Iterator[str]:
 
 
 CONSTRAINT_KINDS = (
+    ConstraintKind(Feature.PAIRS, is_relaxed=True, obstacles=contradictions),
     ConstraintKind(Feature.SEEDS, is_relaxed=False, obstacles=_against_seeds),
     ConstraintKind(Feature.INEQUALITIES, is_relaxed=True, obstacles=_against_limits),
     ConstraintKind(Feature.CONNECTIVITY, is_relaxed=True, obstacles=_against_connectivity),
     ConstraintKind(Feature.COUPLED_INEQUALITIES, is_relaxed=True, obstacles=_none_known),
+    ConstraintKind(Feature.LABEL_LIMITS, is_relaxed=True, obstacles=_against_label_limits),
 )

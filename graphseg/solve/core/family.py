@@ -16,9 +16,11 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._clock import check_time
+from graphseg.costs.algebra import Connected
 from graphseg.costs.compile.formulas import Opaque
 from graphseg.costs.compile.sums import AtomSide, Sum
 from graphseg.costs.form import Form
+from graphseg.costs.groups import Groups
 from graphseg.costs.numerics.rounding import (
     EPSILON,
     Exact,
@@ -82,8 +84,13 @@ class Family(abc.ABC):
         """Return the sum of a form on each set, or on each complement."""
 
     @abc.abstractmethod
-    def is_connected(self, complemented: bool) -> Mask:
-        """Tell which sets, or which complements, are connected."""
+    def is_connected(self, constraint: Connected) -> Mask:
+        """Tell which sets meet a constraint of connectivity."""
+
+    def count_pairs(self, pairs: Array, n_inside: int) -> Floats:
+        """Count, for each set, the pairs of which it holds just so many nodes."""
+        groups = Groups.of(pairs, lambda inside, _: inside == n_inside)
+        return self.add_up(Form(groups=groups), complemented=False)
 
     @functools.cached_property
     def enclosure(self) -> Interval:
@@ -93,7 +100,12 @@ class Family(abc.ABC):
         max_size = problem.graph.n_nodes - 1 if problem.proper else problem.graph.n_nodes
         is_allowed = (self.sizes > 0) & (self.sizes <= max_size)
         for constraint in problem.canonical.connected:
-            is_allowed &= self.is_connected(constraint.complemented)
+            is_allowed &= self.is_connected(constraint)
+        together, apart = problem.canonical.together, problem.canonical.apart
+        if len(together):
+            is_allowed &= self.count_pairs(together, n_inside=1) == 0
+        if len(apart):
+            is_allowed &= self.count_pairs(apart, n_inside=1) == len(apart)
         return Interval(
             low=np.where(is_allowed, cost.low, np.inf),
             high=np.broadcast_to(cost.high, len(self.sizes)),
@@ -179,7 +191,8 @@ class Family(abc.ABC):
 
     def _enclose(self, leaf: Sum | Opaque) -> Interval:
         if isinstance(leaf, Opaque):  # a constraint that a side be connected, as a slack
-            slack = np.where(self.is_connected(leaf.complemented), 1.0, -1.0)
+            assert leaf.connection is not None
+            slack = np.where(self.is_connected(leaf.connection), 1.0, -1.0)
             return Interval(slack, slack)
         if not leaf.terms:
             return enclose(leaf.constant)

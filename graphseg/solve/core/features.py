@@ -33,6 +33,12 @@ class Feature(enum.Flag):
         The set or each part, or its complement, must be connected.
     COUPLED_INEQUALITIES
         Sums over all the parts must meet inequalities.
+    PAIRS
+        Some nodes must be together, or apart.
+    MAXIMUM_OVER_PARTS
+        The coupling has a maximum over the parts, in place of a sum.
+    LABEL_LIMITS
+        Each label has inequalities of its own, as for unequal `shares`.
 
     Examples
     --------
@@ -51,3 +57,6 @@ class Feature(enum.Flag):
     INEQUALITIES = enum.auto()
     CONNECTIVITY = enum.auto()
     COUPLED_INEQUALITIES = enum.auto()
+    PAIRS = enum.auto()
+    MAXIMUM_OVER_PARTS = enum.auto()
+    LABEL_LIMITS = enum.auto()

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from graphseg._arrays import Floats
+from graphseg.costs.algebra import Cost
 from graphseg.costs.compile.linear import CUT, INSIDE
 from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.problem import Problem, standard_form
@@ -38,10 +39,18 @@ def mass_limits(problem: Problem, may_be_signed: bool = False) -> list[Limit]:
 
 
 @standard_form
+def label_limits(problem: Problem) -> list[list[Limit]]:
+    """Return the ranges that each label has of its own, if any has."""
+    return [_limits_among(problem, slacks) for slacks in problem.label_slacks]
+
+
+@standard_form
 def is_balanced(problem: Problem) -> bool:
-    """Tell whether a limit keeps the parts of a partition near an even share."""
+    """Tell whether a limit keeps the parts of a partition near an even share, or their own."""
     if problem.is_as_written or problem.is_opaque:
         return False
+    if problem.label_slacks:
+        return True
     n_parts = problem.n_parts or 1
     for limit in mass_limits(problem):
         total = limit.mass.sum()
@@ -55,6 +64,11 @@ def is_balanced(problem: Problem) -> bool:
 @standard_form
 def limit_tightness(problem: Problem) -> float:
     """Return the share of its tightest upper limit that an even part takes; 1 if there is none."""
+    by_label = label_limits(problem)
+    if by_label and len(set(map(len, by_label))) == 1:
+        by_mass = zip(*by_label, strict=True)
+        fills = (limits[0].mass.sum() / sum(x.high for x in limits) for limits in by_mass)
+        return float(max(fills, default=1.0))
     n_parts = problem.n_parts or 1
     upper_limits = (limit for limit in mass_limits(problem) if 0 < limit.high < math.inf)
     return max((limit.mass.sum() / n_parts / limit.high for limit in upper_limits), default=1.0)
@@ -74,13 +88,16 @@ def is_a_balanced_cut(problem: Problem) -> bool:
 
 @standard_form
 def _all_limits(problem: Problem) -> list[Limit]:
-    limits = (_as_limit(problem, position) for position in range(len(problem.canonical.slacks)))
+    return _limits_among(problem, problem.canonical.slacks)
+
+
+def _limits_among(problem: Problem, slacks: tuple[Cost, ...]) -> list[Limit]:
+    limits = (_as_limit(problem, slack, position) for position, slack in enumerate(slacks))
     return [limit for limit in limits if limit is not None]
 
 
-def _as_limit(problem: Problem, position: int) -> Limit | None:
+def _as_limit(problem: Problem, slack: Cost, position: int) -> Limit | None:
     """Solve a slack for its mass, if it is linear in just one."""
-    slack = problem.canonical.slacks[position]
     if not isinstance(slack, Sum):
         return None
     combination = problem.linear.combinations.get(slack)

@@ -5,6 +5,7 @@ once, and the formula is then evaluated on arrays of rationals, with an entry fo
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import attrs
@@ -12,17 +13,18 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, read_only
 from graphseg._jit import kernel, unsigned
-from graphseg.costs.algebra import Cost
+from graphseg.costs.algebra import Connected, Cost
 from graphseg.costs.canonical import Canonical
 from graphseg.costs.compile.formulas import Argument, Opaque
 from graphseg.costs.compile.rationals import Rationals
 from graphseg.costs.compile.sums import AtomSide, Sum
+from graphseg.costs.constraints import connecting_ends
 from graphseg.costs.form import Form, Terms
 from graphseg.costs.groups import Groups
 from graphseg.costs.numerics.rounding import Exact
 from graphseg.costs.operators import apply_exact
 from graphseg.costs.partition.cost import Coupling
-from graphseg.graph.components import count_pieces_outside, pieces
+from graphseg.graph.components import components, count_pieces_outside
 
 # The sums of so many arrays of terms on edges are kept, for other atoms with the same terms.
 N_REMEMBERED = 4
@@ -63,13 +65,17 @@ class PartitionEvaluator:
 
     def cost(self, coupling: Coupling | None) -> Exact:
         """Return what all parts pay together; +inf if one fails a constraint."""
-        for constraint in self.canonical.connected:
-            if not self._are_connected(constraint.complemented):
-                return math.inf
+        if self.canonical.count_broken_pairs(self.labels):
+            return math.inf
+        if not all(map(self._are_connected, self.canonical.connected)):
+            return math.inf
         total = self.values(self.canonical.formula).sum()
         if coupling is None:
             return total
-        sums = [self.values(term).sum() for term in coupling.terms]
+        sums = [
+            self.values(term).max() if is_maximum else self.values(term).sum()
+            for term, is_maximum in zip(coupling.terms, coupling.is_maximum, strict=True)
+        ]
         outer = coupling.formula.fold(
             lambda leaf: sums[leaf.index] if isinstance(leaf, Argument) else leaf.constant,
             apply_exact,
@@ -81,11 +87,22 @@ class PartitionEvaluator:
         values: Rationals = formula.fold(self._of_leaf, Rationals.apply)
         return values
 
-    def _are_connected(self, complemented: bool) -> bool:
-        graph = self.canonical.graph
-        if complemented:
-            return bool(count_pieces_outside(graph.tails, graph.heads, self.labels).max() <= 1)
-        return bool(pieces(graph, self.labels).max() + 1 == self.n_parts)
+    def meet(self, slacks_by_part: Sequence[Sequence[Cost]]) -> bool:
+        """Tell whether each part keeps some formulas of its own defined and not negative."""
+        for part, slacks in enumerate(slacks_by_part):
+            for slack in slacks:
+                values = self.values(slack)
+                if values.is_undefined[part] or values.top[part] < 0:
+                    return False
+        return True
+
+    def _are_connected(self, constraint: Connected) -> bool:
+        labels = self.labels
+        tails, heads = connecting_ends(self.canonical.graph, constraint)
+        if constraint.complemented:
+            return bool(count_pieces_outside(tails, heads, labels).max() <= 1)
+        inside = labels.take(tails) == labels.take(heads)
+        return bool(components(len(labels), tails[inside], heads[inside]).max() + 1 == self.n_parts)
 
     def _of_leaf(self, leaf: Sum | Opaque) -> Rationals:
         if isinstance(leaf, Opaque):

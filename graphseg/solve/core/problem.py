@@ -5,6 +5,7 @@ is a cached property here. What one method reads of it is a function marked `sta
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
@@ -16,7 +17,7 @@ import numpy as np
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._counts import counted
 from graphseg.costs.algebra import Cost, Operation
-from graphseg.costs.canonical import Canonical, canonicalise
+from graphseg.costs.canonical import NO_PAIRS, Canonical, canonicalise
 from graphseg.costs.compile.energy import padded
 from graphseg.costs.compile.formulas import Opaque
 from graphseg.costs.compile.linear import LinearTerms, find_linear_terms
@@ -83,6 +84,9 @@ class Problem:
         seeds, or 1 for `include` and 0 for `exclude`.
     unary : float array, (nodes, labels)
         What a node pays for each label. It is empty if there are no such terms.
+    label_slacks : tuple of tuples of formulas
+        For each label of a partition, what its part must keep from being negative. It is empty if
+        there are no such limits. In two parts that are posed as a set, they are slacks of the set.
     """
 
     canonical: Canonical  # what the set, or each part, pays and must meet
@@ -96,6 +100,7 @@ class Problem:
     # How the call's cost was read for a partition. A derived problem leaves this as it is.
     reading: PartitionCost | None = None
     core: CostCore | None = None
+    label_slacks: tuple[tuple[Cost, ...], ...] = ()
 
     @enumerate_up_to.validator
     def _check_enumeration(self, _: object, limit: int) -> None:
@@ -154,6 +159,7 @@ class Problem:
             coupling=reading.coupling,
             enumerate_up_to=enumerate_up_to,
             reading=reading,
+            label_slacks=reading.label_slacks,
         )
 
     # What kind of problem it is.
@@ -184,6 +190,9 @@ class Problem:
             (Feature.INEQUALITIES, bool(canonical.slacks)),
             (Feature.CONNECTIVITY, bool(canonical.connected)),
             (Feature.COUPLED_INEQUALITIES, bool(self.coupling and self.coupling.slacks)),
+            (Feature.PAIRS, canonical.has_pairs),
+            (Feature.MAXIMUM_OVER_PARTS, bool(self.coupling and any(self.coupling.is_maximum))),
+            (Feature.LABEL_LIMITS, bool(self.label_slacks)),
         ]
         assert len(table) == len(Feature), "no method would decline a feature that has no row"
         return Feature(sum(feature.value for feature, is_present in table if is_present))
@@ -313,7 +322,7 @@ class Problem:
     def _all_formulas(self) -> Cost:
         """One formula that has the leaves of them all. Its value means nothing."""
         joined = self.canonical.formula
-        for term in self._coupled_terms:
+        for term in itertools.chain(self._coupled_terms, *self.label_slacks):
             joined = Operation("+", (joined, term))
         return joined
 
@@ -327,20 +336,42 @@ class Problem:
     @functools.cached_property
     def relaxed(self) -> "Problem":
         """The same problem without the constraints on a set or a part."""
-        if not self.canonical.is_constrained:
+        if not (self.canonical.is_constrained or self.label_slacks):
             return self
-        return attrs.evolve(self, canonical=self.canonical.relaxed(), core=None)
+        return attrs.evolve(self, canonical=self.canonical.relaxed(), core=None, label_slacks=())
 
     def keeping(self, slacks: Sequence[int]) -> "Problem":
         """Return the problem with no constraint but the slacks at these positions."""
         coupling = self.coupling.without_slacks() if self.coupling else None
         canonical = self.canonical.keeping(slacks, coupling.terms if coupling else ())
-        return attrs.evolve(self, canonical=canonical, coupling=coupling, core=None)
+        return attrs.evolve(
+            self, canonical=canonical, coupling=coupling, core=None, label_slacks=()
+        )
 
     def restricted(self, include: Mask, exclude: Mask) -> "Problem":
-        """Return the problem of one set under this cost, with these nodes fixed."""
-        fixed = _as_fixed(include, exclude)
-        return attrs.evolve(self, fixed=fixed, is_set=True, n_parts=2, unary=_NO_TERMS, core=None)
+        """Return the problem of one set under this cost, with these nodes fixed.
+
+        One part of a partition may hold neither of two nodes that are apart, so it loses those.
+        """
+        canonical = self.canonical
+        if len(canonical.apart) and not self.is_set:
+            canonical = attrs.evolve(canonical, apart=NO_PAIRS)
+        return attrs.evolve(
+            self,
+            canonical=canonical,
+            fixed=_as_fixed(include, exclude),
+            is_set=True,
+            n_parts=2,
+            unary=_NO_TERMS,
+            core=None,
+            label_slacks=(),
+        )
+
+    def canonical_of(self, label: int) -> Canonical:
+        """Return what the part of one label pays and must meet."""
+        if not self.label_slacks:
+            return self.canonical
+        return attrs.evolve(self.canonical, slacks=self.canonical.slacks + self.label_slacks[label])
 
     def one_part(self, proper: bool) -> "Problem":
         """Return a partition's problem of one part, without its seeds."""
@@ -367,7 +398,12 @@ class Problem:
         terms = self.unary[np.arange(len(labels)), labels] if self.unary.size else np.zeros(0)
         if np.isinf(terms).any():
             return math.inf
-        total = PartitionEvaluator.of(self.canonical, labels).cost(self.coupling)
+        parts = PartitionEvaluator.of(self.canonical, labels)
+        if self.label_slacks:
+            used = np.flatnonzero(np.bincount(labels)).tolist()
+            if not parts.meet([self.label_slacks[label] for label in used]):
+                return math.inf
+        total = parts.cost(self.coupling)
         return total + exact_sum(terms) if len(terms) and total < math.inf else total
 
     def value(self, labels: Array) -> float:

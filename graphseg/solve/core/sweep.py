@@ -14,7 +14,9 @@ import scipy.sparse
 from scipy.sparse import csgraph
 
 from graphseg._arrays import Array, Floats, Mask
+from graphseg.costs.algebra import Connected
 from graphseg.costs.compile.energy import padded
+from graphseg.costs.constraints import connecting_ends
 from graphseg.costs.form import Form, Terms, has_any
 from graphseg.flow.parametric import parametric_cut
 from graphseg.solve.core.family import Family
@@ -111,17 +113,19 @@ class Sweep(Family):
             on_empty_set += groups.terms[groups.offsets].sum()
         return np.asarray(on_empty_set + changes[:-1].cumsum())
 
-    def is_connected(self, complemented: bool) -> Mask:
+    def is_connected(self, constraint: Connected) -> Mask:
         """Count components as nodes less the edges of a spanning forest that grows with them.
 
         Weigh each edge by the rank at which both its ends have joined. By Kruskal's algorithm, the
         edges of a minimum spanning forest up to any rank span the set of that rank.
         """
         graph = self.problem.graph
+        complemented = constraint.complemented
+        tails, heads = connecting_ends(graph, constraint)
         ranks = self.count - self.ranks if complemented else self.ranks
         # SciPy takes a weight of 0 for no edge, so the weights are the ranks plus 1.
-        weights = np.maximum(ranks[graph.tails], ranks[graph.heads]) + 1.0
-        ends = graph.tails.copy(), graph.heads.copy()
+        weights = np.maximum(ranks[tails], ranks[heads]) + 1.0
+        ends = tails.copy(), heads.copy()
         matrix = scipy.sparse.csr_array((weights, ends), (graph.n_nodes, graph.n_nodes))
         forest_ranks = csgraph.minimum_spanning_tree(matrix).data.astype(int) - 1
 

@@ -92,7 +92,8 @@ class _Unsummed(GraphAtom):
 def as_subgraph(problem: Problem) -> Subgraph | None:
     """Return the whole graph as a subgraph, if running sums can follow the cost."""
     graph, canonical = problem.graph, problem.canonical
-    if not problem.is_undirected or canonical.is_opaque or canonical.connected:
+    has_other_constraints = canonical.connected or canonical.has_pairs
+    if not problem.is_undirected or canonical.is_opaque or has_other_constraints:
         return None
     terms = [x for atom in canonical.atoms.values() for x in atom.form.terms().values()]
     if any(_spread(x) > MAX_SPREAD for x in terms):

@@ -170,6 +170,10 @@ def _minimum(a: Term, b: Term) -> Term:
     return _choose(is_first, a, b, z3.Or(a.is_defined, b.is_defined))
 
 
+def _maximum(a: Term, b: Term) -> Term:
+    return _choose(excess(a, b) >= 0, a, b, _both(a, b))
+
+
 def _where(a: Term, *conditions: Formula) -> Term:
     return a._replace(is_defined=z3.And(a.is_defined, *conditions))
 
@@ -186,7 +190,8 @@ OPERATORS: dict[str, Callable[..., Term]] = {
     "sqrt": lambda translation, a: translation.root(a, 2),
     "abs": lambda _, a: _choose(a.top >= 0, a, _negative(a), a.is_defined),
     "minimum": lambda _, a, b: _minimum(a, b),
-    "maximum": lambda _, a, b: _choose(excess(a, b) >= 0, a, b, _both(a, b)),
+    "maximum": lambda _, a, b: _maximum(a, b),
+    "max_over_parts": lambda _, a, b: _maximum(a, b),
     "≤": lambda _, a, b: _where(a, b.is_defined, excess(a, b) <= 0),
     "=": lambda _, a, b: _where(a, b.is_defined, excess(a, b) == 0),
     "subject to": lambda _, a, *constraints: _where(a, *(x.is_defined for x in constraints)),

@@ -31,8 +31,9 @@ def rank(problem: Problem, labels: Array) -> Rank:
     if not problem.admits(labels):
         return Rank(faults=len(labels), violation=0, cost=0)
     paying = [1] if problem.is_set else np.unique(labels)
-    of_parts = [_rank_of_a_part(problem.canonical, labels == label) for label in paying]
+    of_parts = [_rank_of_a_part(problem.canonical_of(label), labels == label) for label in paying]
     faults, violation, cost = np.sum(of_parts, axis=0)
+    faults += problem.canonical.count_broken_pairs(labels)
     if problem.coupling:
         cost = problem.relaxed.value(labels)
     elif problem.unary.size:
@@ -43,8 +44,7 @@ def rank(problem: Problem, labels: Array) -> Rank:
 def _rank_of_a_part(canonical: Canonical, mask: Mask) -> Rank:
     cost = nearest(canonical.value_of(canonical.objective, mask))
     slacks = [nearest(canonical.value_of(slack, mask)) for slack in canonical.slacks]
-    must_be_connected = [~mask if held.complemented else mask for held in canonical.connected]
-    n_disconnected = sum(not is_connected(canonical.graph, nodes) for nodes in must_be_connected)
+    n_disconnected = sum(not is_connected(canonical.graph, mask, x) for x in canonical.connected)
     n_undefined = [cost, *slacks].count(math.inf)
     return Rank(
         faults=n_disconnected + n_undefined,

@@ -15,6 +15,9 @@ SUPPORTS = (
     | Feature.INEQUALITIES
     | Feature.CONNECTIVITY
     | Feature.COUPLED_INEQUALITIES
+    | Feature.PAIRS
+    | Feature.MAXIMUM_OVER_PARTS
+    | Feature.LABEL_LIMITS
 )
 
 

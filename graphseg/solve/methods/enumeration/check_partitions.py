@@ -12,7 +12,7 @@ A set of free nodes is a number, with a bit for each.
 
 If the labels are alike, each takes the first node that is left, which lists each partition once.
 A coupling is no sum over parts. With one, step 3 drops only what is infinite, and interval
-arithmetic on the coupled sums then drops what meets the claim.
+arithmetic on the coupled sums and maxima then drops what meets the claim.
 """
 
 import functools
@@ -54,7 +54,8 @@ def _partitions_in_doubt(problem: Problem, claim: float) -> Iterator[Array]:
     if problem.n_parts == 1:
         yield np.zeros(n_nodes, int)
         return
-    if problem.n_parts == n_nodes and not problem.may_be_empty:  # each node is a part
+    is_each_node_a_part = problem.n_parts == n_nodes and not problem.may_be_empty
+    if is_each_node_a_part and not problem.label_slacks:
         unused_labels = np.setdiff1d(np.arange(n_nodes), problem.fixed)
         yield _with_free_labels(problem, unused_labels[:n_free])
         return
@@ -62,7 +63,7 @@ def _partitions_in_doubt(problem: Problem, claim: float) -> Iterator[Array]:
     is_small = n_free <= MAX_CHECKED_FREE_NODES
     require(is_small, f"{n_free} free nodes are too many to have been enumerated")
     n_labels = problem.n_parts or n_nodes
-    are_alike = n_free == n_nodes and not problem.unary.size
+    are_alike = n_free == n_nodes and not (problem.unary.size or problem.label_slacks)
     if are_alike:
         costs = [_low_costs(problem, 0)] * n_labels
     else:
@@ -89,26 +90,30 @@ def _as_masks(sets: Array, n_free: int) -> Mask:
     return np.asarray((sets[:, None] >> np.arange(n_free)) & 1, bool)
 
 
-def _enclose_on_parts(problem: Problem, label: int, formula: Cost) -> Interval:
-    """Enclose a formula on each set of free nodes that a label may take. An empty part pays 0."""
+def _enclose_on_parts(problem: Problem, label: int, formula: Cost, if_empty: float = 0) -> Interval:
+    """Enclose a formula on each set of free nodes that a label may take."""
     has_label = problem.fixed == label
     part = problem.restricted(include=has_label, exclude=~problem.free & ~has_label)
     low, high, maybe_undefined = np.hstack([span for _, span in enclosures(part, formula)])
     if not has_label.any():
-        low[EMPTY_SET] = high[EMPTY_SET] = maybe_undefined[EMPTY_SET] = 0
+        low[EMPTY_SET] = high[EMPTY_SET] = if_empty
+        maybe_undefined[EMPTY_SET] = 0
     return Interval(low, high, maybe_undefined > 0)
 
 
 def _low_costs(problem: Problem, label: int) -> Floats:
     """Return the c of step 1 for each set. It is +inf for one that the label may not take."""
-    costs = _enclose_on_parts(problem, label, problem.canonical.formula).low
+    costs = _enclose_on_parts(problem, label, problem.canonical_of(label).formula).low
     members = np.tile(problem.fixed == label, (len(costs), 1))
     members[:, problem.free] = _as_masks(np.arange(len(costs)), int(problem.free.sum()))
     has_a_node = members.any(axis=1)
+    for u, v in problem.canonical.together:
+        costs[members[:, u] != members[:, v]] = np.inf
+    for u, v in problem.canonical.apart:
+        costs[members[:, u] & members[:, v]] = np.inf
     for constraint in problem.canonical.connected:
         for part in np.flatnonzero((costs < np.inf) & has_a_node):
-            side = ~members[part] if constraint.complemented else members[part]
-            if not is_connected(problem.graph, side):
+            if not is_connected(problem.graph, members[part], constraint):
                 costs[part] = np.inf
 
     sizes = abs(costs)
@@ -183,14 +188,15 @@ def _low_coupled_costs(problem: Problem, costs: list[Floats], partitions: Array)
     assert problem.coupling is not None
     sets_by_label = partitions.T
 
-    def sum_over_parts(term: Cost) -> Interval:
+    def over_parts(term: Cost, join: str) -> Interval:
+        if_empty = 0 if join == "+" else -np.inf
         of_parts = []
         for label, sets in enumerate(sets_by_label):
-            low, high, maybe_undefined = _enclose_on_parts(problem, label, term)
+            low, high, maybe_undefined = _enclose_on_parts(problem, label, term, if_empty)
             of_parts.append(Interval(low[sets], high[sets], maybe_undefined[sets]))
-        return functools.reduce(functools.partial(apply_interval, "+"), of_parts)
+        return functools.reduce(functools.partial(apply_interval, join), of_parts)
 
-    sums = [sum_over_parts(term) for term in problem.coupling.terms]
+    sums = list(map(over_parts, problem.coupling.terms, problem.coupling.joins))
 
     def on_leaf(leaf: Argument | Sum) -> Interval:
         return sums[leaf.index] if isinstance(leaf, Argument) else enclose(leaf.constant)

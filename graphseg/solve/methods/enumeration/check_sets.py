@@ -3,8 +3,8 @@
 1. Every set that respects the seeds is listed, as a number with a bit for each free node.
 2. Each atom of the cost is added up on each set in floats. A sum of n terms is off by less than n·ε
    times the sum of their sizes, so interval arithmetic then encloses the formula.
-3. A set passes if the low end meets the claim, or if it certainly fails a constraint that a side be
-   connected. Any other set must meet the claim by its exact value.
+3. A set passes if the low end meets the claim, or if it certainly fails a constraint on pairs or of
+   connectivity. Any other set must meet the claim by its exact value.
 
 All the excluded nodes share one *slot*, as do all the included ones, and each free node has its
 own. So a set is a short row of 0 and 1, and an atom is a sum of terms on pairs of slots.
@@ -18,9 +18,10 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.costs.algebra import Cost
+from graphseg.costs.algebra import Connected, Cost
 from graphseg.costs.compile.formulas import Opaque
 from graphseg.costs.compile.sums import AtomSide, Sum
+from graphseg.costs.constraints import connecting_ends
 from graphseg.costs.groups import Groups
 from graphseg.costs.numerics.rounding import EPSILON, Interval, enclose
 from graphseg.costs.operators import apply_interval
@@ -71,13 +72,15 @@ def check_every_set(problem: Problem, claim: float) -> None:
     slot_of = _slots(problem)
     n_slots = _n_slots(problem)
     has_a_node = np.isin(np.arange(n_slots), slot_of)
-    adjacency = np.zeros((n_slots, n_slots), np.float32)
-    adjacency[slot_of[problem.graph.tails], slot_of[problem.graph.heads]] = 1
-    adjacency = adjacency + adjacency.T
+    adjacencies = {each: _adjacency(problem, each) for each in problem.canonical.connected}
 
     for block, cost in enclosures(problem, problem.canonical.formula):
         in_doubt = block.sets(np.flatnonzero(~(cost.low >= claim)))
-        for constraint in problem.canonical.connected:
+        for u, v in slot_of[problem.canonical.together]:
+            in_doubt = in_doubt[in_doubt[:, u] == in_doubt[:, v]]
+        for u, v in slot_of[problem.canonical.apart]:
+            in_doubt = in_doubt[in_doubt[:, u] != in_doubt[:, v]]
+        for constraint, adjacency in adjacencies.items():
             sides = ~in_doubt if constraint.complemented else in_doubt
             in_doubt = in_doubt[_may_be_connected(sides & has_a_node, adjacency)]
         for row in in_doubt:
@@ -122,6 +125,15 @@ def _slots(problem: Problem) -> Array:
     slots = np.where(problem.include, INCLUDED_SLOT, EXCLUDED_SLOT)
     slots[problem.free] = np.arange(FIRST_FREE_SLOT, _n_slots(problem))
     return slots
+
+
+def _adjacency(problem: Problem, constraint: Connected) -> Array:
+    """Return a matrix that is positive where an edge that counts joins two slots."""
+    slot_of = _slots(problem)
+    tails, heads = connecting_ends(problem.graph, constraint)
+    adjacency = np.zeros((_n_slots(problem),) * 2, np.float32)
+    adjacency[slot_of[tails], slot_of[heads]] = 1
+    return np.asarray(adjacency + adjacency.T)
 
 
 def _n_slots(problem: Problem) -> int:

@@ -15,6 +15,9 @@ SUPPORTS = (
     | Feature.INEQUALITIES
     | Feature.CONNECTIVITY
     | Feature.COUPLED_INEQUALITIES
+    | Feature.PAIRS
+    | Feature.MAXIMUM_OVER_PARTS
+    | Feature.LABEL_LIMITS
 )
 
 # Sets are enumerated before anything else while their number times the atoms is at most this.
@@ -74,9 +77,9 @@ def _n_partitions(problem: Problem, n_free: int) -> int:
 def is_forced(problem: Problem) -> bool:
     """Tell whether there is just one partition: one part, or only single nodes."""
     has_only_single_nodes = problem.n_parts == problem.graph.n_nodes and not problem.may_be_empty
-    return problem.n_parts == 1 or has_only_single_nodes
+    return problem.n_parts == 1 or (has_only_single_nodes and not problem.label_slacks)
 
 
 def are_labels_alike(problem: Problem) -> bool:
-    """Tell whether the labels can be permuted, since none has a seed or terms of its own."""
-    return bool(problem.free.all()) and not problem.unary.size
+    """Tell whether the labels can be permuted, since none has its own seeds, terms or limits."""
+    return bool(problem.free.all()) and not (problem.unary.size or problem.label_slacks)

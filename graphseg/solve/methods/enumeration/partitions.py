@@ -15,7 +15,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Floats
+from graphseg._arrays import Array, Floats, Mask
 from graphseg._clock import check_time
 from graphseg.costs.algebra import Cost
 from graphseg.costs.compile.formulas import Argument
@@ -44,7 +44,7 @@ WIDENING_PER_NODE = 2 * EPSILON
 LOWEST_PART_COST = -1e300
 
 # What parts pay is a row of floats, so that rows can be added. This column bounds their own cost.
-# Then each coupled sum has three, for the fields of an `Interval`.
+# Then each coupled sum or maximum has three, for the fields of an `Interval`.
 OWN_COST = 0
 FIRST_COUPLED = 1
 # The direction in which rounding may move each of those three.
@@ -87,10 +87,11 @@ def _search(problem: Problem, best: Incumbent) -> float:
     else:
         tables = [_table(problem, label) for label in range(n_labels)]
 
+    is_maximum = _maximum_columns(problem)
     bound = -math.inf
     cutoff = math.inf
     if problem.coupling is None:
-        cheapest = _partitions(tables, are_alike, keeps_all=False)
+        cheapest = _partitions(tables, is_maximum, are_alike, keeps_all=False)
         if cheapest is not None:
             bound = cheapest.paid[:, OWN_COST].min(initial=math.inf)
             _offer_in_order(cheapest, best)
@@ -98,7 +99,7 @@ def _search(problem: Problem, best: Incumbent) -> float:
             return bound
         cutoff = round_down(best.exact_value)
 
-    listed = _partitions(tables, are_alike, keeps_all=True, cutoff=cutoff)
+    listed = _partitions(tables, is_maximum, are_alike, keeps_all=True, cutoff=cutoff)
     if listed is None:
         return bound
     return min(_offer_in_order(listed, best), cutoff)
@@ -121,16 +122,28 @@ def _offer_in_order(partitions: _Partials, best: Incumbent) -> float:
     return float(bounds.min(initial=math.inf))
 
 
+def _maximum_columns(problem: Problem) -> Mask:
+    """Tell which columns are joined by a maximum: the two ends of each maximum over the parts."""
+    is_maximum = np.array(problem.coupling.is_maximum if problem.coupling else (), bool)
+    is_an_end = np.array(OUTWARD) != 0
+    return np.asarray(np.r_[False, np.outer(is_maximum, is_an_end).ravel()])
+
+
 def _table(problem: Problem, label: int) -> Floats:
     """Return what a label pays, with a row for each set of free nodes that it may take."""
     check_time()
     has_label = problem.fixed == label
-    part = problem.restricted(include=has_label, exclude=~problem.free & ~has_label)
+    of_label = attrs.evolve(problem, canonical=problem.canonical_of(label))
+    part = of_label.restricted(include=has_label, exclude=~problem.free & ~has_label)
     coupled_terms = () if problem.coupling is None else problem.coupling.terms
     columns = [_enclose_on_subsets(part).low]
     for term in coupled_terms:
         columns.extend(_enclose_on_subsets(_paying_only(part, term)))
     table = np.array(columns).T
+    apart = problem.canonical.apart
+    if len(apart):
+        n_joined = [block.count_pairs(apart, n_inside=2) for block in Subsets.blocks(part)]
+        table[np.concatenate(n_joined) > 0, OWN_COST] = np.inf
 
     sizes = abs(table)
     if problem.unary.size:
@@ -149,14 +162,14 @@ def _table(problem: Problem, label: int) -> Floats:
         table += widening * np.where(sizes < np.inf, sizes, 0)
 
     if not has_label.any():  # then the first set leaves the part empty
-        table[0] = 0
+        table[0] = np.where(_maximum_columns(problem), -np.inf, 0)
         table[0, OWN_COST] = 0 if problem.may_be_empty else np.inf
     return np.asarray(np.maximum(table, LOWEST_PART_COST))
 
 
 def _paying_only(part: Problem, term: Cost) -> Problem:
     """Return the problem of a part with another objective, and no constraints."""
-    canonical = attrs.evolve(part.canonical, objective=term, slacks=(), connected=())
+    canonical = attrs.evolve(part.canonical.relaxed(), objective=term)
     return attrs.evolve(part, canonical=canonical)
 
 
@@ -174,16 +187,20 @@ def _subset_sums(terms: Floats) -> Floats:
 
 
 def _partitions(
-    tables: list[Floats], are_alike: bool, keeps_all: bool, cutoff: float = math.inf
+    tables: list[Floats],
+    is_maximum: Mask,
+    are_alike: bool,
+    keeps_all: bool,
+    cutoff: float = math.inf,
 ) -> _Partials | None:
     """Return the cheapest partition, or all below a cutoff. None says that there are too many."""
-    n_sets, n_columns = tables[0].shape
+    n_sets = len(tables[0])
     all_free_nodes = n_sets - 1
     subsets = _subset_lists(all_free_nodes.bit_length())
     max_extensions = MAX_LISTED_PARTITIONS if keeps_all else MAX_RECURRENCE_STEPS
     partials = _Partials(
         rest=np.array([all_free_nodes]),
-        paid=np.zeros((1, n_columns)),
+        paid=np.where(is_maximum, -np.inf, 0.0)[None],
         parts=np.zeros((1, 0), np.int32),
     )
     for label, table in enumerate(tables):
@@ -203,9 +220,12 @@ def _partitions(
         kept = np.flatnonzero(costs < (cutoff if is_last else np.inf))
         if not keeps_all:
             kept = _cheapest_for_each_rest(kept, rest, costs, n_sets)
+        so_far, added = partials.paid[source[kept]], table[taken[kept]]
+        paid = np.maximum(so_far, added)
+        np.add(so_far, added, out=paid, where=~is_maximum)
         partials = _Partials(
             rest=rest[kept],
-            paid=partials.paid[source[kept]] + table[taken[kept]],
+            paid=paid,
             parts=np.column_stack([partials.parts[source[kept]], taken[kept]]),
         )
     return partials

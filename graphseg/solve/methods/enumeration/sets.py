@@ -21,6 +21,8 @@ from scipy.sparse import csgraph
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._clock import check_time
 from graphseg._jit import kernel
+from graphseg.costs.algebra import Connected
+from graphseg.costs.constraints import connecting_ends
 from graphseg.costs.form import Form
 from graphseg.costs.groups import Groups
 from graphseg.costs.numerics.rounding import Exact
@@ -83,15 +85,15 @@ class Subsets(Family):
         groups = (~form if complemented else form).groups
         return sums.ravel() + self._on_groups(groups) if groups else sums.ravel()
 
-    def is_connected(self, complemented: bool) -> Mask:
+    def is_connected(self, constraint: Connected) -> Mask:
         """Flood all the sets at once, as bit masks, from their first free node."""
         problem = self.problem
         sets = self.start + np.arange(2**self.n_bits)
         held = problem.include
-        if complemented:
+        if constraint.complemented:
             sets ^= 2 ** int(problem.free.sum()) - 1
             held = problem.exclude
-        neighbours = _neighbours(problem, held)
+        neighbours = _neighbours(problem, held, constraint)
 
         is_connected: Mask = _flood(sets, neighbours.of_free_nodes) == sets
         # Each component of the held nodes must touch those free nodes, unless it is the whole side.
@@ -223,11 +225,12 @@ class _Neighbours(NamedTuple):
     of_components: Array
 
 
-def _neighbours(problem: Problem, held: Mask) -> _Neighbours:
+def _neighbours(problem: Problem, held: Mask, constraint: Connected) -> _Neighbours:
     """Two free nodes that touch the same component of the held nodes count as neighbours."""
     graph = problem.graph
     free = np.flatnonzero(problem.free)
-    tails, heads = np.r_[graph.tails, graph.heads], np.r_[graph.heads, graph.tails]
+    tails, heads = connecting_ends(graph, constraint)
+    tails, heads = np.r_[tails, heads], np.r_[heads, tails]
     shape = graph.n_nodes, graph.n_nodes
     adjacency = scipy.sparse.csr_array((np.ones(len(tails)), (tails, heads)), shape)
 

@@ -117,7 +117,9 @@ class Neighbourhood:
 def can_be_confined(problem: Problem) -> bool:
     """Tell whether a `Neighbourhood` is worth making, and keeps the constraints' meaning."""
     canonical = problem.canonical
-    if canonical.groups or any(held.complemented for held in canonical.connected):
+    if canonical.groups or canonical.has_pairs:
+        return False
+    if any(held.complemented or held.attribute is not None for held in canonical.connected):
         return False
     return problem.graph.n_nodes > FIRST_REACH and bool(problem.include.any())
 
