@@ -5,8 +5,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from graphseg._arrays import Array
-from graphseg.solve.certificate.reductions import OuterFunction
+from graphseg.solve.certificate.reductions import Contraction, OuterFunction
 from graphseg.solve.core.budget import Budget
+from graphseg.solve.core.constraints import obstacle
+from graphseg.solve.core.contraction import equivalent_contraction
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.foreign import checked
@@ -26,7 +28,7 @@ def solve(
     """Make the default run of some methods, and then go on for as long as a time limit allows."""
     scheduler = Scheduler(problem, budget, starts)
     outcome = scheduler.outcome
-    on_cores: list[tuple[Scheduler, list[Method]]] = []
+    on_reductions: list[tuple[Scheduler, list[Method]]] = []
 
     # A user's methods keep their place in the order. The built-in ones between them run together.
     for are_built_in, group in itertools.groupby(methods, is_built_in):
@@ -34,21 +36,22 @@ def solve(
         if not are_built_in:
             scheduler.run(map(checked, stage))
             continue
-        stage.append(relaxations_by(stage, outcome.best.candidates))
-        if problem.core and outcome.best.is_open:
-            on_core = Scheduler(problem.core.problem, budget, outcome.best.candidates)
-            on_core.run(stage)
-            if _carry_over(on_core.outcome, outcome):
-                on_cores.append((on_core, stage))
+        own_stage = [*stage, relaxations_by(stage, outcome.best.candidates)]
+        if reduced(problem) is not problem and outcome.best.is_open:
+            own_starts = _reduced_starts(outcome.best)
+            on_reduced = Scheduler(reduced(problem), budget, own_starts)
+            on_reduced.run([*stage, relaxations_by(stage, own_starts)])
+            if _carry_over(on_reduced.outcome, outcome):
+                on_reductions.append((on_reduced, own_stage))
                 continue
-        scheduler.run(stage)
+        scheduler.run(own_stage)
 
     if budget.deadline is not None:
-        for on_core, stage in on_cores:
+        for on_reduced, stage in on_reductions:
             if not outcome.best.is_open:
                 break
-            on_core.go_on()
-            if not _carry_over(on_core.outcome, outcome):
+            on_reduced.go_on()
+            if not _carry_over(on_reduced.outcome, outcome):
                 scheduler.run(stage)
         scheduler.go_on()
     outcome.fall_back_on_a_trivial_set()
@@ -57,10 +60,21 @@ def solve(
 
 def find(problem: Problem, budget: Budget) -> Incumbent:
     """Return good labels, for a caller that has no use for a bound."""
-    scheduler = Scheduler(problem, budget)
-    scheduler.run(FINDERS)
-    scheduler.outcome.fall_back_on_a_trivial_set()
-    return scheduler.outcome.best
+    scheduler = Scheduler(reduced(problem), budget)
+    if obstacle(problem) is None:
+        scheduler.run(FINDERS)
+    outcome = scheduler.outcome
+    if reduced(problem) is not problem:
+        outcome = Outcome(Incumbent(problem))
+        _carry_over(scheduler.outcome, outcome)
+    outcome.fall_back_on_a_trivial_set()
+    return outcome.best
+
+
+def reduced(problem: Problem) -> Problem:
+    """Return what the built-in methods solve: the cost's core, with what is together merged."""
+    contracted = equivalent_contraction(problem.innermost)
+    return problem.innermost if contracted is None else contracted.problem
 
 
 def as_methods(methods: Iterable[Method] | Method | None) -> Sequence[Method]:
@@ -90,25 +104,33 @@ def in_order_of_starting(
         yield from sorted(applying, key=place)
 
 
-def _carry_over(of_core: Outcome, outcome: Outcome) -> bool:
-    """Take what is known of a cost's core, of which it is a rising function.
+def _reduced_starts(best: Incumbent) -> list[Array]:
+    contracted = equivalent_contraction(best.problem.innermost)
+    if contracted is None:
+        return best.candidates
+    return [contracted.projected(labels) for labels in best.candidates]
 
-    Tell whether the core is all that needs solving.
-    """
-    core = outcome.best.problem.core
-    assert core is not None
-    of_core.fall_back_on_a_trivial_set()
-    proved = of_core.worth_stating
-    attempt = Attempt(of_core.best.labels, proof=proved.proof)
-    if proved.certificate is not None and proved.lower_bound > -math.inf:
-        lower_bound = core.lower_bound(proved.lower_bound)
-        proof = proved.proof if lower_bound > -math.inf else ""
-        certificate = OuterFunction(proved.lower_bound, proved.certificate)
-        attempt = Attempt(of_core.best.labels, lower_bound, proof, certificate)
-    outcome.take(attempt, of_core.finder)
 
-    # The function may be undefined at the core's best labels. Or it may be so near 0 there that
-    # the core's proof, which is good to a share of the core's value, does not carry over.
-    is_undefined = outcome.best.value == math.inf > of_core.best.value
-    is_proof_lost = outcome.best.is_open and not of_core.best.is_open
+def _carry_over(of_reduced: Outcome, outcome: Outcome) -> bool:
+    """Take what is known of the `reduced` problem. Tell whether that is all that needs solving."""
+    problem = outcome.best.problem
+    of_reduced.fall_back_on_a_trivial_set()
+    labels = of_reduced.best.labels
+    _, lower_bound, proof, certificate = of_reduced.worth_stating
+
+    contracted = equivalent_contraction(problem.innermost)
+    if contracted is not None:
+        labels = contracted.lifted(labels)
+        if certificate is not None:
+            certificate = Contraction(contracted.parent, certificate)
+    if problem.core and certificate is not None and lower_bound > -math.inf:
+        certificate = OuterFunction(lower_bound, certificate)
+        lower_bound = problem.core.lower_bound(lower_bound)
+        proof = proof if lower_bound > -math.inf else ""
+    outcome.take(Attempt(labels, lower_bound, proof, certificate), of_reduced.finder)
+
+    # The outer function may be undefined at the core's best labels. Or it may be so near 0 there
+    # that the core's proof, which is good to a share of the core's value, does not carry over.
+    is_undefined = outcome.best.value == math.inf > of_reduced.best.value
+    is_proof_lost = outcome.best.is_open and not of_reduced.best.is_open
     return not (is_undefined or is_proof_lost)

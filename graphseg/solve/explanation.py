@@ -12,7 +12,7 @@ from graphseg.costs.compile.sums import ONE
 from graphseg.costs.functions import max_over_parts, sum_over_parts
 from graphseg.costs.partition.cost import PartitionCost
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.driver import in_order_of_starting
+from graphseg.solve.driver import in_order_of_starting, reduced
 from graphseg.solve.method import Method
 from graphseg.solve.methods.ratio.form import fractional_form_of
 
@@ -35,6 +35,12 @@ def explanation(cost: Cost, problem: Problem, methods: Sequence[Method], is_time
         lines.append(_Line("core", str(problem.canonical.cost.objective)))
     if problem.reading:
         lines += _payments(problem.reading)
+    if problem.reading and problem.reading.label_slacks:
+        lines.append(_Line("shares", "each label has a limit of its own"))
+    if reduced(problem) is not problem:
+        n_nodes = problem.graph.n_nodes
+        problem = reduced(problem)
+        lines.append(_Line("merged", f"{n_nodes} nodes into {problem.graph.n_nodes}"))
     lines.append(_Line("structure", _structure(problem.relaxed)))
     lines += _promises(problem, methods, is_timed)
     lines += _notes(problem)

@@ -4,22 +4,29 @@ The methods aim their bounds at the best solution, and some decline a constraint
 constraint could lose a bound that is easy to prove without it. To prevent that, each relaxation
 gets the default run that a call without those constraints would get. To the scheduler, all of that
 is one more method.
+
+Two other relaxations come first, where they apply: merging all the nodes that are together, and the
+mean over the parts in place of a maximum.
 """
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg.solve.certificate.reductions import Relaxation
+from graphseg.solve.certificate.claims import Certificate
+from graphseg.solve.certificate.reductions import Averaging, Contraction, Relaxation
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.constraints import relaxable_constraints
+from graphseg.solve.core.contraction import relaxed_contraction
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.limits import mass_limits
+from graphseg.solve.core.maxima import averaged
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.method import Attempt, Bounding, Method, Plan, pauses
 from graphseg.solve.outcome import Outcome
@@ -30,20 +37,28 @@ MAX_MASSES = 2
 PRIORITY = 0.2
 
 
+class _Relaxed(NamedTuple):
+    """A relaxation, and how what is found of it carries over to the problem itself."""
+
+    problem: Problem
+    certify: Callable[[Certificate], Certificate]
+    difference: str  # in words, for the proof
+    parent: Array | slice = slice(None)  # its node for each of the problem's
+
+
 def relaxations_by(methods: Sequence[Method], starts: Sequence[Array]) -> Method:
     """Return the method that runs some others on a problem's relaxations, from some starts."""
     return Method(
         name="the problem with fewer constraints",
         run=functools.partial(_solve_relaxations, tuple(methods), starts),
-        accepts=lambda problem: bool(relaxable_constraints(problem)),
+        accepts=lambda problem: bool(relaxable_constraints(problem) or averaged(problem)),
         plan=functools.partial(_plan, tuple(methods)),
     )
 
 
 def _plan(methods: Sequence[Method], problem: Problem) -> Plan:
     """Go last, unless a short time limit would then leave the problem with no bound at all."""
-    bounds = (method for method in methods if method.bounding is not Bounding.NONE)
-    is_bounded = any(method.applies(problem, is_timed=False) for method in bounds)
+    is_bounded = any(_gives_a_bound(method, problem) for method in methods)
     delay = math.inf if is_bounded else work.HEAD_START
     return Plan(has_shortcut=False, delay=delay, gaining_priority=PRIORITY, idle_priority=PRIORITY)
 
@@ -55,25 +70,62 @@ def _solve_relaxations(
     best: Incumbent,
     budget: Budget,
 ) -> Iterator[Attempt]:
+    looser = _loosened(problem)
+    if looser is not None:
+        further = relaxations_by(methods, starts=())
+        bounds = [method for method in methods if _gives_a_bound(method, looser.problem)]
+        bounds += [further] if further.accepts(looser.problem) else []
+        if bounds:
+            yield from _bound(looser, [*methods, further], (), budget, bounds)
+        return
+
     solved: list[set[int]] = []
     for kept in _kept_slacks(problem):
         if any(set(kept) <= more for more in solved):
             continue  # its optimum is no higher than one that was proved
         yield from pauses(budget.wait_for(work.pass_over(problem.n_links)))
-        relaxed = problem.keeping(kept)
-        bounds = [method for method in methods if _may_gain(method, problem, relaxed)]
-        if not bounds or _least_known_cost(relaxed, best.candidates) <= best.lower_bound:
+        relaxed = _Relaxed(
+            problem.keeping(kept),
+            certify=functools.partial(Relaxation, kept),
+            difference=f"without {'some of ' if kept else ''}the constraints",
+        )
+        bounds = [method for method in methods if _may_gain(method, problem, relaxed.problem)]
+        if not bounds or _least_known_cost(relaxed.problem, best.candidates) <= best.lower_bound:
             continue
-
-        scheduler = Scheduler(relaxed, budget, starts)
-        for spent in scheduler.default_turns(methods):
-            budget.charge(spent)
-            yield _carried_over(scheduler.outcome, kept)
-            if scheduler.has_finished(bounds):
-                break
-            yield from pauses(budget.wait_for())
-        if not scheduler.outcome.best.is_open:
+        is_solved = yield from _bound(relaxed, methods, starts, budget, bounds)
+        if is_solved:
             solved.append(set(kept))
+
+
+def _loosened(problem: Problem) -> _Relaxed | None:
+    """Return a relaxation that keeps the constraints, and that more methods can bound."""
+    contracted = relaxed_contraction(problem)
+    if contracted is not None:
+        certify = functools.partial(Contraction, contracted.parent)
+        difference = "if the nodes that are together were adjacent"
+        return _Relaxed(contracted.problem, certify, difference, contracted.parent)
+    with_means = averaged(problem)
+    if with_means is not None:
+        return _Relaxed(with_means, Averaging, "for the mean over the parts")
+    return None
+
+
+def _bound(
+    relaxed: _Relaxed,
+    methods: Sequence[Method],
+    starts: Sequence[Array],
+    budget: Budget,
+    bounds: Sequence[Method],
+) -> Generator[Attempt, None, bool]:
+    """Run some methods until those that give `bounds` have ended. Tell whether that solved it."""
+    scheduler = Scheduler(relaxed.problem, budget, starts)
+    for spent in scheduler.default_turns(methods):
+        budget.charge(spent)
+        yield _carried_over(scheduler.outcome, relaxed)
+        if scheduler.has_finished(bounds):
+            break
+        yield from pauses(budget.wait_for())
+    return not scheduler.outcome.best.is_open
 
 
 def _kept_slacks(problem: Problem) -> Iterator[tuple[int, ...]]:
@@ -92,9 +144,13 @@ def _kept_slacks(problem: Problem) -> Iterator[tuple[int, ...]]:
     yield ()
 
 
+def _gives_a_bound(method: Method, problem: Problem) -> bool:
+    return method.bounding is not Bounding.NONE and method.applies(problem, is_timed=False)
+
+
 def _may_gain(method: Method, problem: Problem, relaxed: Problem) -> bool:
     """Tell whether a method could give a relaxation a bound that it does not give the problem."""
-    if method.bounding is Bounding.NONE or not method.applies(relaxed, is_timed=False):
+    if not _gives_a_bound(method, relaxed):
         return False
     return method.bounding is Bounding.USES_CONSTRAINTS or not method.applies(problem, False)
 
@@ -106,12 +162,11 @@ def _least_known_cost(problem: Problem, solutions: Sequence[Array]) -> float:
     return min(map(problem.value, admitted), default=math.inf)
 
 
-def _carried_over(outcome: Outcome, kept: tuple[int, ...]) -> Attempt:
+def _carried_over(outcome: Outcome, relaxed: _Relaxed) -> Attempt:
     """Return a relaxation's outcome as an attempt at the problem itself."""
+    labels = None if outcome.best.labels is None else outcome.best.labels[relaxed.parent]
     proved = outcome.proved
     if proved.certificate is None or proved.lower_bound == -math.inf:
-        return Attempt(outcome.best.labels)
-    dropped = "some of the constraints" if kept else "the constraints"
-    proof = f"{proved.proof}, even without {dropped}"
-    certificate = Relaxation(kept, proved.certificate)
-    return Attempt(outcome.best.labels, proved.lower_bound, proof, certificate)
+        return Attempt(labels)
+    proof = f"{proved.proof}, even {relaxed.difference}"
+    return Attempt(labels, proved.lower_bound, proof, relaxed.certify(proved.certificate))

@@ -17,7 +17,7 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask, read_only, sealed
 from graphseg._jit import kernel
-from graphseg.costs.numerics.rounding import Exact, flat_floats
+from graphseg.costs.numerics.rounding import Exact, flat_floats, round_down
 from graphseg.graph.weights import are_multiples
 
 # The fields of an IEEE 754 double.
@@ -97,6 +97,36 @@ def from_digits(sums: Iterable[float]) -> Exact:
     """Add up the sums of some digits. A first one of +inf stands for an undefined value."""
     first, *rest = sums
     return math.inf if first == math.inf else sum(map(Fraction, rest), Fraction(first))
+
+
+def sums_by_key(keys: Array, terms: Floats) -> Floats:
+    """Add up the terms that have each key, which may be +inf. Each column adds up to one sum.
+
+    The first row has the sums rounded towards zero, and each next one the same of what is left.
+
+    Examples
+    --------
+    >>> sums_by_key(np.array([0, 0, 1]), np.array([2.0**60, 1, 5])).tolist()
+    [[1.152921504606847e+18, 5.0], [1.0, 0.0]]
+    """
+    is_infinite = np.isinf(terms)
+    split = split_digits([np.where(is_infinite, 0.0, terms)], len(terms))
+    digits = np.array([np.bincount(keys, digit) for (digit,) in split], float)
+    digits[:, keys[is_infinite]] = 0
+    digits[0, keys[is_infinite]] = np.inf
+    # The digits of a single term add up to it with no rounding.
+    rows = [digits.sum(axis=0)]
+    may_be_rounded = (np.bincount(keys) > 1) & (np.count_nonzero(digits, axis=0) > 1)
+    for key in np.flatnonzero(may_be_rounded).tolist():
+        rest = Fraction(from_digits(digits[:, key].tolist()))
+        rows[0][key] = place = 0
+        while rest:
+            if place == len(rows):
+                rows.append(np.zeros_like(rows[0]))
+            rows[place][key] = leading = round_down(rest) if rest > 0 else -round_down(-rest)
+            rest -= Fraction(leading)
+            place += 1
+    return np.array(rows)
 
 
 def _digit_unit(arrays: Sequence[Floats], count: int) -> float:

@@ -139,7 +139,7 @@ def partition_cost(
     paid: list[Cost] = []
     outer: list[Cost] = []
     for term in terms.of_all_parts:
-        multiple = _as_scaled_argument(term)
+        multiple = as_scaled_argument(term)
         if multiple is None:
             outer.append(term)
         elif multiple.argument is not None:
@@ -340,34 +340,34 @@ def _is_of_sums(formula: Cost, source: object) -> bool:
     return is_of_sums
 
 
-class _ScaledArgument(NamedTuple):
+class ScaledArgument(NamedTuple):
     """A factor times one argument or, with none, a constant."""
 
     argument: int | None
     factor: Fraction
 
 
-def _as_scaled_argument(formula: Cost) -> _ScaledArgument | None:
+def as_scaled_argument(formula: Cost) -> ScaledArgument | None:
     """Return a formula in arguments and constants as a multiple, if it is one."""
 
-    def on_leaf(leaf: Argument | Sum) -> _ScaledArgument:
+    def on_leaf(leaf: Argument | Sum) -> ScaledArgument:
         if isinstance(leaf, Argument):
-            return _ScaledArgument(leaf.index, Fraction(1))
-        return _ScaledArgument(None, leaf.constant)
+            return ScaledArgument(leaf.index, Fraction(1))
+        return ScaledArgument(None, leaf.constant)
 
-    def on_operator(symbol: str, *operands: _ScaledArgument | None) -> _ScaledArgument | None:
+    def on_operator(symbol: str, *operands: ScaledArgument | None) -> ScaledArgument | None:
         a, b = operands[0], operands[-1]
         if a is None or b is None:
             return None
         if symbol == "*" and a.argument is None:
-            return _ScaledArgument(b.argument, a.factor * b.factor)
+            return ScaledArgument(b.argument, a.factor * b.factor)
         if symbol == "*" and b.argument is None:
-            return _ScaledArgument(a.argument, a.factor * b.factor)
+            return ScaledArgument(a.argument, a.factor * b.factor)
         if symbol == "/" and b.argument is None and b.factor > 0:
-            return _ScaledArgument(a.argument, a.factor / b.factor)
+            return ScaledArgument(a.argument, a.factor / b.factor)
         return None
 
-    multiple: _ScaledArgument | None = formula.fold(on_leaf, on_operator)
+    multiple: ScaledArgument | None = formula.fold(on_leaf, on_operator)
     return multiple
 
 

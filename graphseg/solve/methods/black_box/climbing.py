@@ -32,7 +32,7 @@ def rank(problem: Problem, labels: Array) -> Rank:
         return Rank(faults=len(labels), violation=0, cost=0)
     paying = [1] if problem.is_set else np.unique(labels)
     of_parts = [_rank_of_a_part(problem.canonical_of(label), labels == label) for label in paying]
-    faults, violation, cost = np.sum(of_parts, axis=0)
+    faults, violation, cost = np.sum([each[:3] for each in of_parts], axis=0)
     faults += problem.canonical.count_broken_pairs(labels)
     if problem.coupling:
         cost = problem.relaxed.value(labels)

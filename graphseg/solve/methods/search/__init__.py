@@ -5,7 +5,8 @@ of which one pays. Moving a node changes the sums of two blocks, in time by its 
 contracting nodes of one block changes none. So the methods of graph partitioning serve for any f.
 
 1. The cost. `objective` compiles f and the constraints into a `program`, over the columns of a
-   `graph` and its `hypergraph`. `blocks` keeps the sums up to date as nodes move.
+   `graph` and its `hypergraph`. `blocks` keeps the sums up to date as nodes move. Further columns
+   stand for `pairs` and unequal `shares`, and a maximum over the parts is smoothed, in `maxima`.
 2. The V-cycle of `multilevel` (Karypis and Kumar, 1998). `coarsening` contracts clusters, and
    `initial`, `bisection` or `agglomeration` (Keuper et al., 2015) partitions the coarsest graph.
    Each finer one is refined by simulated `annealing` and rebalanced by `greedy` moves, which both

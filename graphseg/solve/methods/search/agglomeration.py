@@ -5,6 +5,7 @@ heap, by what their merges cost. A merge changes that for every edge of its clus
 of the smaller side are rated anew at once. The others are rated lazily, when they come first.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -53,14 +54,21 @@ class _MergeRules(NamedTuple):
     max_cost: float
     violation_weight: float
     tolerances: Floats
+    connecting: Array
 
 
 def agglomerate(
-    graph: CoarseGraph, program: Program, count: int | None, noise: float, rng: np.random.Generator
+    graph: CoarseGraph,
+    program: Program,
+    count: int | None,
+    noise: float,
+    rng: np.random.Generator,
+    connecting: Sequence[int] = (),
 ) -> Array:
     """Merge until so many clusters are left or, with no count, until no merge gains.
 
-    Each gain is disturbed by up to the share `noise`. Nodes with different fixed labels stay apart.
+    Each gain is disturbed by up to the share `noise`. Nodes with different fixed labels stay apart,
+    and so do clusters with no weight between them in one of the `connecting` columns.
     """
     n_nodes = graph.n_nodes
     tail = graph.tail
@@ -90,6 +98,7 @@ def agglomerate(
         max_cost=np.inf if count else 0.0,
         violation_weight=float(VIOLATION_WEIGHT * largest_cost),
         tolerances=np.zeros(program.n_slacks),
+        connecting=np.array(connecting, np.int64),
     )
     in_background_if_large(
         graph.n_arcs, lambda: _contract_edges(program, blocks, edges, queue, rules)
@@ -172,6 +181,9 @@ def _try_merge(
     u, v = signed(edges.ends[2 * e]), signed(edges.ends[2 * e + 1])
     if min(fixed[u], fixed[v]) >= 0 and fixed[u] != fixed[v]:
         return np.inf
+    for column in rules.connecting:
+        if edges.weight[e, column] == 0:
+            return np.inf
     trial = len(sums) - 1
     for k in range(sums.shape[1]):
         sums[trial, k] = sums[u, k] + sums[v, k]

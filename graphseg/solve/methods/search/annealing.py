@@ -325,8 +325,7 @@ def _cool(
                 if is_accepted & (stage != UNDO) & is_constrained(cooling.connected):
                     operations += CONNECTIVITY_OPERATIONS
                     is_accepted = keeps_connected(
-                        first,
-                        head,
+                        graph,
                         labels,
                         cooling.connected,
                         counts[destination],

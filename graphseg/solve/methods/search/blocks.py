@@ -37,6 +37,7 @@ class Rank(NamedTuple):
     faults: int  # blocks that have no cost, and pieces that should not be apart
     violation: float
     cost: float
+    ties: tuple[float, ...] = ()  # what decides between equal costs
 
     @property
     def infeasibility(self) -> tuple[int, float]:
@@ -79,14 +80,23 @@ class BlockSums(NamedTuple):
 
 
 def block_sums(
-    graph: CoarseGraph, program: Program, labels: Array, parts: Floats
+    graph: CoarseGraph,
+    program: Program,
+    labels: Array,
+    parts: Floats,
+    offsets: Floats | None = None,
 ) -> tuple[BlockSums, Mask]:
-    """Return the sums for a copy of some labels, and which nodes lie on a boundary."""
+    """Return the sums for a copy of some labels, and which nodes lie on a boundary.
+
+    Each block may have a row of `offsets`, from which its sums begin.
+    """
     n_blocks = len(parts)
     n_values = len(program.outputs) - 1
     labels = labels.astype(np.int32)
     sums = np.zeros((n_blocks + N_SIDES, graph.n_columns))
     group_counts, group_operations = count_groups(graph.groups, labels, sums[:n_blocks])
+    if offsets is not None:
+        sums[:n_blocks] += offsets
     blocks = BlockSums(
         labels=labels,
         counts=np.zeros(n_blocks, np.int32),

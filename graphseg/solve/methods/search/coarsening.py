@@ -82,6 +82,7 @@ def coarsen(
     min_nodes: int,
     rng: np.random.Generator,
     max_size: float = np.inf,
+    may_match_by_two_hops: bool = True,
 ) -> tuple[CoarseGraph, Array]:
     """Merge nodes within each cell, into at least `min_nodes` that are at most `max_size`.
 
@@ -103,7 +104,8 @@ def coarsen(
     order = order[np.argsort(log_degree[order], kind="stable")]
 
     merges_left = _cluster(graph, affinity, noise, order, clustering, n_merges)
-    if merges_left > TWO_HOP_THRESHOLD * n_merges and affinity.min(initial=0) >= 0:
+    has_stalled = merges_left > TWO_HOP_THRESHOLD * n_merges
+    if has_stalled and may_match_by_two_hops and affinity.min(initial=0) >= 0:
         _match_by_two_hops(graph, clustering, merges_left)
     parent, n_coarse = renumbered(clustering.leader)
     return contract(graph, parent, n_coarse), parent

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csgraph
 
-from graphseg._arrays import Array, Mask
+from graphseg._arrays import Array, Floats, Mask
 from graphseg._clock import check_time
 from graphseg._jit import signed, step
 from graphseg.graph.components import components, count_pieces_outside
-from graphseg.solve.methods.search.graph import CoarseGraph, on_coarse_nodes
+from graphseg.solve.methods.search.graph import NO_COLUMN, CoarseGraph, on_coarse_nodes
 
 # A way round a node is sought along this many arcs, and this many more for each of its own.
 MAX_DETOUR = 1000
@@ -22,23 +22,51 @@ MAX_DETOUR_PER_ARC = 100
 MAX_RECONNECTIONS = 6
 # The length of a path's step through a node that is its own already, beside other nodes' sizes.
 FREE_STEP = 1e-9
+# Each layer is a bit of a signed integer.
+MAX_LAYERS = 63
 
 
 class Connectivity(NamedTuple):
-    """What must be connected. Block 0 stands apart, since it may be the complement of a set."""
+    """What must be connected. Block 0 stands apart, since it may be the complement of a set.
 
-    first_block: bool = False
-    other_blocks: bool = False
-    complements: bool = False  # of each of more than two blocks
+    A *layer* is a kind of arc that connects. Each of the first three fields has a bit for each.
+    Layer i has the arcs with a weight in column `first_column` + i. With no column, it has all.
+    """
+
+    first_block: int = 0
+    other_blocks: int = 0
+    complements: int = 0  # of each of more than two blocks
+    first_column: int = NO_COLUMN
+
+    @property
+    def is_asked(self) -> bool:
+        """Whether anything must be connected."""
+        return bool(self.first_block or self.other_blocks or self.complements)
 
     @property
     def of_all_blocks(self) -> bool:
         """Whether every block must be connected."""
-        return self.first_block and self.other_blocks
+        return bool(self.first_block and self.other_blocks)
+
+    @property
+    def layers(self) -> list["Connectivity"]:
+        """What each layer asks by itself."""
+        first, others, complements, column = self
+        n_layers = (first | others | complements).bit_length()
+        return [
+            Connectivity(first >> i & 1, others >> i & 1, complements >> i & 1, column + i)
+            for i in range(n_layers)
+        ]
 
     def of_blocks(self, blocks: Array) -> Mask:
         """Tell which of some blocks must be connected."""
-        return np.where(blocks == 0, self.first_block, self.other_blocks)
+        return np.where(blocks == 0, self.first_block > 0, self.other_blocks > 0)
+
+    @property
+    def columns(self) -> list[int]:
+        """The columns of the layers in which some block must be connected."""
+        layers = (each for each in self.layers if each.first_block or each.other_blocks)
+        return [each.first_column for each in layers if each.first_column != NO_COLUMN]
 
 
 def pieces(graph: CoarseGraph, labels: Array) -> Array:
@@ -50,8 +78,11 @@ def pieces(graph: CoarseGraph, labels: Array) -> Array:
 
 def spare_pieces(graph: CoarseGraph, labels: Array, connected: Connectivity) -> int:
     """Count the components beyond the first, in the blocks and complements that must have one."""
-    if not any(connected):
-        return 0
+    layers = connected.layers
+    return sum(_spare_pieces(graph.along(each.first_column), labels, each) for each in layers)
+
+
+def _spare_pieces(graph: CoarseGraph, labels: Array, connected: Connectivity) -> int:
     piece = pieces(graph, labels)
     owners = on_coarse_nodes(labels, piece)
     held = owners[connected.of_blocks(owners)]
@@ -63,6 +94,28 @@ def spare_pieces(graph: CoarseGraph, labels: Array, connected: Connectivity) -> 
 
 def reconnect(graph: CoarseGraph, labels: Array, connected: Connectivity) -> Array:
     """Relabel few nodes, so that what must be connected is. On some graphs that may fail."""
+    layers = connected.layers
+    # Mending one layer may break another.
+    for _ in range(MAX_RECONNECTIONS):
+        for layer in layers:
+            labels = _reconnect_layer(graph.along(layer.first_column), labels, layer)
+        if len(layers) < 2 or not spare_pieces(graph, labels, connected):
+            break
+    return labels
+
+
+def split_blocks(graph: CoarseGraph, labels: Array, connected: Connectivity) -> Array:
+    """Make each piece of a block a block of its own, until all are connected in every layer."""
+    subgraphs = [graph.along(each.first_column) for each in connected.layers if each.other_blocks]
+    while True:
+        before = labels
+        for subgraph in subgraphs:
+            labels = pieces(subgraph, labels)
+        if len(subgraphs) < 2 or np.array_equal(labels, before):
+            return labels
+
+
+def _reconnect_layer(graph: CoarseGraph, labels: Array, connected: Connectivity) -> Array:
     labels = _with_connected_blocks(graph, labels, connected)
     if not connected.complements:
         return labels
@@ -182,19 +235,18 @@ def _joining_paths(graph: CoarseGraph, labels: Array, block: int, is_held: Mask)
 
 def new_search_memory(graph: CoarseGraph, connected: Connectivity) -> Array:
     """Return the memory of `keeps_connected`: a row of marks, and one for a queue."""
-    return np.zeros((2, graph.n_nodes if any(connected) else 0), np.int64)
+    return np.zeros((2, graph.n_nodes if connected.is_asked else 0), np.int64)
 
 
 @step
 def is_constrained(connected: Connectivity) -> bool:
     """Tell whether anything must be connected."""
-    return connected.first_block | connected.other_blocks | connected.complements
+    return (connected.first_block | connected.other_blocks | connected.complements) != 0
 
 
 @step
 def keeps_connected(
-    first: Array,
-    head: Array,
+    graph: CoarseGraph,
     labels: Array,
     connected: Connectivity,
     target_count: int,
@@ -206,36 +258,49 @@ def keeps_connected(
     """Tell whether u touches what it joins, and a short search joins the neighbours it leaves.
 
     It joins its target and its home's complement, and leaves its home and its target's complement.
-    `stamp` must exceed that of the last call by four at least, so that no mark need be cleared.
+    `stamp` must exceed that of the last call, so that no mark need be cleared.
     """
+    first, head, weight = graph.first, graph.head, graph.weight
     home = signed(labels[u])
-    touches_target = target_count == 0
-    is_on_boundary = False
-    for a in range(first[u], first[u + 1]):
-        touches_target |= labels[head[a]] == target
-        is_on_boundary |= labels[head[a]] != home
     of_target = connected.other_blocks if target else connected.first_block
-    if of_target and not touches_target:
-        return False
-    if connected.complements and not is_on_boundary:
-        return False
-    # One loop serves both sets, so that the search is compiled once.
     of_home = connected.other_blocks if home else connected.first_block
-    for side in range(2):
-        is_home = side == 0
-        must_be_connected = of_home if is_home else connected.complements
-        block = home if is_home else target
-        if must_be_connected and not _has_a_way_round(
-            first, head, labels, u, block, is_home, memory, stamp + 2 * side
-        ):
+    layer = 0
+    while (of_target | of_home | connected.complements) >> layer:
+        column = connected.first_column + layer
+        of_complements = connected.complements >> layer & 1
+        touches_target = target_count == 0
+        is_on_boundary = False
+        for a in range(first[u], first[u + 1]):
+            if _connects(weight, a, column):
+                touches_target |= labels[head[a]] == target
+                is_on_boundary |= labels[head[a]] != home
+        if of_target >> layer & 1 and not touches_target:
             return False
+        if of_complements and not is_on_boundary:
+            return False
+        # One loop serves both sets, so that the search is compiled once.
+        for side in range(2):
+            is_home = side == 0
+            must_be_connected = of_home >> layer & 1 if is_home else of_complements
+            block = home if is_home else target
+            mark = 4 * (stamp * MAX_LAYERS + layer) + 2 * side
+            if must_be_connected and not _has_a_way_round(
+                graph, column, labels, u, block, is_home, memory, mark
+            ):
+                return False
+        layer += 1
     return True
 
 
 @step
+def _connects(weight: Floats, arc: int, column: int) -> bool:
+    return column == NO_COLUMN or weight[arc, column] != 0
+
+
+@step
 def _has_a_way_round(
-    first: Array,
-    head: Array,
+    graph: CoarseGraph,
+    column: int,
     labels: Array,
     u: int,
     block: int,
@@ -244,12 +309,13 @@ def _has_a_way_round(
     stamp: int,
 ) -> bool:
     """Tell whether u's neighbours in a block, or outside it, are soon joined there without u."""
+    first, head, weight = graph.first, graph.head, graph.weight
     marks, queue = memory[0], memory[1]
     wanted = stamp
     reached = stamp + 1
     n_wanted = 0
     for a in range(first[u], first[u + 1]):
-        if (labels[head[a]] == block) == is_inside:
+        if (labels[head[a]] == block) == is_inside and _connects(weight, a, column):
             marks[head[a]] = wanted
             queue[0] = head[a]
             n_wanted += 1
@@ -265,6 +331,8 @@ def _has_a_way_round(
     while front < back and n_wanted > 0 and arcs_left > 0:
         for a in range(first[queue[front]], first[queue[front] + 1]):
             v = head[a]
+            if not _connects(weight, a, column):
+                continue
             arcs_left -= 1
             if (labels[v] == block) == is_inside and marks[v] < reached:
                 n_wanted -= marks[v] == wanted

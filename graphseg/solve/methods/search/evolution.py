@@ -163,6 +163,8 @@ class Evolution:
             best = crossover(multilevel, before, found)
         elif isinstance(source, Start):
             found = STARTS[source](multilevel)
+            if multilevel.objective.pairs.are_asked and not found.rank.is_feasible:
+                found = multilevel.improve(found.labels)  # which begins by mending the pairs
             best = self._recombine(found, multilevel.budget.spent - spent_before, is_fresh=True)
         else:
             found = multilevel.improve(source)

@@ -2,6 +2,7 @@
 
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
+from graphseg.solve.methods.search.connectivity import MAX_LAYERS
 
 SUPPORTS = (
     Feature.SET
@@ -14,9 +15,13 @@ SUPPORTS = (
     | Feature.INEQUALITIES
     | Feature.CONNECTIVITY
     | Feature.COUPLED_INEQUALITIES
+    | Feature.PAIRS
+    | Feature.MAXIMUM_OVER_PARTS
+    | Feature.LABEL_LIMITS
 )
 
 
 def accepts(problem: Problem) -> bool:
     """Tell whether the constraints are formulas too."""
-    return not problem.is_opaque
+    n_layers = len({constraint.attribute for constraint in problem.canonical.connected})
+    return not problem.is_opaque and n_layers <= MAX_LAYERS

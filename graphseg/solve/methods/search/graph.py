@@ -1,6 +1,7 @@
 """The graph that the search works on. Coarser copies keep the values of all cuts and masses."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ import scipy.sparse
 from graphseg._arrays import Array, Floats, read_only
 from graphseg._background import in_background_if_large
 from graphseg._jit import kernel, unsigned
+from graphseg.costs.algebra import Connected
 from graphseg.costs.compile.sums import AtomSide
 from graphseg.costs.groups import Groups
 from graphseg.flow.infinities import made_finite
 from graphseg.graph.weights import are_multiples
-from graphseg.solve.core.problem import Problem
+from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.methods.search.hypergraph import (
     NO_GROUPS,
     CoarseHypergraph,
@@ -29,6 +31,7 @@ MIN_SIZE = 1e-6
 GRID_BITS = 49
 # A grid with a finer step than 2 to minus this is too near underflow to be tested.
 MAX_GRID_SHIFT = 1000
+NO_COLUMN = -1
 
 
 class CoarseGraph(NamedTuple):
@@ -79,12 +82,63 @@ class CoarseGraph(NamedTuple):
         """Return the sum of the absolute values in each cut, and then in each mass."""
         return np.concatenate([np.abs(self.weight).sum(axis=0), np.abs(self.mass).sum(axis=0)])
 
+    def along(self, column: int) -> "CoarseGraph":
+        """Return the graph of the arcs that have a weight in a column; with `NO_COLUMN`, of all."""
+        if column == NO_COLUMN:
+            return self
+        is_kept = self.weight[:, column] != 0
+        first = np.r_[0, is_kept.cumsum()][self.first].astype(np.uint32)
+        return self._replace(first=first, head=self.head[is_kept], weight=self.weight[is_kept])
+
     def matrix(self, values: Array) -> Any:
         """Return a sparse matrix with a value for each arc, and no entry where that is 0."""
         rows = values.astype(np.float64), self.head.astype(np.int32), self.first.astype(np.int32)
         matrix = scipy.sparse.csr_array(rows, shape=(self.n_nodes, self.n_nodes))
         matrix.eliminate_zeros()
         return matrix
+
+
+class ExtraColumns(NamedTuple):
+    """The columns that stand for constraints. They follow the cost's own, and precede the groups'.
+
+    A column that the problem has no use for is `NO_COLUMN`.
+    """
+
+    # Among the cuts: how many edges count in each of `attributes`, and how many pairs there are.
+    attributes: list[str | None]
+    first_connecting: int
+    together: int
+    apart: int
+    # Among the masses: how many nodes each is apart from, and 0 for each limit of a label.
+    apart_degree: int
+    first_allowance: int
+
+
+@standard_form
+def extra_columns(problem: Problem) -> ExtraColumns:
+    """Number the columns that stand for constraints."""
+    canonical = problem.canonical
+    linear = problem.linear_without_groups
+    n_cuts = len(_own_cuts(problem))
+    n_masses = len(linear.masses) + (n_cuts if problem.graph.directed else 0)
+    attributes = list(dict.fromkeys(each.attribute for each in canonical.connected))
+    if attributes == [None] and not canonical.has_pairs:
+        attributes = []  # since every arc counts
+    has_together, has_apart = len(canonical.together) > 0, len(canonical.apart) > 0
+    first_of_pairs = n_cuts + len(attributes)
+    return ExtraColumns(
+        attributes,
+        first_connecting=n_cuts if attributes else NO_COLUMN,
+        together=first_of_pairs if has_together else NO_COLUMN,
+        apart=first_of_pairs + has_together if has_apart else NO_COLUMN,
+        apart_degree=n_masses if has_apart else NO_COLUMN,
+        first_allowance=n_masses + has_apart if problem.label_slacks else NO_COLUMN,
+    )
+
+
+def _own_cuts(problem: Problem) -> list[Floats]:
+    cuts = problem.linear_without_groups.cuts
+    return cuts if cuts or grouped_sides(problem) else [np.ones(problem.graph.n_edges)]
 
 
 def finest_graph(problem: Problem) -> CoarseGraph:
@@ -95,10 +149,9 @@ def finest_graph(problem: Problem) -> CoarseGraph:
     linear = problem.linear_without_groups
     graph = linear.network
     sides = grouped_sides(problem)
-    cuts = linear.cuts if linear.cuts or sides else [np.ones(graph.n_edges)]
     weights = []
     masses: list[Array] = [_on_a_grid(mass) for mass in linear.masses]
-    for cut in cuts:
+    for cut in _own_cuts(problem):
         on_arcs = graph.on_arcs(_on_a_grid(made_finite(cut)))
         if graph.directed:
             # What leaves a set is half of what crosses, plus half its nodes' out- less in-degrees.
@@ -106,6 +159,17 @@ def finest_graph(problem: Problem) -> CoarseGraph:
             masses.append(np.bincount(graph.arcs.head, (back - on_arcs) / 2, graph.n_nodes))
             on_arcs = (on_arcs + back) / 2
         weights.append(on_arcs)
+
+    canonical = problem.canonical
+    attributes = extra_columns(problem).attributes
+    for attribute in attributes:
+        counts = canonical.connecting_edges(Connected(attribute=attribute))
+        on_arcs = graph.on_arcs(counts.astype(float))
+        weights.append(np.maximum(on_arcs, on_arcs[graph.arcs.reverse]))
+    if len(canonical.apart):
+        masses.append(np.bincount(canonical.apart.ravel(), minlength=graph.n_nodes))
+    if problem.label_slacks:
+        masses += [np.zeros(graph.n_nodes) for _ in problem.label_slacks[0]]
 
     shares = [abs(mass) / abs(mass).mean() for mass in linear.masses] or [np.ones(graph.n_nodes)]
     plain = CoarseGraph(
@@ -118,9 +182,13 @@ def finest_graph(problem: Problem) -> CoarseGraph:
         size=np.maximum(sum(shares) / len(shares), MIN_SIZE),
         cell=np.zeros(graph.n_nodes, np.int32),
     )
+    pairs = [rows for rows in (canonical.together, canonical.apart) if len(rows)]
+    if pairs:
+        edges = [(rows[:, 0], rows[:, 1], np.ones(len(rows))) for rows in pairs]
+        plain = _with_edges(plain, edges, keeps_edges=False)
     if not sides:
         return plain
-    return _with_groups(plain, list(sides.values()), bool(problem.canonical.connected))
+    return _with_groups(plain, list(sides.values()), bool(canonical.connected and not attributes))
 
 
 def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
@@ -135,19 +203,30 @@ def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
 
 
 def _with_groups(plain: CoarseGraph, terms: list[Groups], keeps_edges: bool) -> CoarseGraph:
-    """Add a column for each term on groups.
+    """Add a column for each term on groups."""
+    columns = [_from_zero(groups) for groups in terms]
+    simple = _with_edges(plain, map(stand_in_edges, columns), keeps_edges)
+    groups, mass = finest_hypergraph(plain.n_nodes, columns, plain.n_cuts)
+    return simple._replace(
+        mass=np.hstack([plain.mass, mass[:, plain.n_cuts :]]), n_grouped=len(columns), groups=groups
+    )
 
-    Where blocks must be connected, the graph `keeps_edges`: it loses none, and gets no new one.
+
+def _with_edges(
+    plain: CoarseGraph, edges: Iterable[tuple[Array, Array, Floats]], keeps_edges: bool
+) -> CoarseGraph:
+    """Add a column for each of some lists of tails, heads and weights.
+
+    Where every arc connects a block, the graph `keeps_edges`: it loses none, and gets no new one.
     """
     n_nodes = plain.n_nodes
     tail = plain.tail
-    columns = [_from_zero(groups) for groups in terms]
 
-    # The graph's own edges and each column's stand-ins have weights in their own columns only.
+    # The graph's own edges and those of each list have weights in their own columns only.
     kept = np.flatnonzero((tail < plain.head) & (plain.weight.any(axis=1) | keeps_edges))
     ends = [(tail[kept], plain.head[kept])]
     weights = [plain.weight[kept]]
-    for tails, heads, values in map(stand_in_edges, columns):
+    for tails, heads, values in edges:
         ends.append((tails, heads))
         weights.append(values[:, None])
     tails, heads = np.hstack(ends, dtype=np.int64)
@@ -163,11 +242,7 @@ def _with_groups(plain: CoarseGraph, terms: list[Groups], keeps_edges: bool) -> 
         head=heads[order].astype(np.uint32),
         weight=np.ascontiguousarray(weight[order % max(len(weight), 1)]),
     )
-    simple = contract(multigraph, np.arange(n_nodes), n_nodes)
-    groups, mass = finest_hypergraph(n_nodes, columns, plain.n_cuts)
-    return simple._replace(
-        mass=np.hstack([plain.mass, mass[:, plain.n_cuts :]]), n_grouped=len(columns), groups=groups
-    )
+    return contract(multigraph, np.arange(n_nodes), n_nodes)
 
 
 def _from_zero(groups: Groups) -> Groups:

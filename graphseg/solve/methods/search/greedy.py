@@ -29,7 +29,7 @@ from graphseg.solve.methods.search.connectivity import (
     keeps_connected,
     new_search_memory,
 )
-from graphseg.solve.methods.search.graph import MIN_SIZE, CoarseGraph
+from graphseg.solve.methods.search.graph import MIN_SIZE, NO_COLUMN, CoarseGraph
 from graphseg.solve.methods.search.objective import Objective
 from graphseg.solve.methods.search.program import COST, MAX_CHANGE, UNDEFINED, Program
 
@@ -192,7 +192,7 @@ def _visit(
         if target < 0:
             continue
         if is_constrained(connected) and not keeps_connected(
-            first, head, labels, connected, counts[target], u, target, memory.search, operations
+            graph, labels, connected, counts[target], u, target, memory.search, operations
         ):
             continue
 
@@ -264,6 +264,10 @@ def _best_move(
         return signed(-1), 0.0
     links, values, tolerances = memory.links, blocks.values, rules.tolerances
     home = signed(memory.candidates[0])
+    # Where every block must be connected by some of the arcs, only those lead to a block to join.
+    connected = rules.connected
+    is_asked_of_all = connected.first_block & connected.other_blocks & 1
+    column = connected.first_column if is_asked_of_all else NO_COLUMN
     best = 0
     best_cost = 0.0
     is_a_repair = False
@@ -277,6 +281,8 @@ def _best_move(
             break
         j = best if is_retrial else i
         block = signed(memory.candidates[j])
+        if column != NO_COLUMN and i > 0 and blocks.counts[block] > 0 and links[j, column] == 0:
+            continue
         side = signed(JOINING if i > 0 else LEAVING)
         trial = len(blocks.counts) + side
         for k in range(graph.weight.shape[1]):

@@ -12,6 +12,7 @@ from graphseg._heap import sift_down, sift_up
 from graphseg._jit import kernel, signed
 from graphseg.solve.methods.search.connectivity import nearest_of, pieces
 from graphseg.solve.methods.search.graph import CoarseGraph, on_coarse_nodes
+from graphseg.solve.methods.search.shares import Shares
 
 # This share of the starts in two blocks leave one of them just its seeds.
 LOPSIDED_SHARE = 0.3
@@ -50,7 +51,9 @@ def grow_from_seeds(
     return np.where(nearest >= 0, labels[np.maximum(nearest, 0)], default)
 
 
-def lpt_packing(graph: CoarseGraph, clusters: Array, n_blocks: int) -> Array:
+def lpt_packing(
+    graph: CoarseGraph, clusters: Array, n_blocks: int, shares: Shares | None = None
+) -> Array:
     """Pack clusters into blocks by the LPT rule: the largest first, into the least loaded.
 
     A cluster with a seed goes to that seed's block.
@@ -59,6 +62,8 @@ def lpt_packing(graph: CoarseGraph, clusters: Array, n_blocks: int) -> Array:
     np.maximum.at(block_of, clusters, graph.fixed)
     sizes = np.bincount(clusters, graph.size)
     seeded_loads = np.bincount(block_of + 1, sizes, n_blocks + 1)[1:]
+    if shares is not None:  # then the least loaded is the one that lacks most
+        seeded_loads -= shares.sizes * graph.size.sum()
     heap = sorted(zip(seeded_loads.tolist(), range(n_blocks), strict=True))
     free = np.flatnonzero(block_of < 0)
     for cluster in free[np.argsort(-sizes[free], kind="stable")].tolist():
@@ -145,23 +150,23 @@ def greedy_graph_growing(
     graph: CoarseGraph,
     affinity: Floats,
     labels: Array,
-    parts: Floats,
+    wholes: Floats,
+    halves: Floats,
     n_tries: int,
     rng: np.random.Generator,
 ) -> Array:
-    """Bisect each block that is to become several parts, as Karypis and Kumar do.
+    """Take from each block the share halves / wholes, as Karypis and Kumar do.
 
     A set grows from a random node, by whichever node adds least to its cut. The best try is kept.
     """
     n_nodes = graph.n_nodes
-    n_blocks = len(parts)
-    halves = parts // 2
+    n_blocks = len(wholes)
     sort_keys = labels.astype(np.uint16) if n_blocks < 2**16 else labels  # for a radix sort
     bisections = _Bisections(
         labels=labels.astype(np.int32),
         members=np.argsort(sort_keys, kind="stable"),
         first_member=np.r_[0, np.bincount(labels, minlength=n_blocks).cumsum()],
-        targets=np.bincount(labels, graph.size, n_blocks) * halves / parts,
+        targets=np.bincount(labels, graph.size, n_blocks) * halves / wholes,
         seeds=rng.random((n_blocks, n_tries)),
     )
     memory = _GrowingMemory(

@@ -19,12 +19,15 @@ from graphseg.solve.core.budget import Budget
 from graphseg.solve.methods.search.annealing import Schedule, anneal
 from graphseg.solve.methods.search.blocks import SET_PARTS, BlockSums, Rank, block_sums
 from graphseg.solve.methods.search.coarsening import Levels, coarsen
-from graphseg.solve.methods.search.connectivity import reconnect, spare_pieces
+from graphseg.solve.methods.search.connectivity import reconnect, spare_pieces, split_blocks
 from graphseg.solve.methods.search.flows import MIN_NODES_FOR_FLOWS, refine_pairs
-from graphseg.solve.methods.search.graph import CoarseGraph, on_coarse_nodes, renumbered
+from graphseg.solve.methods.search.graph import NO_COLUMN, CoarseGraph, on_coarse_nodes, renumbered
 from graphseg.solve.methods.search.greedy import rebalance
 from graphseg.solve.methods.search.objective import Objective
 from graphseg.solve.methods.search.options import DEFAULT_OPTIONS, SearchOptions
+from graphseg.solve.methods.search.pairs import unmergeable, with_pairs_kept
+from graphseg.solve.methods.search.program import Program
+from graphseg.solve.methods.search.shares import Shares
 
 # ---- Coarsening
 
@@ -65,6 +68,11 @@ TIME_SHARE_EXPONENT = 0.7
 MIN_OPERATIONS = 2e4
 # Fewer operations than this are too brief to be timed.
 MIN_TIMED_OPERATIONS = 2e5
+
+# A smooth maximum draws its width from this range, as a share of its value. On a coarse graph the
+# values have further to fall.
+WIDTHS = (1 / 16, 1)
+COARSE_WIDTHS = (1 / 2, 2)
 
 # ---- Flows
 
@@ -118,6 +126,8 @@ class Multilevel:
         Of annealing on the finest graph. Coarser ones get more.
     fill : float
         The share of its tightest upper limit that an even part takes.
+    shares : Shares or None
+        What each block is to get, unless all are alike.
     """
 
     graph: CoarseGraph
@@ -127,6 +137,7 @@ class Multilevel:
     rounds: float
     options: SearchOptions = DEFAULT_OPTIONS
     fill: float = 1.0
+    shares: Shares | None = None
     _pace: _Pace = attrs.Factory(_Pace)  # which copies share
 
     @property
@@ -147,6 +158,10 @@ class Multilevel:
     def within(self, cells: Array) -> "Multilevel":
         """Return a copy in which no node leaves its cell."""
         return self.but(graph=self.graph._replace(cell=cells.astype(np.int32, copy=False)))
+
+    def merged(self, owners: Array, parts: Floats) -> "Multilevel":
+        """Return a copy with a block for each owner of some blocks, which is so many parts."""
+        return self.but(parts=parts, shares=self.shares and self.shares.merged(owners, parts))
 
     def prolonged(self) -> "Multilevel":
         """Return a copy that anneals for longer, the longer the search has gone on."""
@@ -180,13 +195,18 @@ class Multilevel:
     def coarsened(self, cells: Array | None, min_nodes: int) -> Levels:
         """Return ever coarser graphs, which merge only within cells."""
         levels = Levels([self.graph], [])
+        if cells is None and self.objective.pairs.apart != NO_COLUMN:
+            cells = unmergeable(self.graph, self.objective.pairs)
         cells = overlay(_mergeable(self.graph), cells)
         total_size = self.graph.size.sum()
+        may_match_by_two_hops = not self.objective.connected.columns
         while levels.coarsest.n_nodes > min_nodes:
             graph = levels.coarsest
             max_size = MAX_SIZE_RATIO * total_size / max(min_nodes, graph.n_nodes / MAX_SHRINKAGE)
-            affinity = self.objective.affinity(graph)
-            coarse, parent = coarsen(graph, affinity, cells, min_nodes, self.rng, max_size)
+            affinity = self.objective.merging_affinity(graph)
+            coarse, parent = coarsen(
+                graph, affinity, cells, min_nodes, self.rng, max_size, may_match_by_two_hops
+            )
             self.charge(COARSENING_OPERATIONS_PER_ARC * graph.n_arcs)
             if coarse.n_nodes > STALLED * graph.n_nodes:
                 break
@@ -235,6 +255,9 @@ class Multilevel:
         """
         if not self.options.moves:
             return labels
+        if self.objective.maxima:
+            smoothed = self.smoothed(graph, labels, is_wide=bool(later))
+            return smoothed.refine(graph, labels, temperature, later, looseness)
         program = self.objective.program
         blocks, on_boundary = self.sums(graph, labels)
         began = _clock.now()
@@ -275,11 +298,22 @@ class Multilevel:
             share = self.budget.time_left / work_on_all_arcs / 4
         if share < MIN_BAND_SHARE or self.graph.n_nodes < MIN_NODES_FOR_FLOWS:
             return found
-        blocks, on_boundary = self.sums(self.graph, found.labels)
-        n_band_arcs = refine_pairs(self.graph, self.objective, blocks, on_boundary, share)
+        smoothed = self.smoothed(self.graph, found.labels)
+        blocks, on_boundary = smoothed.sums(self.graph, found.labels)
+        n_band_arcs = refine_pairs(self.graph, smoothed.objective, blocks, on_boundary, share)
         setup = FLOW_SETUP_OPERATIONS + SUMMING_OPERATIONS_PER_ARC * n_arcs
         self.charge(setup + FLOW_OPERATIONS_PER_ARC * n_band_arcs)
         return better(self.rate(blocks.labels), found)
+
+    def smoothed(self, graph: CoarseGraph, labels: Array, is_wide: bool = False) -> "Multilevel":
+        """Return a copy in which any maximum over the parts is made smooth, near some labels."""
+        maxima = self.objective.maxima
+        if maxima is None:
+            return self
+        blocks, _ = self.sums(graph, labels, maxima.exact)
+        least, most = COARSE_WIDTHS if is_wide else WIDTHS
+        program = maxima.smoothed(graph, blocks, least * (most / least) ** self.rng.random())
+        return self.but(objective=self.objective._replace(program=program, maxima=None))
 
     def _max_operations(
         self,
@@ -328,35 +362,48 @@ class Multilevel:
 
     def rate(self, labels: Array) -> Found:
         """Rank some labels on the finest graph."""
-        blocks, _ = self.sums(self.graph, labels)
-        rank = blocks.rank(self.graph, self.objective.program)
+        maxima = self.objective.maxima
+        program = maxima.exact if maxima else self.objective.program
+        blocks, _ = self.sums(self.graph, labels, program)
+        rank = maxima.rank(self.graph, blocks) if maxima else blocks.rank(self.graph, program)
         faults = rank.faults + spare_pieces(self.graph, labels, self.objective.connected)
         if not self.objective.may_be_empty:
             faults += int(np.sum(blocks.counts == 0))
         self.charge(SUMMING_OPERATIONS_PER_ARC * self.graph.n_arcs)
         return Found(rank._replace(faults=faults), blocks.labels)
 
-    def sums(self, graph: CoarseGraph, labels: Array) -> tuple[BlockSums, Array]:
+    def sums(
+        self, graph: CoarseGraph, labels: Array, program: Program | None = None
+    ) -> tuple[BlockSums, Array]:
         """Return `block_sums`. With no number of blocks, some labels are spare, for new ones."""
         if self.parts is None:
             labels, n_used = renumbered(labels)
             parts = np.ones(min(2 + int(LABELS_PER_BLOCK * n_used), len(labels) + 1))
         else:
             parts = SET_PARTS if self.objective.is_set else self.parts
-        return block_sums(graph, self.objective.program, labels, parts)
+        offsets = None if self.shares is None else self.shares.offsets
+        return block_sums(graph, program or self.objective.program, labels, parts, offsets)
 
     def admitted(self, graph: CoarseGraph, labels: Array) -> Array:
-        """Make labels respect seeds, connectivity, infinite terms and their number."""
+        """Make labels respect seeds, pairs, connectivity, infinite terms and their number."""
+        connected, pairs = self.objective.connected, self.objective.pairs
+        if pairs.are_asked:  # their nodes are seeds for the time being
+            n_blocks = None if self.parts is None else self.n_blocks
+            graph = graph._replace(fixed=with_pairs_kept(graph, labels, pairs, n_blocks, self.rng))
         labels = np.where(graph.fixed < 0, labels, graph.fixed)
+        if self.parts is None and not self.objective.program.n_slacks:
+            labels = split_blocks(graph, labels, connected)
         n_needed = 0 if self.parts is None or self.objective.may_be_empty else self.n_blocks
         # Joining one block's pieces may swallow another block.
         for _ in range(MAX_REFILLS):
             if n_needed:
                 _use_every_label(graph, labels, n_needed)
             with self.budget.cut_off(graph.n_arcs):
-                labels = reconnect(graph, labels, self.objective.connected)
-            if not any(self.objective.connected) or len(np.unique(labels)) >= n_needed:
+                labels = reconnect(graph, labels, connected)
+            if not connected.is_asked or len(np.unique(labels)) >= n_needed:
                 break
+        if self.parts is None:
+            labels = split_blocks(graph, labels, connected)
         if graph.unary.size:
             is_barred = np.isinf(graph.unary[np.arange(len(labels)), labels])
             labels = np.where(is_barred, graph.unary.argmin(axis=1), labels)

@@ -27,16 +27,16 @@ def v_cycle(multilevel: Multilevel, best: Found) -> Found:
 def repartition_pairs(multilevel: Multilevel, best: Found) -> Found:
     """Join the blocks in adjacent pairs, and bisect each pair anew."""
     brief = multilevel.but(rounds=multilevel.rounds / 4)
-    in_pairs, n_blocks = random_regions(brief, best.labels, 2)
-    return deep_bisection(in_pairs, n_blocks)
+    in_pairs, owners = random_regions(brief, best.labels, 2)
+    return deep_bisection(in_pairs, owners)
 
 
 def repartition_regions(multilevel: Multilevel, best: Found) -> Found:
     """Partition regions of several blocks anew, and combine the result with the best labels."""
     size = min(multilevel.rng.uniform(*BLOCKS_PER_REGION), 1 + multilevel.n_blocks / 2)
     brief = multilevel.but(rounds=multilevel.rounds / 2)
-    in_regions, n_blocks = random_regions(brief, best.labels, size)
-    return combine(in_regions, best, deep_bisection(in_regions, n_blocks))
+    in_regions, owners = random_regions(brief, best.labels, size)
+    return combine(in_regions, best, deep_bisection(in_regions, owners))
 
 
 def split_and_merge(multilevel: Multilevel, best: Found) -> Found:

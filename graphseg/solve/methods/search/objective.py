@@ -20,8 +20,11 @@ from graphseg.costs.partition.outer import monotonic_layers
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.ranges import formula_range
 from graphseg.solve.methods.search.connectivity import Connectivity
-from graphseg.solve.methods.search.graph import CoarseGraph, grouped_sides
+from graphseg.solve.methods.search.graph import CoarseGraph, extra_columns, grouped_sides
+from graphseg.solve.methods.search.maxima import Maxima
+from graphseg.solve.methods.search.pairs import Pairs, pair_slacks
 from graphseg.solve.methods.search.program import COST, UNDEFINED, Linear, Program, assemble
+from graphseg.solve.methods.search.shares import loosest_slacks
 
 # Terms that cancel to this share of their totals have cancelled altogether.
 NOISE = 2e-13
@@ -44,6 +47,8 @@ class Objective(NamedTuple):
     connected: Connectivity
     gradient: Floats  # how much the cost rises with each cut
     heavy: Floats  # more weight than this, in each cut, holds an edge that was infinite
+    pairs: Pairs = Pairs()
+    maxima: Maxima | None = None  # with these, `program` is their tangent
 
     def affinity(self, graph: CoarseGraph) -> Floats:
         """Return how much the cost wants each arc's ends together; negative for apart."""
@@ -52,6 +57,12 @@ class Objective(NamedTuple):
         if self.heavy.min() < np.inf:
             affinity = np.where((graph.weight > self.heavy).any(axis=1), abs(affinity), affinity)
         return np.asarray(affinity)
+
+    def merging_affinity(self, graph: CoarseGraph) -> Floats:
+        """Return the same, but 0 where merging an arc's ends would hide that a block is broken."""
+        affinity = self.affinity(graph)
+        columns = self.connected.columns
+        return affinity * graph.weight[:, columns].all(axis=1) if columns else affinity
 
     def oriented(self, graph: CoarseGraph, sums: Floats) -> "Objective":
         """Learn which edges attract and which repel, from the slope at a part with these sums."""
@@ -83,11 +94,12 @@ def along_first_cut(n_cuts: int) -> Floats:
 def compile_objective(problem: Problem, graph: CoarseGraph) -> Objective:
     """Return the cost of one set, or of each part, over the columns of the finest graph."""
     goal = _without_outer_functions(problem) if problem.is_set else problem.canonical.objective
-    slacks = problem.canonical.slacks
+    of_labels = loosest_slacks(problem)
+    slacks = [slack for slack in problem.canonical.slacks if slack not in of_labels]
     terms = problem.coupling.terms if problem.coupling else ()
     outer = _penalised_coupling(problem)
 
-    formulas = [goal, *slacks, *terms]
+    formulas = [goal, *slacks, *of_labels, *terms]
     if outer is not None:
         formulas.append(outer)
     sums = dict.fromkeys(x for formula in formulas for x in formula.leaves() if isinstance(x, Sum))
@@ -100,17 +112,26 @@ def compile_objective(problem: Problem, graph: CoarseGraph) -> Objective:
         if cut.max() == np.inf:
             heavy[column] = HEAVY_SHARE * graph.weight[:, column].max()
     # These slacks are leaves of their own. Negative arguments cannot be taken for coupled terms.
-    limits = {
-        Argument(-1 - i): limit
-        for i, limit in enumerate(_infinite_edge_limits(problem, graph, heavy))
-    }
+    columns = extra_columns(problem)
+    linear_slacks = [*_infinite_edge_limits(problem, graph, heavy), *pair_slacks(problem, graph)]
+    for column, slack in enumerate(of_labels, graph.n_cuts + columns.first_allowance):
+        linear_slacks.append(leaves[slack]._replace(factors={**leaves[slack].factors, column: 1.0}))
+    limits = {Argument(-1 - i): limit for i, limit in enumerate(linear_slacks)}
+    leaves |= limits
+    slacks = [*limits, *slacks]
+
+    maxima = None
+    if problem.coupling and outer is not None and any(problem.coupling.is_maximum):
+        maxima = Maxima.of(problem.coupling, leaves, graph.n_columns, goal, slacks, outer)
     return Objective(
-        program=assemble(leaves | limits, graph.n_columns, goal, [*limits, *slacks], terms, outer),
+        program=assemble(leaves, graph.n_columns, goal, slacks, terms, outer),
         is_set=problem.is_set,
         may_be_empty=problem.may_be_empty,
         connected=_connectivity(problem),
         gradient=along_first_cut(graph.n_cuts),
         heavy=heavy,
+        pairs=Pairs(columns.together, columns.apart),
+        maxima=maxima,
     )
 
 
@@ -144,11 +165,18 @@ def _penalised_coupling(problem: Problem) -> Cost | None:
 
 
 def _connectivity(problem: Problem) -> Connectivity:
-    of_parts = any(not held.complemented for held in problem.canonical.connected)
-    of_complements = any(held.complemented for held in problem.canonical.connected)
+    columns = extra_columns(problem)
+    layers = columns.attributes or [None]
+    of_parts = of_complements = 0
+    for held in problem.canonical.connected:
+        bit = 1 << layers.index(held.attribute)
+        if held.complemented:
+            of_complements |= bit
+        else:
+            of_parts |= bit
     if problem.is_set:
-        return Connectivity(first_block=of_complements, other_blocks=of_parts)
-    return Connectivity(of_parts, of_parts, of_complements)
+        return Connectivity(of_complements, of_parts, first_column=columns.first_connecting)
+    return Connectivity(of_parts, of_parts, of_complements, columns.first_connecting)
 
 
 def _in_columns(

@@ -60,6 +60,11 @@ class Program(NamedTuple):
         """Return the slacks in some rows of values."""
         return values[:, FIRST_SLACK : FIRST_SLACK + self.n_slacks]
 
+    def coupling_at(self, arguments: Floats) -> float:
+        """Return the coupling of some sums of its terms."""
+        self.registers[-len(arguments) :] = arguments
+        return _couple(self)
+
     def with_leaves(self, n_columns: int, offsets: Floats, noise: Floats) -> "Program":
         """Return a copy in which each leaf has more in its constant, and another noise level."""
         registers = self.registers.copy()
@@ -67,6 +72,10 @@ class Program(NamedTuple):
         of_leaves[0::2] += offsets
         of_leaves[1::2] = noise
         return self._replace(registers=registers)
+
+
+class Parameter(Argument):
+    """A leaf that is no argument of the coupling, but whose constant is set later."""
 
 
 class Linear(NamedTuple):
@@ -241,6 +250,11 @@ def coupling(program: Program) -> float:
     _run(program.code, program.n_rows, len(program.code), program.registers)
     value = program.registers[program.outputs[-1]]
     return value if abs(value) < UNDEFINED else UNDEFINED
+
+
+@kernel
+def _couple(program: Program) -> float:
+    return coupling(program)
 
 
 @kernel

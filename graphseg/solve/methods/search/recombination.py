@@ -8,7 +8,7 @@ evolutionary search does.
 
 import numpy as np
 
-from graphseg._arrays import Array, Floats, Mask
+from graphseg._arrays import Array, Mask
 from graphseg.graph.components import components
 from graphseg.solve.methods.search.blocks import BlockSums
 from graphseg.solve.methods.search.coarsening import coarsen
@@ -53,7 +53,9 @@ def crossover(multilevel: Multilevel, one: Found, other: Found) -> Found:
 
     # With a number of blocks, each block that is taken gets a label that is replaced or unused.
     new_label = np.arange(len(is_used))
-    if multilevel.parts is not None:
+    if multilevel.shares is not None:
+        new_label %= n_first
+    elif multilevel.parts is not None:
         vacant = np.flatnonzero((is_replaced | ~is_used)[:n_first])
         taken = n_first + np.flatnonzero((is_replaced & is_used)[n_first:])
         new_label[taken] = vacant[: len(taken)]
@@ -66,7 +68,10 @@ def _where_second_is_better(
 ) -> Mask:
     """Tell, for each block of both partitions, whether its region is to come from the second."""
     n_first = len(first.counts)
-    region = components(len(is_used), first.labels, n_first + second.labels)
+    tails, heads = first.labels, n_first + second.labels
+    if multilevel.shares is not None:  # a block keeps its label, so a region has both its versions
+        tails, heads = np.r_[tails, :n_first], np.r_[heads, n_first : 2 * n_first]
+    region = components(len(is_used), tails, heads)
     signs = np.where(np.arange(len(is_used)) < n_first, -1, 1)
     if multilevel.parts is not None:  # the regions whose numbers of blocks differ go together
         is_uneven = np.bincount(region, signs * is_used) != 0
@@ -81,10 +86,10 @@ def _where_second_is_better(
     return np.asarray(is_better[region])
 
 
-def random_regions(multilevel: Multilevel, labels: Array, size: float) -> tuple[Multilevel, Floats]:
+def random_regions(multilevel: Multilevel, labels: Array, size: float) -> tuple[Multilevel, Array]:
     """Return V-cycles that keep each node within a region of about so many adjacent blocks.
 
-    The second result is the number of blocks in each region.
+    The second result is the region of each block.
     """
     rng = multilevel.rng
     # The last blocks may be empty, where the constraints have let no node into them.
@@ -102,4 +107,4 @@ def random_regions(multilevel: Multilevel, labels: Array, size: float) -> tuple[
         region = parent[region]
         if quotient.n_nodes == n_before:
             break
-    return multilevel.within(region[labels]), np.bincount(region).astype(float)
+    return multilevel.within(region[labels]), region

@@ -25,6 +25,7 @@ from graphseg.solve.methods.search.locality import surroundings
 from graphseg.solve.methods.search.multilevel import Multilevel
 from graphseg.solve.methods.search.objective import compile_objective
 from graphseg.solve.methods.search.options import DEFAULT_OPTIONS, LOCAL_OPTIONS, SearchOptions
+from graphseg.solve.methods.search.shares import shares_of
 from graphseg.solve.methods.search.strategies import strategy_for
 from graphseg.solve.methods.search.sweeps import sweep_cuts
 
@@ -203,6 +204,7 @@ def _multilevel(best: Incumbent, budget: Budget, options: SearchOptions) -> Mult
         rounds=options.rounds,
         options=options,
         fill=limit_tightness(problem) if is_balanced(problem) else 1.0,
+        shares=shares_of(problem, graph),
     )
     if _is_plain_set(problem):
         best.offer(problem.cheapest())
@@ -210,6 +212,8 @@ def _multilevel(best: Incumbent, budget: Budget, options: SearchOptions) -> Mult
     else:
         typical = np.arange(graph.n_nodes) % (problem.n_parts or 2)
     blocks, _ = multilevel.sums(graph, typical)
+    if objective.maxima:
+        objective = objective._replace(program=objective.maxima.linearised(graph, blocks))
     return multilevel.but(objective=objective.oriented(graph, blocks.sums[1]))
 
 

@@ -38,10 +38,13 @@ MAX_HEADROOM = 1.06
 
 def growing(multilevel: Multilevel) -> Found:
     """Grow the blocks from random seeds on a coarse graph."""
-    are_connected = multilevel.objective.connected.of_all_blocks
-    return multilevel.start_from(
-        lambda coarse: grow_from_seeds(coarse, multilevel.n_blocks, are_connected, multilevel.rng)
-    )
+    connected = multilevel.objective.connected
+
+    def grown(coarse: CoarseGraph) -> Array:
+        links = coarse.along(connected.first_column)
+        return grow_from_seeds(links, multilevel.n_blocks, connected.of_all_blocks, multilevel.rng)
+
+    return multilevel.start_from(grown)
 
 
 def plain_leiden(multilevel: Multilevel) -> Found:
@@ -124,7 +127,10 @@ def _merge_clusters(multilevel: Multilevel, labels: Array) -> Array:
 def _merge(multilevel: Multilevel, graph: CoarseGraph, noise: float) -> Array:
     """Agglomerate a graph's nodes. If that leaves too many clusters, pack them into the blocks."""
     n_blocks = None if multilevel.parts is None else multilevel.n_blocks
-    clusters = agglomerate(graph, multilevel.objective.program, n_blocks, noise, multilevel.rng)
+    objective = multilevel.objective
+    clusters = agglomerate(
+        graph, objective.program, n_blocks, noise, multilevel.rng, objective.connected.columns
+    )
     multilevel.charge(AGGLOMERATION_OPERATIONS_PER_ARC * graph.n_arcs)
     return clusters if n_blocks is None else lpt_packing(graph, clusters, n_blocks)
 
@@ -136,10 +142,11 @@ def bin_packing(multilevel: Multilevel) -> Found:
     """Give up on a low cost, for a start that meets the constraints."""
     graph = multilevel.graph
     if multilevel.objective.connected.of_all_blocks:
-        clusters = split_spanning_tree(graph, multilevel.n_blocks, multilevel.rng)
+        links = graph.along(multilevel.objective.connected.first_column)
+        clusters = split_spanning_tree(links, multilevel.n_blocks, multilevel.rng)
     else:
         clusters = np.arange(graph.n_nodes)
-    return multilevel.improve(lpt_packing(graph, clusters, multilevel.n_blocks))
+    return multilevel.improve(lpt_packing(graph, clusters, multilevel.n_blocks, multilevel.shares))
 
 
 def component_packing(multilevel: Multilevel) -> Found:
@@ -150,7 +157,7 @@ def component_packing(multilevel: Multilevel) -> Found:
     is_small = (np.bincount(component, graph.size) < even_size / 2)[component]
     headroom = multilevel.rng.uniform(min(MIN_HEADROOM * multilevel.fill, 1), MAX_HEADROOM)
     n_needed = math.ceil(graph.size[~is_small].sum() * headroom / even_size)
-    if not 1 < n_needed < multilevel.n_blocks:
+    if multilevel.shares is not None or not 1 < n_needed < multilevel.n_blocks:
         return deep_bisection(multilevel)
 
     # The small components become one node that weighs nothing.

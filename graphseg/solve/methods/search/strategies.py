@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from graphseg.costs.compile.sums import Sum
+from graphseg.solve.core.features import Feature
 from graphseg.solve.core.limits import is_balanced
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.branch_and_cut.form import signed_cut_of
@@ -63,6 +64,8 @@ def _suited_to(problem: Problem) -> Strategy:
 
 def _for_any_number_of_parts(problem: Problem) -> Strategy:
     mutations = (Mutation.LEIDEN, Mutation.LEIDEN_IN_REGIONS, Mutation.ANNEALED_LEIDEN)
+    if Feature.MAXIMUM_OVER_PARTS in problem.features:  # which only annealing follows
+        return Strategy((Start.LEIDEN, Start.AGGLOMERATION), (Mutation.V_CYCLE, *mutations))
     if problem.coupling:  # agglomeration rates a merge by its own two clusters alone
         return Strategy((Start.LEIDEN,), mutations)
     is_a_multicut = problem.cut_weights is not None
@@ -121,12 +124,13 @@ def _for_unbalanced_parts(problem: Problem, n_parts: int) -> Strategy:
         ),
         fallback=(Start.BIN_PACKING,),
     )
-    if isinstance(problem.canonical.objective, Sum):
+    maxima = problem.coupling.terms if problem.coupling and any(problem.coupling.is_maximum) else ()
+    if all(isinstance(formula, Sum) for formula in (problem.canonical.objective, *maxima)):
         return general
 
     # What is left are ratios such as Ncut, of which eigenvectors solve a relaxation.
     spectral = (Start.SPECTRAL,) if 4 * n_parts <= SPECTRAL_NODES else ()
-    if problem.canonical.is_constrained:
+    if problem.canonical.is_constrained or maxima:
         return general._replace(initial=(*general.initial, *spectral))
     return general._replace(
         initial=(Start.GRADUAL_AGGLOMERATION, *spectral, Start.GRADUAL_AGGLOMERATION),
