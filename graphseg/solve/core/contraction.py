@@ -141,11 +141,16 @@ class _Translation:
     def _leaf(self, leaf: Sum | Opaque) -> Cost:
         if isinstance(leaf, Opaque):
             return Opaque(functools.partial(self._on_original, leaf.function), leaf.complemented)
+        # The leading bits of all the atoms come first, so that they cancel as the atoms did.
+        terms = [
+            (place, summand, side.complemented, factor)
+            for side, factor in leaf.terms.items()
+            for place, summand in enumerate(self._summands[side.atom])
+        ]
         total = Sum(leaf.constant)
-        for side, factor in leaf.terms.items():
-            for summand in self._summands[side.atom]:
-                term = Sum(terms={AtomSide(summand): Fraction(1)}).times(factor)
-                total = total.plus(~term if side.complemented else term)
+        for _, summand, is_complemented, factor in sorted(terms, key=lambda term: term[0]):
+            term = Sum(terms={AtomSide(summand): Fraction(1)}).times(factor)
+            total = total.plus(~term if is_complemented else term)
         return total
 
 

@@ -71,7 +71,7 @@ MIN_TIMED_OPERATIONS = 2e5
 
 # A smooth maximum draws its width from this range, as a share of its value. On a coarse graph the
 # values have further to fall.
-WIDTHS = (1 / 16, 1)
+WIDTHS = (1 / 32, 2)
 COARSE_WIDTHS = (1 / 2, 2)
 
 # ---- Flows
@@ -87,6 +87,8 @@ COARSENING_OPERATIONS_PER_ARC = 8
 MIN_VISIT_OPERATIONS = 20  # for a visit to a node, beside its arcs
 FLOW_SETUP_OPERATIONS = 500_000
 FLOW_OPERATIONS_PER_ARC = 100
+# Where only some arcs connect a block, every operation takes so many times as long.
+LAYER_SLOWDOWN = 2
 
 # Unused labels are given a node up to so many times.
 MAX_REFILLS = 4
@@ -170,6 +172,8 @@ class Multilevel:
 
     def charge(self, operations: float) -> None:
         """Charge the budget for one call of a kernel."""
+        if self.objective.connected.first_column != NO_COLUMN:
+            operations *= LAYER_SLOWDOWN
         self.budget.charge(work.kernel_call(operations, self.graph.n_arcs))
 
     # The V-cycles.
