@@ -31,7 +31,9 @@ _OBJECTIVES = ("cut-net", "connectivity")
 def configure_partition(parser: argparse.ArgumentParser) -> None:
     """Add the options of `graphseg partition`."""
     parser.add_argument(
-        "-k", type=count, help="the number of clusters; with --cost modularity it may be left out"
+        "-k",
+        type=count,
+        help="the number of clusters; with --shares or --cost modularity it may be left out",
     )
     parser.add_argument(
         "--cost",
@@ -46,6 +48,12 @@ def configure_partition(parser: argparse.ArgumentParser) -> None:
         type=float,
         metavar="SHARE",
         help="how much heavier than an even share a cluster may be, such as 0.03",
+    )
+    parser.add_argument(
+        "--shares",
+        type=_shares,
+        metavar="A,B,...",
+        help="with --imbalance, give clusters 0, 1, ... these shares of the weight, such as 3,1,2",
     )
     parser.add_argument(
         "--node-weight",
@@ -146,6 +154,13 @@ def _cost(word: str) -> "gs.costs.Cost | str":
         raise argparse.ArgumentTypeError(f"expected {usage}, not {word!r}{cause}") from None
 
 
+def _shares(word: str) -> list[float]:
+    try:
+        return [float(share) for share in word.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected numbers such as 3,1,2, not {word!r}") from None
+
+
 def _read(options: argparse.Namespace, output: Path | None) -> "EdgeTable | gs.Hypergraph":
     from graphseg.graph.readers import read_file
 
@@ -236,6 +251,10 @@ def _partition(options: argparse.Namespace) -> int:
             task = _hypergraph_task(content, options)
         else:
             task = _graph_task(content, options)
+        if options.shares and task.imbalance is None:
+            raise ValueError("--shares needs --imbalance, which says how far one may be exceeded")
+        if options.shares and options.k not in (None, len(options.shares)):
+            raise ValueError(f"there are {len(options.shares)} shares, but -k is {options.k}")
         graph = task.graph
         lines = _line_order(graph) if is_metis else None
         try:
@@ -245,6 +264,7 @@ def _partition(options: argparse.Namespace) -> int:
                 cost=task.cost,
                 imbalance=task.imbalance,
                 node_weights=options.node_weight and tuple(options.node_weight),
+                shares=options.shares,
                 time_limit=options.time_limit,
             )
         except NeedsArgumentError as error:
@@ -262,7 +282,7 @@ def _partition(options: argparse.Namespace) -> int:
     if (options.imbalance or 0) >= 1:
         report(f"--imbalance is a share, so this is {options.imbalance:.0%}; 3% is 0.03")
     _note_unused_weights(graph, options, str(options.cost))
-    report(f"{options.graph}: {_summary(found, task, options.node_weight)}")
+    report(f"{options.graph}: {_summary(found, task, options.node_weight, options.shares)}")
     return 0
 
 
@@ -277,15 +297,19 @@ def _line_order(graph: "gs.Graph") -> list[int]:
     return [numbers[str(first + k)] for k in range(graph.n_nodes)]
 
 
-def _summary(found: "gs.Partition", task: _Task, node_weights: list[str] | None) -> str:
-    """Give the cut and, for each node weight, the heaviest cluster over the mean, as METIS does."""
+def _summary(
+    found: "gs.Partition", task: _Task, node_weights: list[str] | None, shares: list[float] | None
+) -> str:
+    """Give the cut and, for each node weight, the most that a cluster has over its share."""
     from graphseg.solve.api.arguments import balanced_weights
 
     graph, labels = found.graph, found.labels
     names = balanced_weights(graph, node_weights and tuple(node_weights))
     loads = (np.bincount(labels, graph.node_attributes.get(str(name))) for name in names)
+    portions = np.array(shares or np.ones(labels.max() + 1))
+    portions = portions / portions.sum()
     balances = " and ".join(
-        f"{each.max() / each.mean() if each.any() else 1:.3f}" for each in loads
+        f"{(each / portions).max() / each.sum() if each.any() else 1:.3f}" for each in loads
     )
     bound = f" by {found.lower_bound:.6g}" * (found.guarantee is gs.Guarantee.BOUNDED)
     return (

@@ -22,7 +22,7 @@ from graphseg.solve.certificate.reductions import Averaging, Contraction, Relaxa
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.constraints import relaxable_constraints
-from graphseg.solve.core.contraction import relaxed_contraction
+from graphseg.solve.core.contraction import Contracted, relaxed_contraction
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.limits import mass_limits
@@ -43,7 +43,7 @@ class _Relaxed(NamedTuple):
     problem: Problem
     certify: Callable[[Certificate], Certificate]
     difference: str  # in words, for the proof
-    parent: Array | slice = slice(None)  # its node for each of the problem's
+    contracted: Contracted | None = None  # if its nodes are merged
 
 
 def relaxations_by(methods: Sequence[Method], starts: Sequence[Array]) -> Method:
@@ -72,11 +72,7 @@ def _solve_relaxations(
 ) -> Iterator[Attempt]:
     looser = _loosened(problem)
     if looser is not None:
-        further = relaxations_by(methods, starts=())
-        bounds = [method for method in methods if _gives_a_bound(method, looser.problem)]
-        bounds += [further] if further.accepts(looser.problem) else []
-        if bounds:
-            yield from _bound(looser, [*methods, further], (), budget, bounds)
+        yield from _bound_looser(looser, methods, best, budget)
         return
 
     solved: list[set[int]] = []
@@ -103,11 +99,28 @@ def _loosened(problem: Problem) -> _Relaxed | None:
     if contracted is not None:
         certify = functools.partial(Contraction, contracted.parent)
         difference = "if the nodes that are together were adjacent"
-        return _Relaxed(contracted.problem, certify, difference, contracted.parent)
+        return _Relaxed(contracted.problem, certify, difference, contracted)
     with_means = averaged(problem)
     if with_means is not None:
         return _Relaxed(with_means, Averaging, "for the mean over the parts")
     return None
+
+
+def _bound_looser(
+    looser: _Relaxed, methods: Sequence[Method], best: Incumbent, budget: Budget
+) -> Iterator[Attempt]:
+    """Bound a relaxation that has constraints, with them and without."""
+    starts = best.candidates
+    if looser.contracted is not None:
+        starts = [looser.contracted.projected(labels) for labels in starts]
+    bounds = [method for method in methods if _gives_a_bound(method, looser.problem)]
+    # Only a bound that is aimed at a solution is worth a second search.
+    is_aimed = any(method.bounding is Bounding.USES_CONSTRAINTS for method in bounds)
+    further = relaxations_by(methods, starts)
+    run = [*(methods if is_aimed else bounds), further]
+    if further.accepts(looser.problem):
+        bounds.append(further)
+    yield from _bound(looser, run, starts, budget, bounds)
 
 
 def _bound(
@@ -164,7 +177,9 @@ def _least_known_cost(problem: Problem, solutions: Sequence[Array]) -> float:
 
 def _carried_over(outcome: Outcome, relaxed: _Relaxed) -> Attempt:
     """Return a relaxation's outcome as an attempt at the problem itself."""
-    labels = None if outcome.best.labels is None else outcome.best.labels[relaxed.parent]
+    labels = outcome.best.labels
+    if relaxed.contracted is not None:
+        labels = relaxed.contracted.lifted(labels)
     proved = outcome.proved
     if proved.certificate is None or proved.lower_bound == -math.inf:
         return Attempt(labels)

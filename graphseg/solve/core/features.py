@@ -24,7 +24,7 @@ class Feature(enum.Flag):
     UNARY_TERMS
         Each node pays for its label.
     COUPLING
-        The cost or a constraint has a function of sums over all the parts.
+        The cost or a constraint has a function of sums or maxima over all the parts.
     BLACK_BOX
         The objective has a term that can only be called, such as a Python function.
     INEQUALITIES

@@ -12,6 +12,8 @@ SUPPORTS = (
     | Feature.UNARY_TERMS
     | Feature.INEQUALITIES
     | Feature.CONNECTIVITY
+    | Feature.PAIRS
+    | Feature.LABEL_LIMITS
 )
 
 

@@ -137,8 +137,10 @@ def extra_columns(problem: Problem) -> ExtraColumns:
 
 
 def _own_cuts(problem: Problem) -> list[Floats]:
-    cuts = problem.linear_without_groups.cuts
-    return cuts if cuts or grouped_sides(problem) else [np.ones(problem.graph.n_edges)]
+    linear = problem.linear_without_groups
+    if linear.cuts or grouped_sides(problem):
+        return linear.cuts
+    return [np.ones(linear.network.n_edges)]
 
 
 def finest_graph(problem: Problem) -> CoarseGraph:
@@ -164,7 +166,7 @@ def finest_graph(problem: Problem) -> CoarseGraph:
     attributes = extra_columns(problem).attributes
     for attribute in attributes:
         counts = canonical.connecting_edges(Connected(attribute=attribute))
-        on_arcs = graph.on_arcs(counts.astype(float))
+        on_arcs = problem.graph.on_arcs(counts.astype(float))
         weights.append(np.maximum(on_arcs, on_arcs[graph.arcs.reverse]))
     if len(canonical.apart):
         masses.append(np.bincount(canonical.apart.ravel(), minlength=graph.n_nodes))
