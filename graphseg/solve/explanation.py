@@ -9,10 +9,10 @@ from graphseg._counts import counted
 from graphseg.costs.algebra import Cost, Operation
 from graphseg.costs.compile.formulas import Argument, written
 from graphseg.costs.compile.sums import ONE
-from graphseg.costs.functions import sum_over_parts
+from graphseg.costs.functions import max_over_parts, sum_over_parts
 from graphseg.costs.partition.cost import PartitionCost
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.driver import in_order_of_starting
+from graphseg.solve.driver import in_order_of_starting, reduced
 from graphseg.solve.method import Method
 from graphseg.solve.methods.ratio.form import fractional_form_of
 
@@ -35,6 +35,12 @@ def explanation(cost: Cost, problem: Problem, methods: Sequence[Method], is_time
         lines.append(_Line("core", str(problem.canonical.cost.objective)))
     if problem.reading:
         lines += _payments(problem.reading)
+    if problem.reading and problem.reading.label_slacks:
+        lines.append(_Line("shares", "each label has a limit of its own"))
+    if reduced(problem) is not problem:
+        n_nodes = problem.graph.n_nodes
+        problem = reduced(problem)
+        lines.append(_Line("merged", f"{n_nodes} nodes into {problem.graph.n_nodes}"))
     lines.append(_Line("structure", _structure(problem.relaxed)))
     lines += _promises(problem, methods, is_timed)
     lines += _notes(problem)
@@ -47,7 +53,12 @@ def _payments(reading: PartitionCost) -> Iterator[_Line]:
     yield _Line("each part", str(written(reading.each.objective, atoms)))
     if reading.coupling is None:
         return
-    sums = [sum_over_parts(written(term, atoms)) for term in reading.coupling.terms]
+    sums = [
+        (max_over_parts if is_maximum else sum_over_parts)(written(term, atoms))
+        for term, is_maximum in zip(
+            reading.coupling.terms, reading.coupling.is_maximum, strict=True
+        )
+    ]
     outer = reading.coupling.outer.fold(
         lambda leaf: sums[leaf.index] if isinstance(leaf, Argument) else written(leaf, atoms),
         lambda symbol, *operands: Operation(symbol, operands),
