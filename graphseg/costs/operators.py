@@ -169,7 +169,9 @@ def _ends_of_the_diagonal(_: Any, a: Interval, b: Interval) -> list[tuple[Any, A
 
 def _of_one_operand(derivative: Callable[[Any], Any], inverse: Callable[[Any], Any]) -> Tangents:
     """Return the tangents of a function, given also where it has any one slope."""
-    return Tangents(lambda a, _: (derivative(a), 0.0), lambda slope, _, b: [(inverse(slope), b.low)])
+    return Tangents(
+        lambda a, _: (derivative(a), 0.0), lambda slope, _, b: [(inverse(slope), b.low)]
+    )
 
 
 _POWER_TANGENTS = Tangents(lambda a, p: (p * a ** (p - 1), 0.0), _where_a_power_has)

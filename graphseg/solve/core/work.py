@@ -212,30 +212,32 @@ def tabu_search(n_trials: int) -> float:
 
 # ---- Branch and cut
 
-# The basis fills in as the simplex method goes on, so its work grows as the pivots squared.
-_SQUARED_PIVOT = 2e-8
+BRANCH_OF_A_PROGRAM = 6e-4
+PLANES = 2e-4
 
 
-def first_cutting_planes(n_edges: int) -> float:
-    """Estimate the first rounds of separation, before which the bound is of no use."""
-    return 1e-4 * n_edges
+def linear_model(n_variables: int) -> float:
+    """Estimate building a model, and handing its program to HiGHS."""
+    return 5e-3 + 4e-6 * n_variables
 
 
-def program_setup(n_entries: int, n_variables: int) -> float:
-    """Estimate handing a linear program to HiGHS."""
-    return 2e-3 + 1e-6 * (n_entries + n_variables)
+def simplex(n_pivots: int, n_rows: int, n_variables: int, n_entries: int) -> float:
+    """Estimate a warm-started run of the dual simplex method, and the search for violated rows."""
+    size = n_rows + n_variables
+    return 4e-4 + 5e-7 * size + n_pivots * (1e-5 + 1.5e-8 * size + 1e-9 * n_entries)
 
 
-def simplex(n_pivots: int) -> float:
-    """Estimate the dual simplex method."""
-    return _SQUARED_PIVOT * n_pivots**2
-
-
-def most_pivots(work: float) -> float:
-    """Return how many pivots can be made in some work."""
-    return math.sqrt(max(work, 0) / _SQUARED_PIVOT)
+def pivots_in_a_run(n_rows: int, n_variables: int, n_entries: int) -> int:
+    """Return how many pivots are made between two chances to pause."""
+    each = simplex(1, n_rows, n_variables, n_entries) - simplex(0, n_rows, n_variables, n_entries)
+    return max(round(0.1 / each), 100)
 
 
 def separation(n_edges: int, n_arcs_visited: int) -> float:
-    """Estimate a search for violated cycles."""
-    return 2e-3 + 1e-6 * n_edges + 1e-8 * n_arcs_visited
+    """Estimate a search for violated cycles or separators, and adding them to the program."""
+    return 6e-4 + 3e-7 * n_edges + 6e-9 * n_arcs_visited
+
+
+def rounding_a_point(n_links: int) -> float:
+    """Estimate turning a point of the program into labels, and their exact cost."""
+    return 1e-3 + 2e-7 * n_links

@@ -1,15 +1,16 @@
-"""The bound that multipliers of cycle inequalities give a signed cut, whoever found them.
+"""The bound that multipliers of a program's rows give a branch, whoever found them.
 
-Let x(e) be 1 if edge e is cut. If no solution cuts exactly the edges F of a cycle C, every solution
-has x(F) - x(C - F) ≤ |F| - 1. So for any multipliers λ ≥ 0, its cost is at least
+Take any multipliers y for the rows low ≤ A·z ≤ high, and let ρ = c - Aᵀy be the reduced costs.
+Then every point z of a box has
 
-    weights·x + Σ λ·(x(F) - x(C - F) - (|F| - 1)) = reduced costs·x - Σ λ·(|F| - 1).
+    c·z = y·A·z + ρ·z ≥ Σ min(y·low, y·high) + Σ min(ρ·(z's low end), ρ·(z's high end)).
 
-That is least if x cuts just the edges that it must, and those that it may whose reduced cost is
-negative.
+With c picking the objective's variable, that is a lower bound. With c = 0, a positive right side
+shows that the box holds no point: y is then a *Farkas ray*. The sums allow for their rounding
+(Neumaier and Shcherbina, 2004), so the multipliers need not be accurate.
 
-The checker trusts `form` for the signed cut, and solves no program. It tests that each cycle is
-closed and that no solution cuts just its F, and it rounds each sum down.
+The checker builds the model again, validates each inequality, and works out each leaf's box. It
+solves no program. Where a leaf fixes every node, it takes the exact cost of those labels.
 """
 
 import math
@@ -19,36 +20,58 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats
-from graphseg.costs.numerics.rounding import add_down
+from graphseg.costs.numerics.rounding import EPSILON, TINY, Exact
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.certificate.branching import Branching, leaves
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.core.summands import Summands
-from graphseg.solve.methods.branch_and_cut.form import SUPPORTS, SignedCut, signed_cut_of
+from graphseg.solve.core.summands import SPARE_OPERATIONS
+from graphseg.solve.methods.branch_and_cut.form import SUPPORTS
+from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Boxes, Decision
+from graphseg.solve.methods.branch_and_cut.model.encoding import Model
+from graphseg.solve.methods.branch_and_cut.model.inequalities import Cycles, Planes, Separators
+from graphseg.solve.methods.branch_and_cut.model.program import Program, UnmodelledError
+from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
+from graphseg.solve.methods.branch_and_cut.model.rows import Rows
 
-# Larger multipliers could overflow in a sum.
-MAX_MULTIPLIER = 1e300
 
+class Duals(NamedTuple):
+    """The proof of a bound on the branch at some depth of a leaf's path.
 
-class Cycles(NamedTuple):
-    """Multipliers for cycle inequalities. Cycle i walks ``edges[starts[i]:starts[i + 1]]``.
-
-    Each says that no solution cuts exactly its odd subset F, whose edges are marked `is_odd`.
+    Attributes
+    ----------
+    cutoff
+        Only the solutions that cost less are considered, so the bound is at most this.
+    rows
+        The model's rows are numbered from 0, and then those of the cuts. Plane i has -1 - i.
+    is_ray
+        Whether the multipliers show that no such solution exists.
     """
 
-    starts: Array
-    edges: Array
-    is_odd: Array
-    multipliers: Floats
+    depth: int
+    cutoff: Exact
+    rows: Array = np.zeros(0, int)
+    multipliers: Floats = np.zeros(0)
+    is_ray: bool = False
 
 
-class CycleTree(NamedTuple):
-    """A tree whose splits leave an edge uncut and cut it, with multipliers for each leaf."""
+class ProgramTree(NamedTuple):
+    """A tree for one model. Decision i is whether ``variables[i]`` is above ``thresholds[i]``."""
 
     tree: Branching
-    leaves: dict[int, Cycles]
+    variables: Array
+    thresholds: Floats
+    cuts: tuple[Cycles | Separators, ...]
+    planes: Planes
+    leaves: dict[int, Duals]
+
+
+class CutTrees(NamedTuple):
+    """A tree for each of a problem's models."""
+
+    recipe: Recipe
+    trees: tuple[ProgramTree, ...]
 
     @property
     def supports(self) -> Feature:
@@ -57,49 +80,107 @@ class CycleTree(NamedTuple):
 
     def check(self, problem: Problem, claim: float) -> None:
         """Check the bound of each leaf."""
-        cut = signed_cut_of(problem)
-        require(cut is not None, "the cost is no signed cut")
-        assert cut is not None
-        for number, path in leaves(self.tree):
-            is_of_edges = all(0 <= edge < len(cut.weights) for edge, _ in path)
-            require(
-                number in self.leaves and is_of_edges,
-                "a leaf has no cycles, or its path is not of edges",
-            )
-            bound = cycle_bound(cut.decided(path), self.leaves[number])
-            require(bound >= claim, "the cycles prove less than the bound")
+        is_an_order = np.array_equal(np.sort(self.recipe.order), np.arange(problem.graph.n_nodes))
+        require(is_an_order, "the roots are in no order of all the nodes")
+        try:
+            models = self.recipe.models(problem)
+        except UnmodelledError:
+            models = []
+        require(0 < len(models) == len(self.trees), "the trees are not those of the cost's models")
+        for model, tree in zip(models, self.trees, strict=True):
+            _check_tree(problem, model, tree, claim)
 
 
-def cycle_bound(cut: SignedCut, cycles: Cycles) -> Fraction:
-    """Check that the inequalities are valid, and return the Lagrangian bound."""
-    starts, edges, is_odd, multipliers = cycles
-    n_cycles = len(multipliers)
-    cycle_of = np.repeat(np.arange(n_cycles), np.diff(starts))
-    n_odd = np.bincount(cycle_of, is_odd != 0, n_cycles).astype(int)
+def _check_tree(problem: Problem, model: Model, proof: ProgramTree, claim: float) -> None:
+    program = model.program
+    boxes = Boxes(model)
+    all_rows = Rows.stacked([program.rows, *(cuts.rows(model) for cuts in proof.cuts)])
+    variables, thresholds = proof.variables.tolist(), proof.thresholds.tolist()
+    require(min(variables, default=0) >= 0, "a decision is on no variable")
+    checked: set[tuple[int, ...]] = set()  # leaves that rest on one ancestor share its proof
 
-    require(_are_closed(cut, edges, cycle_of), "a cycle is not closed")
-    # No partition cuts just one edge of a cycle, and no set cuts an odd number of them.
-    is_impossible = n_odd % 2 == 1 if cut.is_two_way else n_odd == 1
-    require(bool(is_impossible.all()), "a cycle forbids a cut that is possible")
-    is_in_range = (multipliers >= 0) & (multipliers < MAX_MULTIPLIER)
-    require(bool(is_in_range.all()), "a multiplier is negative")
+    def bound_of(box: Box | None, duals: Duals) -> Exact:
+        if box is None:
+            return duals.cutoff
+        solutions = fixed_labels(model, box)
+        if solutions is not None:
+            return min(least_cost(problem, solutions), duals.cutoff)
+        is_plane = duals.rows < 0
+        rows = all_rows.select(duals.rows[~is_plane])
+        if is_plane.any():
+            planes = proof.planes.select(-1 - duals.rows[is_plane])
+            rows = Rows.stacked([rows, planes.rows(program, box.region)])
+        multipliers = np.r_[duals.multipliers[~is_plane], duals.multipliers[is_plane]]
+        return proved_bound(program, box, rows, multipliers, duals)
 
-    added = Summands(np.where(is_odd, 1, -1) * multipliers[cycle_of])
-    reduced_costs = add_down(cut.weights, np.bincount(edges, added.terms, len(cut.weights)))
-    rounding = Fraction(added.error * abs(added.terms).sum())
-    is_cut = cut.must_cut | (cut.may_cut & (reduced_costs < 0))
-    right_sides = exact_sum(np.repeat(multipliers, n_odd - 1))
-    total = exact_sum(reduced_costs[is_cut]) - right_sides - rounding
+    for number, path in leaves(proof.tree):
+        require(number in proof.leaves, "a leaf has no multipliers")
+        duals = proof.leaves[number]
+        path = path[: duals.depth]
+        key = (id(duals), *(2 * decision + side for decision, side in path))
+        if key in checked:
+            continue
+        checked.add(key)
+        decisions = [Decision(variables[i], thresholds[i], bool(side)) for i, side in path]
+        box = boxes.of(decisions, duals.cutoff)
+        require(bound_of(box, duals) >= claim, "the multipliers prove less than the bound")
 
-    # If every cut weighs a multiple of some step, the bound rises to the next multiple.
-    step = Fraction(Summands(cut.weights).step)
-    if step:
-        total = math.ceil(total / step) * step
-    return cut.constant + total
+
+def fixed_labels(model: Model, box: Box) -> list[Array] | None:
+    """Return the only solutions that a box can stand for, if it leaves no node a choice."""
+    if model.labels is None:
+        return None
+    low, high = box.low[model.labels], box.high[model.labels]
+    if model.cut_graph.is_two_way:
+        if (low < high).any():
+            return None
+        mask = low[:, 0] > 0
+        return [mask, ~mask] if model.is_mirrored else [mask]
+    has_a_choice = ~low.any(axis=1) & (high.sum(axis=1) > 1)
+    return None if has_a_choice.any() else [(low + high).argmax(axis=1)]
 
 
-def _are_closed(cut: SignedCut, edges: Array, cycle_of: Array) -> bool:
-    """Tell whether the edges of each cycle meet each node an even number of times."""
-    offsets = cut.n_nodes * cycle_of  # which keep the nodes of different cycles apart
-    ends = np.sort(np.r_[cut.tails[edges] + offsets, cut.heads[edges] + offsets])
-    return bool(np.array_equal(ends[::2], ends[1::2]))
+def least_cost(problem: Problem, solutions: list[Array]) -> Exact:
+    """Return the least cost of those solutions that are admitted."""
+    return min(map(problem.exact_value, filter(problem.admits, solutions)), default=math.inf)
+
+
+def proved_bound(
+    program: Program, box: Box, rows: Rows, multipliers: Floats, duals: Duals
+) -> Exact:
+    """Return what multipliers prove of the cost in a box, up to the cutoff."""
+    variable, factor, offset = program.objective
+    costs = np.zeros(program.n_variables)
+    costs[variable] = 0.0 if duals.is_ray else 1.0
+    least = _least_sum(costs, box, rows, multipliers)
+
+    span = box.region.spans[variable]
+    if duals.is_ray:
+        least = math.inf if least > 0 else -math.inf
+    if least > span.high:
+        return duals.cutoff
+    low = span.within(least, math.inf, program.steps[variable]).low
+    return min(factor * low + offset, duals.cutoff)
+
+
+def _least_sum(costs: Floats, box: Box, rows: Rows, multipliers: Floats) -> Exact:
+    """Return a number that costs·z is not below, for any z in a box that meets some rows."""
+    matrix = rows.matrix
+    n_variables = len(costs)
+    with np.errstate(all="ignore"):
+        products = matrix.data * multipliers.repeat(np.diff(matrix.indptr))
+        reduced = costs - np.bincount(matrix.indices, products, n_variables)
+        sizes = costs + np.bincount(matrix.indices, abs(products), n_variables)
+        counts = np.bincount(matrix.indices, minlength=n_variables)
+        errors = (counts + SPARE_OPERATIONS) * EPSILON * sizes + counts * TINY
+
+        at_low = reduced * box.low - errors * abs(box.low)
+        at_high = reduced * box.high - errors * abs(box.high)
+        limits = np.where(multipliers > 0, rows.low, np.where(multipliers < 0, rows.high, 0.0))
+        of_rows = multipliers * limits
+        of_rows -= EPSILON * abs(of_rows)
+        terms = np.concatenate([np.minimum(at_low, at_high), of_rows])
+    if not np.isfinite(terms).all():
+        return -math.inf
+    # Each product that underflowed is off by less than the least float.
+    return exact_sum(terms) - len(terms) * Fraction(math.ulp(0)) * 4

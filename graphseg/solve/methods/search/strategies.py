@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.limits import is_balanced
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.branch_and_cut.form import signed_cut_of
 from graphseg.solve.methods.search.options import Mutation, SearchOptions, Start
 from graphseg.solve.methods.search.spectral import SPECTRAL_NODES
 
@@ -145,5 +146,8 @@ def _is_seeded(problem: Problem) -> bool:
 
 def _is_a_signed_cut(problem: Problem) -> bool:
     """Tell whether a set pays just for its edges, with no node that stands for unary terms."""
-    cut = signed_cut_of(problem)
-    return cut is not None and cut.heads.max(initial=0) < problem.graph.n_nodes
+    objective = problem.canonical.objective
+    if not (problem.is_undirected and isinstance(objective, Sum) and problem.free.all()):
+        return False
+    energy = problem.canonical.reducer.energy_below(objective)
+    return np.array_equal(energy.inside, energy.outside)

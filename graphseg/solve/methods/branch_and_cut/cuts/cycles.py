@@ -1,4 +1,4 @@
-"""Separation: find the cycle inequalities that a fractional cut x violates, by shortest paths.
+"""Find the cycle inequalities that a fractional cut x violates, by shortest paths.
 
 The inequality whose F is one edge e is violated if a path between the ends of e is shorter than
 x(e), where each edge has the length x. For a set, F may hold an even number of the path's edges
@@ -16,8 +16,8 @@ from graphseg._heap import sift_down, sift_up
 from graphseg._jit import kernel, signed, step
 from graphseg.graph.arcs import Arcs, link
 from graphseg.graph.components import components
-from graphseg.solve.methods.branch_and_cut.check import Cycles
-from graphseg.solve.methods.branch_and_cut.form import SignedCut
+from graphseg.solve.methods.branch_and_cut.model.encoding import CutGraph
+from graphseg.solve.methods.branch_and_cut.model.inequalities import Cycles
 
 # Smaller violations are left.
 MIN_VIOLATION = 1e-6
@@ -33,7 +33,7 @@ class _PathGraph(NamedTuple):
 
     arcs: Arcs
     lengths: Floats
-    edge: Array  # of the signed cut
+    edge: Array  # of the cut graph
     crosses: Mask  # from one copy to the other
     component: Array
 
@@ -59,7 +59,7 @@ class _DijkstraMemory(NamedTuple):
     reached: Array
 
 
-def violated_cycles(cut: SignedCut, x: Floats, sides: Mask, order: Array) -> tuple[Cycles, int]:
+def violated_cycles(cut: CutGraph, x: Floats, sides: Mask, order: Array) -> tuple[Cycles, int]:
     """Return violated cycles through the edges, taken in an order, and the count of arcs visited.
 
     Switching on the cut between some `sides` turns x into 1 - x on its edges, and maps the cycle
@@ -96,12 +96,11 @@ def violated_cycles(cut: SignedCut, x: Floats, sides: Mask, order: Array) -> tup
         starts=path_starts + np.arange(len(path_starts)),
         edges=edges,
         is_odd=is_odd ^ is_switched[edges],  # switched back
-        multipliers=np.zeros(np.count_nonzero(has_path)),
     )
     return cycles, n_arcs_visited
 
 
-def _path_graph(cut: SignedCut, x: Floats) -> _PathGraph:
+def _path_graph(cut: CutGraph, x: Floats) -> _PathGraph:
     """Return one or two copies of the graph, without the edges that are too long to be of use."""
     n_nodes, tails, heads = cut.n_nodes, cut.tails, cut.heads
     lengths = x

@@ -12,5 +12,7 @@ In the order to read them:
 - `encoding`: what any encoding of the solutions by binary variables provides.
 - `labels`, with `atoms` and `symmetry`: a variable for each node and label.
 - `pairs`: a variable for each pair of nodes, which tells whether they are apart.
+- `recipe`: which of those models a proof uses.
 - `boxes`: the ranges of the variables in one branch.
+- `inequalities`: the rows that are added only where they are violated.
 """

@@ -22,6 +22,7 @@ from graphseg.costs.compile.formulas import Argument
 from graphseg.costs.compile.sums import AtomSide, Sum
 from graphseg.costs.numerics.rounding import Interval, round_down
 from graphseg.costs.operators import apply_interval, look_up
+from graphseg.costs.straight_line import Instruction
 from graphseg.solve.methods.branch_and_cut.model.atoms import least_positive, span_of
 from graphseg.solve.methods.branch_and_cut.model.polynomials import Polynomial
 from graphseg.solve.methods.branch_and_cut.model.program import (
@@ -96,7 +97,11 @@ def _merged(one: Quotient, other: Quotient) -> Quotient | None:
     top = one.top * other.bottom + other.top * one.bottom
     bottom = one.bottom * other.bottom
     symbols = {symbol for monomial in bottom.terms for symbol in monomial}
-    return Quotient(top, bottom) if top.degree <= 1 and bottom.degree <= 2 and len(symbols) == 1 else None
+    return (
+        Quotient(top, bottom)
+        if top.degree <= 1 and bottom.degree <= 2 and len(symbols) == 1
+        else None
+    )
 
 
 class Lifting:
@@ -112,6 +117,7 @@ class Lifting:
         self._builder = builder
         self._quantity = quantity
         self._arguments = arguments
+        self._defined: set[Cost] = set()
         self._positive: set[Cost] = set()  # the sums that some domain keeps above 0
         self._intervals: dict[Cost, Interval] = {}
         self._values: dict[Cost, Value] = {}
@@ -129,7 +135,7 @@ class Lifting:
             room = Span.of(self._interval(allowance)).high
             value = self._lift(gap).plus(Value(Polynomial.number(room)))
         else:
-            value = self.value(_without_negligible_terms(slack) if isinstance(slack, Sum) else slack)
+            value = self.value(without_negligible_terms(slack) if isinstance(slack, Sum) else slack)
         self._keep_at_least(value, Fraction())
 
     # From a formula to its value.
@@ -147,7 +153,9 @@ class Lifting:
         if not isinstance(formula, Operation):
             raise UnmodelledError
         operator = look_up(formula.symbol)
-        if not operator.is_strict and any(self._interval(x).maybe_undefined for x in formula.operands):
+        if not operator.is_strict and any(
+            self._interval(x).maybe_undefined for x in formula.operands
+        ):
             # An operand may have no value, so only the result's range is known.
             return Value.of(self._builder.free(Span.of(self._interval(formula))))
         if formula.symbol == "where":
@@ -156,7 +164,9 @@ class Lifting:
 
         operands = [self._lift(operand) for operand in formula.operands]
         if operator.domain:
-            self._keep_at_least(operands[operator.domain.operand], Fraction(), not operator.domain.has_zero)
+            self._keep_at_least(
+                operands[operator.domain.operand], Fraction(), not operator.domain.has_zero
+            )
         a, b = operands[0], operands[-1]
         match formula.symbol:
             case "+":
@@ -167,6 +177,8 @@ class Lifting:
                 return self._product(a, b)
             case "/":
                 return self._quotient(a, b)
+        if operator.tangents is None:
+            raise UnmodelledError
         return self._applied(formula.symbol, a, b)
 
     def _lift_sum(self, total: Sum) -> Value:
@@ -212,55 +224,56 @@ class Lifting:
         return Value(quotients=(Quotient(self._polynomial(a), self._polynomial(b)),))
 
     def _applied(self, symbol: str, a: Value, b: Value) -> Value:
-        if look_up(symbol).tangents is None:
-            raise UnmodelledError
         return Value.of(self._builder.application(symbol, self.variable(a), self.variable(b)))
 
     # From a value to a variable.
 
     def variable(self, value: Value) -> int:
         """Return a variable that has a value."""
-        terms = self._linear(value).terms
-        return self._builder.combination({(*each, ONE)[0]: terms[each] for each in terms})
+        shared, factor, offset = self._normalised(value)
+        if shared == ONE:
+            return self._builder.combination({ONE: offset})
+        return self._builder.combination({shared: factor, ONE: offset})
 
     def scaled(self, value: Value) -> Scaled:
-        """Return a value as a positive multiple of a variable, plus a constant."""
+        """Return a value as a multiple of a variable that is not negative, plus a constant."""
+        shared, factor, offset = self._normalised(value)
+        if factor < 0:
+            shared = self._builder.combination({shared: Fraction(-1)})
+        return Scaled(shared, abs(factor), offset)
+
+    def _normalised(self, value: Value) -> Scaled:
+        """Write a value in the variable that all its multiples and shifts share."""
         linear = self._linear(value)
-        varying = linear + Polynomial.number(-linear.constant)
-        factor = abs(varying.terms[min(varying.terms)]) if varying.terms else Fraction(1)
-        return Scaled(self.variable(Value(varying.times(1 / factor))), factor, linear.constant)
+        factors = {monomial[0]: factor for monomial, factor in linear.terms.items() if monomial}
+        if not factors:
+            return Scaled(ONE, Fraction(), linear.constant)
+        first = factors[min(factors)]
+        shared = self._builder.combination({each: factors[each] / first for each in factors})
+        return Scaled(shared, first, linear.constant)
 
     def _keep_at_least(self, value: Value, least: Fraction, is_strict: bool = False) -> None:
-        """Limit the variable that all multiples and shifts of a value share."""
-        linear = self._linear(value)
-        first = min(linear.terms.keys() - {()}, default=())
-        sign = -1 if linear.terms.get(first, 0) < 0 else 1
-        variable, factor, offset = self.scaled(Value(linear.times(sign)))
-        end = (sign * least - offset) / factor
-        step = self._builder.steps[variable]
+        shared, factor, offset = self._normalised(value)
+        if not factor:
+            if offset < least:
+                self._builder.narrow(ONE, 2, math.inf)  # which leaves no solution
+            return
+        room = (least - offset) / abs(factor)
+        step = self._builder.steps[shared]
         if is_strict and step:
-            end = sign * (math.floor(sign * end / step) + 1) * step
-        self._builder.limit(variable, *((end, math.inf) if sign > 0 else (-math.inf, end)))
+            room = (math.floor(room / step) + 1) * step
+        if factor > 0:
+            self._builder.limit(shared, room, math.inf)
+        else:
+            self._builder.limit(shared, -math.inf, -room)
 
     def _polynomial(self, value: Value) -> Polynomial:
         """Give each quotient a variable."""
         polynomial = value.polynomial
         for top, bottom in value.quotients:
             self._keep_at_least(Value(bottom), Fraction(), is_strict=True)
-            operands = self.variable(Value(top)), self.variable(Value(bottom))
-            self._builder.narrow(operands[1], self._least(bottom), math.inf)
-            polynomial += Polynomial.of(self._builder.application("/", *operands))
+            polynomial += self._applied("/", Value(top), Value(bottom)).polynomial
         return polynomial
-
-    def _least(self, polynomial: Polynomial) -> Fraction:
-        """Return the least value of a polynomial, by the limits on its shared variable."""
-        negated = self.scaled(Value(polynomial.times(-1)))
-        own = self.scaled(Value(polynomial))
-        spans = self._builder.spans
-        return max(
-            own.offset + own.factor * spans[own.variable].low,
-            -negated.offset - negated.factor * spans[negated.variable].high,
-        )
 
     def _linear(self, value: Value) -> Polynomial:
         """Give each quotient and each product a variable."""
@@ -284,13 +297,16 @@ class Lifting:
     # What is known of a formula before it is lifted.
 
     def _note_domains(self, formula: Cost) -> None:
-        if not isinstance(formula, Operation) or not look_up(formula.symbol).is_strict:
+        """Find the sums that are positive wherever a formula is defined."""
+        if formula in self._defined or not isinstance(formula, Operation):
             return
-        domain = look_up(formula.symbol).domain
-        if domain and not domain.has_zero:
-            self._positive.update(_factors(formula.operands[domain.operand]))
-        for operand in formula.operands:
-            self._note_domains(operand)
+        self._defined.add(formula)
+        operator = look_up(formula.symbol)
+        if operator.domain and not operator.domain.has_zero:
+            self._positive.update(_factors(formula.operands[operator.domain.operand]))
+        if operator.is_strict:
+            for operand in formula.operands:
+                self._note_domains(operand)
 
     def _interval(self, formula: Cost) -> Interval:
         """Enclose a formula, without making any variable."""
@@ -320,13 +336,13 @@ def _span_of_sum(total: Sum) -> Span:
 
 def _factors(formula: Cost) -> list[Cost]:
     """Return sums that are positive wherever a formula is."""
-    symbols = {entry.operator.symbol for entry in formula.program if hasattr(entry, "operator")}
+    symbols = {entry.operator.symbol for entry in formula.program if isinstance(entry, Instruction)}
     leaves = list(formula.leaves())
     has_no_sign = all(isinstance(leaf, Sum) and _span_of_sum(leaf).low >= 0 for leaf in leaves)
     return leaves if has_no_sign and symbols.issubset(_ZERO_PRESERVING) else []
 
 
-def _without_negligible_terms(slack: Sum) -> Sum:
+def without_negligible_terms(slack: Sum) -> Sum:
     """Return a sum that is no smaller, and has only the atoms that matter."""
     spans = {side: span_of(side.atom).times(factor) for side, factor in slack.terms.items()}
     largest = max((span.magnitude for span in spans.values()), default=Fraction())

@@ -99,18 +99,19 @@ class Application(NamedTuple):
 
     def image(self, spans: Mapping[int, Span]) -> Interval:
         """Enclose the result."""
-        return apply_interval(self.symbol, spans[self.a].interval, spans[self.b].interval)
+        low, high, _ = apply_interval(self.symbol, spans[self.a].interval, spans[self.b].interval)
+        return Interval(float(low), float(high))
 
 
 class Scaled(NamedTuple):
-    """The value factor·variable + offset, with a positive factor."""
+    """The value factor·variable + offset."""
 
     variable: int
     factor: Fraction
     offset: Fraction
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Program:
     """Minimise `objective`, subject to the rows, the relations and the variables' ranges.
 
@@ -118,6 +119,8 @@ class Program:
     ----------
     low, high
         The range of each binary variable.
+    branched
+        The binary variables whose values, once they are whole, settle all the others.
     spans, steps
         The range and the step of each other variable.
     relations
@@ -126,11 +129,14 @@ class Program:
         The row that defines each quantity or combination, where it has the coefficient 1.
     limited
         The variables that a constraint keeps from falling, or from rising, with that direction.
+    objective
+        Its factor is not negative.
     """
 
     low: Floats
     high: Floats
     is_binary: Mask
+    branched: Array
     spans: Mapping[int, Span]
     steps: Mapping[int, Fraction]
     rows: Rows
@@ -144,7 +150,7 @@ class Program:
         """The number of variables."""
         return len(self.low)
 
-    @property
+    @functools.cached_property
     def applications(self) -> list[Application]:
         """The relations that are not linear."""
         return [relation for relation in self.relations if isinstance(relation, Application)]
@@ -158,6 +164,7 @@ class ProgramBuilder:
         self.spans = {ONE: Span(Fraction(1), Fraction(1))}
         self.steps = {ONE: Fraction(1)}
         self._n_variables = 1
+        self._branched: list[Array] = []
         self._fixed: list[tuple[Array, int]] = []
         self._entries: list[Entries] = []
         self._n_rows = 0
@@ -185,6 +192,7 @@ class ProgramBuilder:
             low=low,
             high=high,
             is_binary=is_binary,
+            branched=np.concatenate([np.zeros(0, int), *self._branched]),
             spans=self.spans,
             steps=self.steps,
             rows=rows,
@@ -196,21 +204,29 @@ class ProgramBuilder:
 
     # Binary variables and their rows.
 
-    def binaries(self, count: int) -> Array:
+    def binaries(self, count: int, are_branched_on: bool = False) -> Array:
         """Return some new binary variables."""
+        variables = self._n_variables + np.arange(count)
         self._n_variables += count
-        return np.arange(self._n_variables - count, self._n_variables)
+        if are_branched_on:
+            self._branched.append(variables)
+        return variables
 
     def fix(self, variables: Array, value: int) -> None:
         """Give some binary variables a value."""
         self._fixed.append((variables, value))
 
-    def require(self, forms: Forms) -> None:
-        """Add a row for each form, which says that it is not negative."""
-        self.require_sums(len(forms), forms.added_to(np.arange(len(forms))))
+    def require(self, forms: Forms, is_equation: bool = False) -> None:
+        """Add a row for each form, which says that it is not negative, or else that it is 0."""
+        entries = forms.added_to(np.arange(len(forms)))
+        self.require_sums(len(forms), entries, radius=0.0 if is_equation else None)
 
-    def require_sums(self, n_rows: int, *entries: Entries, radius: float | None = None) -> None:
-        """Add rows which say that sums are not negative, or else are within a radius of 0."""
+    def require_sums(
+        self, n_rows: int, *entries: Entries, plus: float = 0.0, radius: float | None = None
+    ) -> None:
+        """Add rows which say that sums, plus a number, are not negative, or else are near 0."""
+        if plus:
+            entries += (Forms.constant(np.full(n_rows, plus)).added_to(np.arange(n_rows)),)
         if radius is not None:
             self._radii.update(dict.fromkeys(range(self._n_rows, self._n_rows + n_rows), radius))
         self._entries += [each._replace(rows=each.rows + self._n_rows) for each in entries]
@@ -230,13 +246,12 @@ class ProgramBuilder:
     def quantity(self, terms: Floats, indicators: Forms, span: Span, error: float = 0.0) -> int:
         """Return the sum of some terms, each of which is paid if its indicator is 1.
 
-        An indicator's factors are ±1, and at most `GRID_HEADROOM` of them are of one variable. The
-        terms together may be off by an `error`.
+        The indicators' factors are ±1. The terms together may be off by an `error`.
         """
-        step = 0.0 if error else Summands(terms).step
-        variable = self.free(span, Fraction(step))
         entries = (indicators * -terms).added_to(0)
-        if not step:
+        step = 0.0 if error else Summands(entries.factors).step
+        variable = self.free(span, Fraction(step))
+        if not step:  # so adding up the entries of one variable is not exact
             n_additions = np.bincount(entries.variables)[entries.variables] - 1
             error += float(n_additions @ abs(entries.factors)) * EPSILON
         self._define(variable, entries, error)
@@ -251,7 +266,9 @@ class ProgramBuilder:
         key = frozenset(factors.items())
         if key not in self._relations:
             self._relations[key] = self._new_combination(factors)
-        return self._relations[key].result
+        result = self._relations[key].result
+        self.narrow(result, *Combination(result, factors).image(self.spans))
+        return result
 
     def application(self, symbol: str, a: int, b: int) -> int:
         """Return an operator's value on two variables, which lie within its domain."""
@@ -268,9 +285,9 @@ class ProgramBuilder:
 
     def limit(self, variable: int, low: Fraction | float, high: Fraction | float) -> None:
         """Record a range that a constraint imposes on a variable."""
-        if low > -math.inf:
+        if low > self.spans[variable].low:
             self._limited.add((variable, FALLS))
-        if high < math.inf:
+        if high < self.spans[variable].high:
             self._limited.add((variable, RISES))
         self.narrow(variable, low, high)
 

@@ -107,6 +107,11 @@ class Rows(NamedTuple):
         return cls(matrix, np.zeros(n_rows), np.full(n_rows, np.inf))
 
     @classmethod
+    def none(cls, n_variables: int) -> "Rows":
+        """Return no rows."""
+        return cls(scipy.sparse.csr_array((0, n_variables)), np.zeros(0), np.zeros(0))
+
+    @classmethod
     def stacked(cls, blocks: Sequence["Rows"]) -> "Rows":
         """Return the rows of one block after another."""
         if len(blocks) == 1:

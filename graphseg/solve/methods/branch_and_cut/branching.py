@@ -1,0 +1,115 @@
+"""Which variable to branch on, by pseudo-costs: what branching on each has gained so far.
+
+A variable that has not been branched on is guessed to gain in proportion to its cost and its rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphseg._arrays import Floats
+from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Decision
+from graphseg.solve.methods.branch_and_cut.model.encoding import Model
+from graphseg.solve.tree import Path
+
+# A binary variable within this of 0 or 1 counts as whole.
+INTEGRALITY = 1e-6
+# The first guess counts as so many observations.
+GUESS_WEIGHT = 0.5
+# In a score, each side counts as gaining at least this share of the mean.
+MIN_GAIN = 1e-3
+
+
+class _Split(NamedTuple):
+    """A decision, and the variable's value and the program's at the branch that it split."""
+
+    variable: int
+    threshold: float
+    value: float
+    cost: float
+
+
+class Brancher:
+    """The decisions of one tree, and what they have gained."""
+
+    def __init__(self, model: Model) -> None:
+        """Guess the pseudo-costs."""
+        self._model = model
+        self.splits: list[_Split] = []
+        program = model.program
+        self._guesses = _importance(model)
+        self._gains = np.zeros((2, program.n_variables))  # by side, for each unit of movement
+        self._counts = np.zeros((2, program.n_variables))
+        self._total_gain = 0.0
+        self._total_guess = 0.0
+
+    def decisions(self, path: Path) -> list[Decision]:
+        """Return what a path decides."""
+        return [Decision(*self.splits[number][:2], bool(side)) for number, side in path]
+
+    def record(self, variable: int, threshold: float, value: float, cost: float) -> int:
+        """Return the number of a new decision."""
+        self.splits.append(_Split(variable, threshold, value, cost))
+        return len(self.splits) - 1
+
+    def observe(self, path: Path, cost: float) -> None:
+        """Learn from the program's cost at the end of a path."""
+        if not path:
+            return
+        number, side = path[-1]
+        variable, _, value, before = self.splits[number]
+        movement = abs(side - value)
+        if (
+            self._model.program.is_binary[variable]
+            and movement > INTEGRALITY
+            and np.isfinite(cost - before)
+        ):
+            gain = max(cost - before, 0.0) / max(movement, 0.1)
+            self._gains[side, variable] += gain
+            self._counts[side, variable] += 1
+            self._total_gain += gain
+            self._total_guess += self._guesses[variable]
+
+    def is_whole(self, point: Floats) -> bool:
+        """Tell whether a point leaves no variable to branch on."""
+        values = point[self._model.program.branched]
+        return bool((np.minimum(values, 1 - values) < INTEGRALITY).all())
+
+    def fractional_variable(self, point: Floats) -> int:
+        """Return the variable whose two sides promise the greatest product of gains."""
+        candidates = self._model.program.branched
+        values = point[candidates]
+        is_fractional = np.minimum(values, 1 - values) >= INTEGRALITY
+        candidates, values = candidates[is_fractional], values[is_fractional]
+
+        scale = self._total_gain / self._total_guess if self._total_gain else 1.0
+        guesses = GUESS_WEIGHT * scale * self._guesses[candidates]
+        per_unit = (self._gains[:, candidates] + guesses) / (
+            self._counts[:, candidates] + GUESS_WEIGHT
+        )
+        gains = per_unit * np.array([values, 1 - values]) / scale + MIN_GAIN
+        return int(candidates[gains.prod(axis=0).argmax()])
+
+    def undecided_variable(self, box: Box, point: Floats) -> int | None:
+        """Return a variable of a node that a box leaves a choice, if the encoding is by labels."""
+        labels = self._model.labels
+        if labels is None:
+            return None
+        is_open = (box.low[labels] < box.high[labels]) & ~box.low[labels].any(axis=1, keepdims=True)
+        candidates = labels[is_open]
+        return int(candidates[(self._guesses[candidates] * (1 + point[candidates])).argmax()])
+
+
+def _importance(model: Model) -> Floats:
+    """Return for each variable a positive number, of mean 1 among those that are branched on."""
+    program = model.program
+    matrix = program.rows.matrix
+    n_rows = np.bincount(matrix.indices, minlength=program.n_variables)
+    importance = 1.0 + n_rows
+    if model.labels is None:
+        importance = np.asarray(abs(matrix).sum(axis=0)).ravel()
+        importance += 0.01 * importance[program.branched].mean() if len(program.branched) else 0
+        importance[importance == 0] = 1.0
+    return np.asarray(
+        importance / (importance[program.branched].mean() if len(program.branched) else 1)
+    )

@@ -1,0 +1,163 @@
+"""Find the planes that a point violates, and where to split a range if no plane cuts it off.
+
+A relation w = f(a, b) is relaxed only on the sides on which the program would gain from a wrong w.
+The candidates there are the tangent at the point, the tangents at the corners of the region, and
+the secants through three corners. They include the convex or concave envelope of every operator
+but an odd power.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from graphseg._arrays import Floats
+from graphseg.costs.operators import NEITHER, look_up
+from graphseg.solve.methods.branch_and_cut.model.boxes import Region
+from graphseg.solve.methods.branch_and_cut.model.inequalities import Planes, least_heights
+from graphseg.solve.methods.branch_and_cut.model.program import Application, Combination, Program
+
+# As a share of a variable's size: how far it may lie outside its range, and how narrow that gets.
+RANGE_TOLERANCE = 1e-9
+# A split lies at least this share of the range from its ends, unless the point is a solution.
+MIN_SPLIT_SHARE = 0.2
+# A steeper plane, relative to the variables' sizes, would spoil the program's conditioning.
+MAX_RELATIVE_SLOPE = 1e7
+
+
+class _Gap(NamedTuple):
+    """How far a point lies on the wrong side of a relation, as a share of its result's size."""
+
+    share: float
+    number: int
+    side: int
+
+
+class PlaneSearch:
+    """The nonlinear relations of a program, but for some that are left to the objective."""
+
+    def __init__(self, program: Program, root: Region, left_out: Collection[int]) -> None:
+        """Work out on which sides each relation is needed."""
+        self._program = program
+        self._root = root
+        sides = _needed_sides(program, root)
+        self._needed = [
+            (number, side * (-1 if relation.symbol == "/" else 1))
+            for number, relation in enumerate(program.applications)
+            for side in sorted(sides.get(relation.result, ()))
+            if relation.result not in left_out
+        ]
+        computed = {relation.result for relation in program.relations}
+        self._quantities = [
+            variable for variable in program.definitions if variable not in computed
+        ]
+        rows = [program.definitions[variable] for variable in self._quantities]
+        self._definitions = program.rows.matrix[np.array(rows, int)]
+
+    def __bool__(self) -> bool:
+        """Tell whether any relation is needed."""
+        return bool(self._needed)
+
+    def is_spurious(self, point: Floats, region: Region) -> bool:
+        """Tell whether the point's cuts and masses would leave the region, were the relations met."""
+        values = point.copy()
+        values[self._quantities] -= self._definitions @ point
+        with np.errstate(all="ignore"):
+            for relation in self._program.relations:
+                if isinstance(relation, Combination):
+                    terms = relation.factors.items()
+                    value = sum(float(factor) * values[variable] for variable, factor in terms)
+                else:
+                    value = look_up(relation.symbol).value(values[relation.a], values[relation.b])
+                low, high = region.low[relation.result], region.high[relation.result]
+                # A result may be off on a side on which nothing limits it.
+                room = RANGE_TOLERANCE * abs(value)
+                if not low - room <= value <= high + room:
+                    return True
+                values[relation.result] = value
+        return False
+
+    def violated(self, point: Floats, region: Region, tolerance: float) -> Planes:
+        """Return the deepest plane of each relation that the point misses by a relative tolerance."""
+        found = []
+        for gap in self._gaps(point, tolerance):
+            relation = self._program.applications[gap.number].without_division
+            a, b = point[relation.a], point[relation.b]
+            slopes = self._candidates(relation, a, b, region)
+            heights = least_heights(relation, np.full(len(slopes), gap.side), slopes, region)
+            violations = heights - gap.side * (point[relation.result] - slopes @ (a, b))
+            if violations.max(initial=0) > tolerance * self._size(relation.result, point):
+                best = slopes[[violations.argmax()]]
+                found.append(Planes(np.array([gap.number]), np.array([gap.side]), best))
+        return Planes.joined(found)
+
+    def split(self, point: Floats, region: Region, is_whole: bool) -> tuple[int, float] | None:
+        """Return an operand of the relation that is missed most, and a value at which to split it."""
+        for gap in sorted(self._gaps(point, RANGE_TOLERANCE), reverse=True):
+            relation = self._program.applications[gap.number].without_division
+            variable = max(relation.a, relation.b, key=lambda each: self._width(each, region))
+            if self._width(variable, region) > RANGE_TOLERANCE:
+                low, high = region.low[variable], region.high[variable]
+                margin = (RANGE_TOLERANCE if is_whole else MIN_SPLIT_SHARE) * (high - low)
+                return variable, float(np.clip(point[variable], low + margin, high - margin))
+        return None
+
+    def _gaps(self, point: Floats, tolerance: float) -> list[_Gap]:
+        gaps = []
+        with np.errstate(all="ignore"):
+            for number, side in self._needed:
+                relation = self._program.applications[number].without_division
+                value = look_up(relation.symbol).value(point[relation.a], point[relation.b])
+                share = side * (value - point[relation.result]) / self._size(relation.result, point)
+                if share > tolerance:
+                    gaps.append(_Gap(float(share), number, side))
+        return gaps
+
+    def _candidates(self, relation: Application, a: float, b: float, region: Region) -> Floats:
+        operator = look_up(relation.symbol)
+        assert operator.tangents is not None
+        a_low, a_high = region.low[relation.a], region.high[relation.a]
+        b_low, b_high = region.low[relation.b], region.high[relation.b]
+        x = np.array([a_low, a_low, a_high, a_high, a])
+        y = np.array([b_low, b_high, b_low, b_high, b])
+        slopes = np.zeros((len(x) + 4, 2))
+        with np.errstate(all="ignore"):
+            slopes[: len(x), 0], slopes[: len(x), 1] = operator.tangents.gradient(x, y)
+            corners = operator.value(x, y)[:4].reshape(2, 2)
+            slopes[len(x) :, 0] = np.tile(corners[1] - corners[0], 2) / (a_high - a_low)
+            if relation.a != relation.b and b_low < b_high:
+                slopes[len(x) :, 1] = np.repeat(corners[:, 1] - corners[:, 0], 2) / (b_high - b_low)
+            rises = abs(slopes) @ (max(-a_low, a_high), max(-b_low, b_high))
+        result_size = max(-self._root.low[relation.result], self._root.high[relation.result])
+        return np.asarray(slopes[rises <= MAX_RELATIVE_SLOPE * result_size])
+
+    def _size(self, variable: int, point: Floats) -> float:
+        """Return a variable's size at a point, which is never taken as much less than its range."""
+        width = self._root.high[variable] - self._root.low[variable]
+        return float(abs(point[variable]) + 1e-3 * width) or 1.0
+
+    def _width(self, variable: int, region: Region) -> float:
+        """Return the share of its range at the root that a variable has left."""
+        at_root = self._root.high[variable] - self._root.low[variable]
+        return float((region.high[variable] - region.low[variable]) / (at_root or 1.0))
+
+
+def _needed_sides(program: Program, root: Region) -> dict[int, set[int]]:
+    """Return for each variable 1 if the program would gain by lowering it, and -1 if by raising."""
+    sides: dict[int, set[int]] = {program.objective.variable: {1}}
+    for variable, side in program.limited:
+        sides.setdefault(variable, set()).add(side)
+    for relation in reversed(program.relations):
+        if isinstance(relation, Combination):
+            directions = [
+                (each, 1 if factor > 0 else -1) for each, factor in relation.factors.items()
+            ]
+        else:
+            intervals = (root.spans[each].interval for each in (relation.a, relation.b))
+            signs = look_up(relation.symbol).monotonicity(*intervals)
+            directions = list(zip((relation.a, relation.b), signs, strict=True))
+        for side in sides.get(relation.result, set()):
+            for operand, direction in directions:
+                needed = {1, -1} if direction == NEITHER else {side * direction}
+                sides.setdefault(operand, set()).update(needed)
+    return sides

@@ -1,0 +1,151 @@
+"""The linear relaxation of a branch: the program with the rows found so far, and what it proves."""
+
+import math
+
+import numpy as np
+
+from graphseg._arrays import Array, Floats
+from graphseg.costs.numerics.rounding import Exact
+from graphseg.solve.core.budget import Budget, Steps
+from graphseg.solve.methods.branch_and_cut.check import Duals, proved_bound
+from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Region
+from graphseg.solve.methods.branch_and_cut.model.encoding import Model
+from graphseg.solve.methods.branch_and_cut.model.inequalities import Cycles, Planes, Separators
+from graphseg.solve.methods.branch_and_cut.model.rows import Rows
+from graphseg.solve.methods.branch_and_cut.objective import (
+    Quotients,
+    moved_down,
+    needed_definitions,
+)
+from graphseg.solve.methods.branch_and_cut.simplex import Simplex, Solved, Status
+
+# A variable that is not binary is measured in units of which its range holds about so many.
+UNITS_IN_A_RANGE = 16
+# A row of the model is added if a point misses it by more than this.
+MIN_VIOLATION = 1e-6
+
+
+class Relaxation:
+    """One linear program, which all branches share. A model's row joins it once it is violated."""
+
+    def __init__(self, model: Model, root: Region) -> None:
+        """Start with the rows that define variables, and the other equations."""
+        self._model = model
+        program = model.program
+        self.quotients = Quotients.of(program, root)
+        self.cuts: list[Cycles | Separators] = []
+        self.planes = Planes.joined([])
+        self._n_rows = len(program.rows.low)
+        self._region = root
+
+        sizes = np.maximum(abs(root.low), abs(root.high)) / UNITS_IN_A_RANGE
+        is_unscaled = program.is_binary | (root.low == root.high) & (root.low == 1)
+        self._simplex = Simplex(np.where(is_unscaled, 1.0, sizes))
+        self._is_waiting = np.ones(self._n_rows, bool)
+        self._is_waiting[list(program.definitions.values())] = False
+        equations = np.flatnonzero(self._is_waiting & (program.rows.high < np.inf))
+        self._add_model_rows(np.r_[needed_definitions(program, self.quotients), equations], True)
+
+        # The rows that were taken off the costs. Every proof has them, with these multipliers.
+        self._moved = Rows.none(program.n_variables)
+        self._moved_numbers = np.zeros(0, int)
+        self._moved_multipliers = np.zeros(0)
+        self.limit = math.inf  # a program that costs more has no solution below the cutoff
+
+    def aim_below(self, root: Region) -> None:
+        """Set the costs and their limit, given the root's region under a new cutoff."""
+        program = self._model.program
+        self._region = root
+        costs = np.zeros(program.n_variables)
+        if self.quotients.numbers:
+            planes = self.quotients.planes(program, root)
+            rows = planes.rows(program, root)
+            numbers = self._number_planes(planes)
+            costs -= rows.matrix.sum(axis=0)
+            self.limit = -float(rows.low.sum())
+            if len(numbers) > 1:
+                self._simplex.add(rows, numbers, is_permanent=True)
+        else:
+            rows, numbers = Rows.none(program.n_variables), np.zeros(0, int)
+            costs[program.objective.variable] = 1.0
+            self.limit = float(root.high[program.objective.variable])
+        moved = moved_down(program, costs)
+        self._simplex.set_costs(moved.costs)
+        self._moved = Rows.stacked([program.rows.select(moved.rows), rows])
+        self._moved_numbers = np.r_[moved.rows, numbers]
+        self._moved_multipliers = np.r_[moved.multipliers, np.ones(len(numbers))]
+        self._update_planes(root)
+
+    def enter(self, box: Box) -> None:
+        """Move to another branch."""
+        self._simplex.set_box(box.low, box.high)
+        if box.region is not self._region:
+            self._update_planes(box.region)
+
+    def solve(self, budget: Budget, stops_at_limit: bool = True) -> Steps[Solved]:
+        """Solve the program as it stands."""
+        return self._simplex.solve(self.limit if stops_at_limit else math.inf, budget)
+
+    def proof(self, solved: Solved, box: Box, duals: Duals) -> tuple[Exact, Duals]:
+        """Return the bound that a solve proves, and some duals with its multipliers filled in."""
+        simplex = self._simplex
+        used = np.flatnonzero(solved.multipliers)
+        rows = simplex.rows.select(used)
+        numbers = simplex.numbers[used]
+        multipliers = solved.multipliers[used]
+        if solved.status is not Status.INFEASIBLE:
+            rows = Rows.stacked([rows, self._moved])
+            numbers = np.append(numbers, self._moved_numbers)
+            multipliers = np.append(multipliers, self._moved_multipliers)
+        is_ray = solved.status is Status.INFEASIBLE or bool(self.quotients.numbers)
+        duals = duals._replace(
+            rows=numbers.astype(np.int32), multipliers=multipliers, is_ray=is_ray
+        )
+        return proved_bound(self._model.program, box, rows, multipliers, duals), duals
+
+    # Each of these returns the number of rows that it added.
+
+    def add_violated_rows(self, point: Floats) -> int:
+        """Add those of the model's rows that a point violates."""
+        is_violated = self._model.program.rows.violations(point) > MIN_VIOLATION
+        numbers = np.flatnonzero(is_violated & self._is_waiting)
+        self._add_model_rows(numbers)
+        return len(numbers)
+
+    def add_cuts(self, cuts: Cycles | Separators) -> int:
+        """Add some cycles or separators."""
+        if cuts.n_rows:
+            self._simplex.add(cuts.rows(self._model), self._n_rows + np.arange(cuts.n_rows))
+            self._n_rows += cuts.n_rows
+            self.cuts.append(cuts)
+        return cuts.n_rows
+
+    def add_planes(self, planes: Planes) -> int:
+        """Add some planes."""
+        if len(planes.sides):
+            rows = planes.rows(self._model.program, self._region)
+            self._simplex.add(rows, self._number_planes(planes))
+        return len(planes.sides)
+
+    def drop_old_rows(self, max_age: int) -> None:
+        """Drop the rows that have had no multiplier for so many solves."""
+        dropped = self._simplex.drop_old_rows(max_age)
+        self._is_waiting[dropped[(dropped >= 0) & (dropped < len(self._is_waiting))]] = True
+
+    def _add_model_rows(self, numbers: Array, is_permanent: bool = False) -> None:
+        if len(numbers):
+            self._simplex.add(self._model.program.rows.select(numbers), numbers, is_permanent)
+            self._is_waiting[numbers] = False
+
+    def _number_planes(self, planes: Planes) -> Array:
+        numbers = -1 - len(self.planes.sides) - np.arange(len(planes.sides))
+        self.planes = Planes.joined([self.planes, planes])
+        return numbers
+
+    def _update_planes(self, region: Region) -> None:
+        """Raise or lower each plane to where it touches its relation in a region."""
+        self._region = region
+        program = self._model.program
+        places = np.flatnonzero(self._simplex.numbers < 0)
+        planes = self.planes.select(-1 - self._simplex.numbers[places])
+        self._simplex.set_row_lows(places, planes.heights(program, region))
