@@ -180,7 +180,7 @@ class CuttingPlanes:
         assert self._relaxation is not None
         n_added = 0
         for search in self._separators:
-            separators, n_arcs = search.violated(point, budget.rng)
+            separators, n_arcs = search.violated(point)
             budget.charge(work.separation(len(point), n_arcs))
             n_added += self._relaxation.add_cuts(separators)
 

@@ -5,7 +5,8 @@ import math
 from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem, standard_form
-from graphseg.solve.methods.branch_and_cut.model.pairs import needs_all_pairs, quadratic_cost
+from graphseg.solve.methods.branch_and_cut.model.pairs import needs_all_pairs
+from graphseg.solve.methods.branch_and_cut.model.quadratic import quadratic_cost
 
 SUPPORTS = (
     Feature.SET

@@ -24,6 +24,8 @@ from graphseg.solve.methods.branch_and_cut.model.inequalities import (
 # Smaller violations are left, and smaller capacities count as none.
 MIN_VIOLATION = 1e-2
 MIN_CAPACITY = 1e-7
+# An arc costs this much more, so that a node is taken rather than several arcs into it.
+ARC_SURCHARGE = 1e-6
 # One round ends when it has found so many separators, or visited so many arcs.
 MAX_SEPARATORS = 40
 MAX_ARCS_VISITED = 10_000_000
@@ -40,6 +42,7 @@ class _Queries(NamedTuple):
     amounts: Floats
     first_ranks: Array
     last_ranks: Array
+    most: int
 
 
 class _Network(NamedTuple):
@@ -73,23 +76,25 @@ class SeparatorSearch:
         self._arcs, self._forward = link(2 * n_nodes, tails, heads)
         self._forms = connection.nodes.followed_by(connection.arcs)
 
-    def violated(self, point: Floats, rng: np.random.Generator) -> tuple[Separators, int]:
+    def violated(self, point: Floats) -> tuple[Separators, int]:
         """Return violated separators, and the count of arcs visited."""
         connection = self._connection
         n_nodes = len(connection.nodes)
         capacities = np.zeros(len(self._arcs.head))
         capacities[self._forward] = self._forms.at(point)
+        capacities[self._forward[n_nodes:]] += ARC_SURCHARGE
         network = _Network(self._arcs, capacities, connection.roots.at(point), connection.ranks)
 
         demands = connection.demands
         amounts = demands.forms.at(point)
-        tried = rng.permutation(np.flatnonzero(amounts > MIN_VIOLATION))
-        tried = tried[np.argsort(-amounts[tried].round(3), kind="stable")]
+        tried = np.flatnonzero(amounts > MIN_VIOLATION)
+        tried = tried[np.lexsort([demands.last_ranks[tried], -amounts[tried].round(3)])]
         queries = _Queries(
             demands.nodes[tried],
             amounts[tried],
             demands.first_ranks[tried],
             demands.last_ranks[tried],
+            MAX_ENCLOSURES,
         )
         memory = _Memory(
             residuals=np.empty(len(capacities)),
@@ -115,7 +120,7 @@ def _separate(
     for i in range(len(queries.nodes)):
         if n_found == len(found) or n_visited > MAX_ARCS_VISITED:
             break
-        if memory.n_enclosures[queries.nodes[i]] >= MAX_ENCLOSURES:
+        if memory.n_enclosures[queries.nodes[i]] >= queries.most:
             continue
         for a in range(len(memory.residuals)):
             memory.residuals[a] = network.capacities[a]

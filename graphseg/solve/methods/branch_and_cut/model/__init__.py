@@ -11,7 +11,7 @@ In the order to read them:
 - `polynomials` and `lifting`: a formula as such variables.
 - `encoding`: what any encoding of the solutions by binary variables provides.
 - `labels`, with `atoms` and `symmetry`: a variable for each node and label.
-- `pairs`: a variable for each pair of nodes, which tells whether they are apart.
+- `pairs`, with `quadratic`: a variable for each pair of nodes, which tells whether they are apart.
 - `recipe`: which of those models a proof uses.
 - `boxes`: the ranges of the variables in one branch.
 - `inequalities`: the rows that are added only where they are violated.

@@ -13,20 +13,18 @@ which limits can be put. Other constraints, seeds and the number of parts are le
 """
 
 import functools
-import math
 from fractions import Fraction
 
 import numpy as np
 
 from graphseg._arrays import Array, Floats
-from graphseg.costs.algebra import Connected, Cost
-from graphseg.costs.compile.sums import AtomSide, GraphAtom, Sum
-from graphseg.costs.form import has_any
+from graphseg.costs.algebra import Connected
+from graphseg.costs.compile.sums import AtomSide, Sum
 from graphseg.costs.numerics.rounding import EPSILON, PRECISION, add_down
 from graphseg.costs.numerics.summation import exact_sum
+from graphseg.graph.core import Graph
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.core.summands import GRID_HEADROOM, SPARE_OPERATIONS, Summands
-from graphseg.solve.methods.branch_and_cut.model.atoms import edges_with_a_product, span_of
 from graphseg.solve.methods.branch_and_cut.model.encoding import (
     Connection,
     CutGraph,
@@ -39,13 +37,14 @@ from graphseg.solve.methods.branch_and_cut.model.lifting import (
     Value,
     without_negligible_terms,
 )
-from graphseg.solve.methods.branch_and_cut.model.polynomials import Monomial, Polynomial
+from graphseg.solve.methods.branch_and_cut.model.polynomials import Polynomial
 from graphseg.solve.methods.branch_and_cut.model.program import (
     MAX_MAGNITUDE,
     ProgramBuilder,
     Span,
     UnmodelledError,
 )
+from graphseg.solve.methods.branch_and_cut.model.quadratic import Terms, quadratic_cost, terms_of
 from graphseg.solve.methods.branch_and_cut.model.rows import ONE, Forms
 
 # Limits on masses are modelled on at most so many nodes.
@@ -113,85 +112,38 @@ def model_of_a_signed_cut(problem: Problem) -> Model:
 
 def model_of_a_multicut(problem: Problem) -> Model:
     """Encode a partition whose parts each pay cuts, masses and products of two masses."""
-    polynomial = quadratic_cost(problem)
-    if polynomial is None:
+    cost = quadratic_cost(problem)
+    if cost is None:
         raise UnmodelledError
     graph = problem.graph
-    atoms = list(problem.canonical.atoms.values())
     connected = [side for side in problem.canonical.connected if not side.complemented]
     if needs_all_pairs(problem):
         tails, heads = np.triu_indices(graph.n_nodes, 1)
     else:
-        counts = [edges_with_a_product(atoms[monomial[0]]) for monomial in polynomial.terms]
-        counts += map(problem.canonical.connecting_edges, connected)
-        is_needed = functools.reduce(np.logical_or, counts, np.zeros(graph.n_edges, bool))
+        is_needed = np.zeros(graph.n_edges, bool)
+        for terms in cost.symbols:
+            is_needed |= terms.cut != 0
+        for side in connected:
+            is_needed |= problem.canonical.connecting_edges(side)
         tails, heads = graph.tails[is_needed], graph.heads[is_needed]
     pairs = _Pairs(problem, _index(problem, graph.n_nodes, tails, heads))
 
     objective = Polynomial()
-    for monomial, factor in polynomial.terms.items():
-        objective += _total(pairs, [atoms[number] for number in monomial]).times(factor)
-    for node in range(graph.n_nodes if _limits(problem) else 0):
-        lifting = Lifting(
-            pairs.builder, functools.cache(functools.partial(_mass_around, pairs, node))
+    for monomial, factor in cost.polynomial.terms.items():
+        factors = [cost.symbols[symbol] for symbol in monomial]
+        total = (
+            _total(pairs, graph, *factors) if len(factors) == 1 else _total_product(pairs, *factors)
         )
-        for slack in _limits(problem):
-            lifting.require(slack)
+        objective += total.times(factor)
+    _limit_masses(problem, pairs)
     connections = [_connection(problem, pairs, side) for side in connected]
     return pairs.finish(Value(objective), is_two_way=False, connections=connections)
 
 
-@standard_form
-def quadratic_cost(problem: Problem) -> Polynomial | None:
-    """Return what each part pays, if pairs can hold it. Its symbols number the atoms."""
-    if problem.is_set or problem.unary.size or problem.coupling or problem.canonical.groups:
-        return None
-    atoms = list(problem.canonical.atoms.values())
-
-    def on_leaf(leaf: Cost) -> Polynomial | None:
-        if not isinstance(leaf, Sum):
-            return None
-        polynomial = Polynomial.number(leaf.constant)
-        for (atom, complemented), factor in leaf.terms.items():
-            term = Polynomial.of(atoms.index(atom))
-            if complemented:
-                if atom.total is None:
-                    return None
-                term = Polynomial.number(atom.total) + term.times(-1)
-            polynomial += term.times(factor)
-        return polynomial
-
-    def is_held(monomial: Monomial) -> bool:
-        if len(monomial) == 2:
-            return all(_is_a_mass(atoms[number]) for number in monomial)
-        return len(monomial) == 1 and _is_zero_outside(atoms[monomial[0]])
-
-    polynomial: Polynomial | None = problem.canonical.objective.fold(on_leaf, _in_polynomials)
-    return polynomial if polynomial is not None and all(map(is_held, polynomial.terms)) else None
-
-
-def _in_polynomials(symbol: str, *operands: Polynomial | None) -> Polynomial | None:
-    a, b = operands[0], operands[-1]
-    if a is None or b is None:
-        return None
-    if symbol == "**" and b == Polynomial.number(2):
-        symbol, b = "*", a
-    match symbol:
-        case "+":
-            return a + b
-        case "-":
-            return a + b.times(-1)
-        case "*" if a.degree + b.degree <= 2:
-            return a * b
-        case "/" if not b.degree and b.constant > 0:
-            return a.times(1 / b.constant)
-    return None
-
-
 def needs_all_pairs(problem: Problem) -> bool:
     """Tell whether a partition's model has a variable for every pair of nodes."""
-    polynomial = quadratic_cost(problem)
-    return polynomial is not None and (polynomial.degree == 2 or bool(_limits(problem)))
+    cost = quadratic_cost(problem)
+    return cost is not None and (cost.polynomial.degree == 2 or bool(_limits(problem)))
 
 
 @standard_form
@@ -201,7 +153,7 @@ def _limits(problem: Problem) -> list[Sum]:
         return []
     sums = (slack for slack in problem.canonical.slacks if isinstance(slack, Sum))
     limits = map(without_negligible_terms, sums)
-    return [limit for limit in limits if all(_is_a_mass(side.atom) for side in limit.terms)]
+    return [limit for limit in limits if all(side.atom.total is not None for side in limit.terms)]
 
 
 def _index(problem: Problem, n_nodes: int, tails: Array, heads: Array) -> PairIndex:
@@ -210,77 +162,56 @@ def _index(problem: Problem, n_nodes: int, tails: Array, heads: Array) -> PairIn
     return PairIndex.of(n_nodes, np.r_[tails, more_tails], np.r_[heads, more_heads])
 
 
-def _is_zero_outside(atom: GraphAtom) -> bool:
-    """Tell whether a part pays only for the nodes and edges that it touches."""
-    form = atom.form
-    return not (
-        form.groups or any(map(has_any, (form.constant, form.other_nodes, form.other_edges)))
-    )
-
-
-def _is_a_mass(atom: GraphAtom) -> bool:
-    return atom.total is not None and _is_zero_outside(atom)
-
-
-def _total(pairs: _Pairs, atoms: list[GraphAtom]) -> Polynomial:
-    """Return the sum over all the parts of one atom, or of the product of two masses."""
-    if len(atoms) == 2:
-        return Polynomial.of(_total_product(pairs, *atoms))
-    (atom,) = atoms
-    form, graph = atom.form, atom.graph
-    of_one_part = Polynomial.number(Fraction(form.exact_value(graph, np.ones(graph.n_nodes, bool))))
-    if atom.total is not None:
-        return of_one_part
-    # An edge that is cut lies in no part, and leaves that of its tail and, if undirected, its head.
-    are_apart = pairs.are_apart(graph.tails, graph.heads)
-    is_barred = np.broadcast_to(np.isinf(form.cut), graph.n_edges)
+def _total(pairs: _Pairs, graph: Graph, terms: Terms) -> Polynomial:
+    """Return the sum of some terms over all the parts."""
+    is_barred = terms.cut == np.inf
     pairs.fix(graph.tails[is_barred], graph.heads[is_barred], 0)
-    when_cut = np.where(is_barred, 0.0, form.cut if graph.directed else 2 * form.cut)
-    if not has_any(form.edges):
-        return of_one_part + Polynomial.of(pairs.sum_of(when_cut, are_apart))
-    terms = np.r_[when_cut, -np.broadcast_to(form.edges, graph.n_edges)]
-    return of_one_part + Polynomial.of(pairs.sum_of(terms, are_apart.followed_by(are_apart)))
+    # An undirected edge that is cut leaves two parts.
+    weights = np.where(is_barred, 0.0, terms.cut) * (1 if graph.directed else 2)
+    cut = pairs.sum_of(weights, pairs.are_apart(graph.tails, graph.heads), terms.error)
+    return Polynomial.of(cut) + Polynomial.number(exact_sum(terms.nodes))
 
 
-def _node_terms(atom: GraphAtom) -> tuple[Floats, float]:
-    """Return what each node adds to a mass, and the most by which they are off in all."""
-    form, graph = atom.form, atom.graph
-    on_edges = np.broadcast_to(form.edges, graph.n_edges)
-    nodes = np.r_[np.arange(graph.n_nodes), graph.tails]
-    terms = np.r_[np.broadcast_to(form.nodes, graph.n_nodes), on_edges]
-    if not graph.directed:
-        nodes = np.r_[nodes, graph.heads]
-        terms = np.r_[terms[: graph.n_nodes], on_edges / 2, on_edges / 2]
-    sizes = abs(terms[terms != 0])
-    if not (sizes.min(initial=1) > MIN_MASS and sizes.sum() < math.sqrt(MAX_MAGNITUDE)):
+def _total_product(pairs: _Pairs, one: Terms, other: Terms) -> Polynomial:
+    """Return the sum of the product of two masses over all the parts."""
+    a, b = one.nodes, other.nodes
+    sizes = abs(np.r_[a, b])
+    if not (sizes.min(initial=1, where=sizes > 0) > MIN_MASS and sizes.max() < MAX_MAGNITUDE):
         raise UnmodelledError
-    n_additions = np.bincount(nodes).max() - 1
-    error = 0.0 if Summands(terms).step else n_additions * EPSILON * float(sizes.sum())
-    return np.bincount(nodes, terms, graph.n_nodes), error
-
-
-def _total_product(pairs: _Pairs, one: GraphAtom, other: GraphAtom) -> int:
-    a, error_of_a = _node_terms(one)
-    b, error_of_b = _node_terms(other)
     tails, heads = pairs.index.tails, pairs.index.heads
     terms = np.r_[a * b, a[tails] * b[heads] + a[heads] * b[tails]]
     are_together = Forms.constant(np.ones(len(a))).followed_by(1 - Forms.of(pairs.variables))
 
-    size_of_a = abs(a).sum() + error_of_a
-    size_of_b = abs(b).sum() + error_of_b
-    error = 2 * (error_of_a * size_of_b + error_of_b * size_of_a)
-    step = Summands(a).step * Summands(b).step
-    if GRID_HEADROOM * size_of_a * size_of_b > step * 2**PRECISION:
+    size_of_a = abs(a).sum() + one.error
+    size_of_b = abs(b).sum() + other.error
+    error = one.error * size_of_b + other.error * size_of_a
+    are_products_exact = (
+        GRID_HEADROOM * size_of_a * size_of_b < Summands(a).step * Summands(b).step * 2**PRECISION
+    )
+    if not are_products_exact:
         error += SPARE_OPERATIONS * EPSILON * size_of_a * size_of_b
-    return pairs.sum_of(terms, are_together, float(error))
+    return Polynomial.of(pairs.sum_of(terms, are_together, float(error)))
 
 
-def _mass_around(pairs: _Pairs, node: int, side: AtomSide) -> int:
-    """Return the variable of a mass on the part that holds a node."""
-    terms, error = _node_terms(side.atom)
-    nodes = np.arange(len(terms))
-    are_together = 1 - pairs.are_apart(nodes, np.full(len(nodes), node))
-    return pairs.builder.quantity(terms, are_together, span_of(side.atom), error)
+def _limit_masses(problem: Problem, pairs: _Pairs) -> None:
+    """Put the limits on the part that holds each node."""
+    nodes = np.arange(problem.graph.n_nodes)
+
+    @functools.cache
+    def mass(side: AtomSide) -> tuple[Fraction, Terms]:
+        return terms_of(problem, Sum(terms={side: Fraction(1)}))
+
+    @functools.cache
+    def mass_around(node: int, side: AtomSide) -> int:
+        constant, terms = mass(side)
+        are_together = 1 - pairs.are_apart(nodes, np.full(len(nodes), node))
+        varying = pairs.sum_of(terms.nodes, are_together, terms.error)
+        return pairs.builder.combination({varying: Fraction(1), ONE: constant})
+
+    for node in range(len(nodes) if _limits(problem) else 0):
+        lifting = Lifting(pairs.builder, functools.partial(mass_around, node))
+        for slack in _limits(problem):
+            lifting.require(slack)
 
 
 def _connection(problem: Problem, pairs: _Pairs, side: Connected) -> Connection:
