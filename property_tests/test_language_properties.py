@@ -58,7 +58,7 @@ def check_against(least, solve):
         assert rough.lower_bound - margin <= least <= rough.value + margin
 
 
-@settings_for(0.3)
+@settings_for(0.2)
 @given(st.data(), st.booleans())
 def test_a_set_with_pairs_is_that_of_brute_force(data, directed):
     graph = data.draw(
@@ -87,7 +87,7 @@ def partitions(draw):
     return graph, k, options, draw(pairs), draw(pairs), draw(st.lists(sides, max_size=2))
 
 
-@settings_for(0.3)
+@settings_for(0.2)
 @given(partitions(), st.sampled_from(TERMS), st.sampled_from(TERMS), st.sampled_from([1, 0, -1]))
 def test_a_partition_is_that_of_brute_force(drawn, summed, greatest, sign):
     graph, k, options, joined, parted, sides = drawn

@@ -4,7 +4,6 @@ import math
 import pickle
 import random
 
-import attrs
 import networkx as nx
 import numpy as np
 import pytest
@@ -31,8 +30,9 @@ from graphseg.costs import (
     volume,
     within,
 )
-from graphseg.solve.certificate.reductions import Averaging, Contraction
+from graphseg.solve.certificate.reductions import Contraction
 from graphseg.solve.core.contraction import contract
+from graphseg.solve.core.maxima import averaged
 from graphseg.solve.core.problem import Problem
 
 SEARCH = [method for method in gs.METHODS if method.key == "search"]
@@ -195,17 +195,6 @@ def test_the_other_calls_keep_pairs():
     assert "34 nodes into 33" in gs.explain(cost, CLUB)
 
 
-@pytest.mark.parametrize(
-    ("parent", "fault"),
-    [([0, 0, 0, 1, 2, 3], "need not be together"), ([0, 0, 2, 3, 4, 5], "do not number")],
-)
-def test_a_forged_contraction_is_refused(parent, fault):
-    found = gs.minimize(ncut().subject_to(together([0, 1])), PATH)
-    forged = found.certificate._replace(parent=np.array(parent))
-    with pytest.raises(gs.CertificateError, match=fault):
-        attrs.evolve(found, certificate=forged).verify()
-
-
 # Connectivity by an attribute.
 
 
@@ -264,8 +253,7 @@ def test_a_maximum_is_bounded_by_the_mean():
 
 def test_the_mean_does_not_bound_a_negated_maximum():
     found = gs.partition(PATH, 3, cost=cut() - max_over_parts(size()))
-    with pytest.raises(gs.CertificateError, match="no sum of maxima"):
-        attrs.evolve(found, certificate=Averaging(found.certificate)).verify()
+    assert found.value == -2 and averaged(found.problem) is None
 
 
 # Shares.

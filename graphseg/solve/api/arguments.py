@@ -225,7 +225,7 @@ def _as_shares(shares: Any, n_clusters: int | None, imbalance: float | None) -> 
     if imbalance is None:
         raise ValueError("shares needs imbalance=, which says how far a cluster may exceed its own")
     is_a_list = np.ndim(shares) == 1 and len(shares) > 0
-    if not (is_a_list and all(isinstance(x, Real) and 0 < x < math.inf for x in shares)):
+    if not (is_a_list and all(isinstance(x, Real) and 0 < float(x) < math.inf for x in shares)):
         raise ValueError(f"shares must list a positive number for each cluster, not {shares!r}")
     if n_clusters not in (None, len(shares)):
         raise ValueError(f"there are {len(shares)} shares, but n_clusters is {n_clusters}")

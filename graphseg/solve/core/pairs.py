@@ -60,7 +60,7 @@ def _against_classes(problem: Problem, classes: Array, seeds: Array) -> Iterator
         is_barred = np.zeros((len(seeds), problem.unary.shape[1]), bool)
         np.logical_or.at(is_barred, classes, np.isinf(problem.unary))
         is_barred |= (seeds >= 0)[:, None] & (seeds[:, None] != np.arange(is_barred.shape[1]))
-        for u in np.flatnonzero(is_barred.all(axis=1)[classes]).tolist():
+        for u in np.flatnonzero(is_barred[classes].all(axis=1)).tolist():
             yield f"no label is open to all the nodes that are together with {names[u]!r}"
     if problem.may_be_empty or problem.n_parts is None:
         return

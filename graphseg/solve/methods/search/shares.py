@@ -28,7 +28,7 @@ class Shares(NamedTuple):
         offsets = np.zeros((len(parts), self.offsets.shape[1]))
         np.add.at(offsets, owners, self.offsets)
         offsets *= (parts / np.bincount(owners))[:, None]
-        return Shares(np.bincount(owners, self.sizes), offsets)
+        return Shares(np.bincount(owners, self.sizes).astype(float), offsets)
 
 
 def loosest_slacks(problem: Problem) -> list[Sum]:
