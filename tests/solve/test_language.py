@@ -31,7 +31,7 @@ from graphseg.costs import (
     within,
 )
 from graphseg.solve.certificate.reductions import Contraction
-from graphseg.solve.core.contraction import contract
+from graphseg.solve.core.contraction import contract, equivalent_contraction
 from graphseg.solve.core.maxima import averaged
 from graphseg.solve.core.problem import Problem
 
@@ -139,6 +139,7 @@ def test_nodes_that_are_together_are_not_thereby_connected():
     cost = size().subject_to(together([0, 29]), connected())
     found = gs.minimize(cost, nx.path_graph(40), include=[0])
     assert found.nodes == set(range(30))
+    assert equivalent_contraction(found.problem) is None
     found.verify()
 
 
@@ -210,7 +211,8 @@ def test_a_lifted_edge_holds_no_cluster_together(methods):
 
 def test_a_named_connection_may_lie_in_a_minimum():
     cost = minimum(mass([-1, 5, 5, -1]).subject_to(connected("base")), 0)
-    assert gs.minimize(cost, LIFTED).value == -1
+    found = gs.minimize(cost.subject_to(together([1, 2])), LIFTED)
+    assert (found.value, found.guarantee) == (-1, gs.Guarantee.EXACT)
 
 
 def test_edges_that_cannot_connect_the_parts_are_named():
@@ -223,9 +225,9 @@ def test_edges_that_cannot_connect_the_parts_are_named():
 
 
 def test_a_maximum_leaves_out_unused_labels():
-    unary = np.tile([0.0, 9, 9], (6, 1))
+    unary = np.repeat([[0, 0.5, 9], [0.5, 0, 9]], 3, axis=0)
     found = gs.partition(PATH, cost=max_over_parts(-size()), unary=unary)
-    assert (found.value, found.guarantee) == (-6, gs.Guarantee.EXACT)
+    assert (found.value, found.guarantee) == (-4.5, gs.Guarantee.EXACT)
     found.verify()
 
 

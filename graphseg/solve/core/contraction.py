@@ -48,10 +48,13 @@ class Contracted(NamedTuple):
 @standard_form
 def equivalent_contraction(problem: Problem) -> Contracted | None:
     """Merge as many nodes as leaves the solutions the same, if that is any."""
-    if not len(problem.canonical.together):
+    canonical = problem.canonical
+    # A `connected` inside a minimum would become a function, which enumeration does not prove.
+    has_inner_connection = canonical.is_opaque and not canonical.has_function
+    if not len(canonical.together) or has_inner_connection:
         return None
     parent = _mergeable_classes(problem)
-    ends = [connecting_ends(problem.graph, each) for each in problem.canonical.connected]
+    ends = [connecting_ends(problem.graph, each) for each in canonical.connected]
     n_classes = 0
     while n_classes <= parent.max():
         n_classes = parent.max() + 1
