@@ -17,7 +17,7 @@ from graphseg.costs import cut, mass, size, volume
 from graphseg.solve.certificate import eigenvalues
 from graphseg.solve.certificate.branching import Branching
 from graphseg.solve.certificate.claims import check_bound
-from graphseg.solve.certificate.reductions import Relaxation
+from graphseg.solve.certificate.reductions import Averaging, Relaxation
 from graphseg.solve.methods.each_part.check import NegativeEdges
 from graphseg.solve.methods.eigenvalues.check import Eigenvalues
 from graphseg.solve.methods.enumeration.check import Enumeration
@@ -66,6 +66,7 @@ RESULTS = {
     "two labels": lambda: gs.partition(CLUB, unary=UNARY[:, :2]),
     "shifted": lambda: gs.partition(CLUB, 4, cost=costs.ncut() + 1),
     "relaxed": lambda: gs.partition(CLUB, cost=costs.modularity().subject_to(ODD_LIMIT)),
+    "merged": lambda: gs.minimize(costs.ncut().subject_to(costs.together([0, 1])), PATH),
     "max cut": lambda: gs.minimize(-cut(), nx.path_graph(30)),
 }
 
@@ -187,6 +188,13 @@ FORGERIES = {
     "no function of a simpler one": with_certificate(
         "priced", lambda _: result("shifted").certificate
     ),
+    "do not number the merged": with_certificate(
+        "merged", lambda own: own._replace(parent=np.array([0, 0, 2, 3, 4, 5]))
+    ),
+    "need not be together": with_certificate(
+        "merged", lambda own: own._replace(parent=np.array([0, 0, 0, 1, 2, 3]))
+    ),
+    "no sum of maxima": with_certificate("partitions", Averaging),
     "does not carry over": worse("shifted"),
     "do not add up to the claim": worse("each part"),
     "the negative edges weigh more": worse("signed"),
