@@ -45,38 +45,43 @@ class NodeRelaxation(Protocol):
 
 
 class Tree:
-    """A tree that grows at the branch with the least bound. Its `bound` holds at every pause."""
+    """A tree that grows at the branch with the least bound. Its `bound` holds at every pause.
 
-    def __init__(self, relaxation: NodeRelaxation, best: Incumbent) -> None:
+    It may also *plunge*: go on depth first, for as long as the bounds stay within a share of the
+    gap. That suits a relaxation which starts from its last solution.
+    """
+
+    def __init__(self, relaxation: NodeRelaxation, best: Incumbent, plunge: float = 0.0) -> None:
         """Start with the root, which is open."""
         self._relaxation = relaxation
         self._best = best
+        self._plunge = plunge
         self._parents = array.array("q")
         self._decisions = array.array("q")
-        # A heap of bounds and negated numbers. Among equal bounds the newest branch goes first,
-        # which finds solutions where bounds say nothing.
-        self._open: list[tuple[float, int]] = [(-math.inf, 0)]
-        # The top branch stays in the heap while it is bounded, and may by then have this bound.
-        self._current_bound = -math.inf
+        # Open branches, as bounds and negated numbers. Among equal bounds the newest branch goes
+        # first, which finds solutions where bounds say nothing.
+        self._heap: list[tuple[float, int]] = [(-math.inf, 0)]
+        self._stack: list[tuple[float, int]] = []  # those of the plunge, with rising bounds
+        self._current_bound = math.inf  # of the branch that is being bounded
         self._least_closed = math.inf
         self._witnesses: dict[int, Any] = {}
 
     @property
     def bound(self) -> float:
         """The least bound of any branch."""
-        # In a heap, the second least entry is one of the two below the top.
-        bounds = [bound for bound, _ in self._open[:3]]
-        if bounds:
-            bounds[0] = max(bounds[0], self._current_bound)
-        return min(self._least_closed, round_down(self._best.exact_value), *bounds)
+        cost = round_down(self._best.exact_value)
+        return min(self._least_closed, cost, self._current_bound, self._least_open)
 
     @property
     def can_grow(self) -> bool:
         """Whether some branch is still open, and may be split."""
-        if not (self._open and self._best.is_open):
-            return False
         has_room = 2 * len(self._parents) < MAX_BRANCHES
-        return has_room and bool(falls_short(self._open[0][0], self._best.value))
+        is_open = self._best.is_open and falls_short(self._least_open, self._best.value)
+        return has_room and bool(is_open)
+
+    @property
+    def _least_open(self) -> float:
+        return min([*self._heap[:1], *self._stack[:1]], default=(math.inf,))[0]
 
     def branching(self) -> Branching:
         """Return the tree as it stands."""
@@ -93,9 +98,10 @@ class Tree:
             report_figures(self._best.value, max(self.bound, self._best.lower_bound))
 
     def process(self, budget: Budget) -> Steps[None]:
-        """Bound the lowest open branch, and close or split it."""
-        number = -self._open[0][1]
-        node = Node(self._path(number), self._open[0][0], self._witnesses.get(number))
+        """Bound the next open branch, and close or split it."""
+        self._current_bound, negated = self._next()
+        number = -negated
+        node = Node(self._path(number), self._current_bound, self._witnesses.get(number))
 
         def record_progress() -> None:
             """At a pause, give the branch the bound that it has so far."""
@@ -103,13 +109,23 @@ class Tree:
             self._current_bound = node.bound
 
         decision = yield from at_each_pause(self._relaxation.bound(node, budget), record_progress)
-        heapq.heappop(self._open)
-        self._current_bound = -math.inf
+        self._current_bound = math.inf
         if decision is None or not falls_short(node.bound, self._best.value):
             self._keep_witness(number, node)
             self._least_closed = min(self._least_closed, node.bound)
         else:
             self._split(number, node, decision)
+
+    def _next(self) -> tuple[float, int]:
+        """Take the newest branch of the plunge that is low enough, or else the lowest of all."""
+        least, value = self._least_open, self._best.value
+        highest = least + self._plunge * (value - least) if self._plunge else -math.inf
+        while self._stack:
+            branch = self._stack.pop()
+            if not branch[0] > highest and falls_short(branch[0], value):
+                return branch
+            heapq.heappush(self._heap, branch)
+        return heapq.heappop(self._heap)
 
     def _split(self, number: int, node: Node, decision: int) -> None:
         self._parents.append(number)
@@ -117,7 +133,7 @@ class Tree:
         self._witnesses.pop(number, None)
         n_splits = len(self._parents)
         for child in (2 * n_splits - 1, 2 * n_splits):
-            heapq.heappush(self._open, (node.bound, -child))
+            self._stack.append((node.bound, -child))
             self._keep_witness(child, node)
 
     def _keep_witness(self, number: int, node: Node) -> None:

@@ -14,6 +14,7 @@ from graphseg.solve.tree import Path
 
 # A binary variable within this of 0 or 1 counts as whole.
 INTEGRALITY = 1e-6
+CW = 1
 # The first guess counts as so many observations.
 GUESS_WEIGHT = 0.5
 # In a score, each side counts as gaining at least this share of the mean.
@@ -103,11 +104,16 @@ class Brancher:
 def _importance(model: Model) -> Floats:
     """Return for each variable a positive number, of mean 1 among those that are branched on."""
     program = model.program
-    matrix = program.rows.matrix
-    n_rows = np.bincount(matrix.indices, minlength=program.n_variables)
+    n_rows = np.bincount(program.rows.variables, minlength=program.n_variables)
     importance = 1.0 + n_rows
+    for connection in model.connections if model.labels is not None else []:
+        degrees = np.bincount(connection.tails, minlength=len(connection.nodes))
+        entries = (connection.nodes * degrees).added_to(0)
+        importance[entries.variables] += abs(entries.factors) * CW
     if model.labels is None:
-        importance = np.asarray(abs(matrix).sum(axis=0)).ravel()
+        importance = np.bincount(
+            program.rows.variables, abs(program.rows.factors), program.n_variables
+        )
         importance += 0.01 * importance[program.branched].mean() if len(program.branched) else 0
         importance[importance == 0] = 1.0
     return np.asarray(

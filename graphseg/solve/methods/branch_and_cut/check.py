@@ -14,18 +14,16 @@ solves no program. Where a leaf fixes every node, it takes the exact cost of tho
 """
 
 import math
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from graphseg._arrays import Array, Floats
 from graphseg.costs.numerics.rounding import EPSILON, TINY, Exact
-from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.certificate.branching import Branching, leaves
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
-from graphseg.solve.core.problem import Problem
+from graphseg.solve.core.problem import MAX_TERM, Problem
 from graphseg.solve.core.summands import SPARE_OPERATIONS
 from graphseg.solve.methods.branch_and_cut.form import SUPPORTS
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Boxes, Decision
@@ -95,6 +93,7 @@ def _check_tree(problem: Problem, model: Model, proof: ProgramTree, claim: float
     program = model.program
     boxes = Boxes(model)
     all_rows = Rows.stacked([program.rows, *(cuts.rows(model) for cuts in proof.cuts)])
+    ends = all_rows.sizes.cumsum()
     variables, thresholds = proof.variables.tolist(), proof.thresholds.tolist()
     require(min(variables, default=0) >= 0, "a decision is on no variable")
     checked: set[tuple[int, ...]] = set()  # leaves that rest on one ancestor share its proof
@@ -106,7 +105,7 @@ def _check_tree(problem: Problem, model: Model, proof: ProgramTree, claim: float
         if solutions is not None:
             return min(least_cost(problem, solutions), duals.cutoff)
         is_plane = duals.rows < 0
-        rows = all_rows.select(duals.rows[~is_plane])
+        rows = all_rows.select(duals.rows[~is_plane], ends)
         if is_plane.any():
             planes = proof.planes.select(-1 - duals.rows[is_plane])
             rows = Rows.stacked([rows, planes.rows(program, box.region)])
@@ -153,25 +152,23 @@ def proved_bound(
     costs = np.zeros(program.n_variables)
     costs[variable] = 0.0 if duals.is_ray else 1.0
     least = _least_sum(costs, box, rows, multipliers)
-
-    span = box.region.spans[variable]
-    if duals.is_ray:
-        least = math.inf if least > 0 else -math.inf
-    if least > span.high:
+    if least > (0.0 if duals.is_ray else box.high[variable]):
         return duals.cutoff
+    if duals.is_ray:
+        least = -math.inf
+    span = box.region.spans[variable]
     low = span.within(least, math.inf, program.steps[variable]).low
     return min(factor * low + offset, duals.cutoff)
 
 
-def _least_sum(costs: Floats, box: Box, rows: Rows, multipliers: Floats) -> Exact:
+def _least_sum(costs: Floats, box: Box, rows: Rows, multipliers: Floats) -> float:
     """Return a number that costs·z is not below, for any z in a box that meets some rows."""
-    matrix = rows.matrix
     n_variables = len(costs)
     with np.errstate(all="ignore"):
-        products = matrix.data * multipliers.repeat(np.diff(matrix.indptr))
-        reduced = costs - np.bincount(matrix.indices, products, n_variables)
-        sizes = costs + np.bincount(matrix.indices, abs(products), n_variables)
-        counts = np.bincount(matrix.indices, minlength=n_variables)
+        products = rows.factors * multipliers.repeat(rows.sizes)
+        reduced = costs - np.bincount(rows.variables, products, n_variables)
+        sizes = costs + np.bincount(rows.variables, abs(products), n_variables)
+        counts = np.bincount(rows.variables, minlength=n_variables)
         errors = (counts + SPARE_OPERATIONS) * EPSILON * sizes + counts * TINY
 
         at_low = reduced * box.low - errors * abs(box.low)
@@ -180,7 +177,8 @@ def _least_sum(costs: Floats, box: Box, rows: Rows, multipliers: Floats) -> Exac
         of_rows = multipliers * limits
         of_rows -= EPSILON * abs(of_rows)
         terms = np.concatenate([np.minimum(at_low, at_high), of_rows])
-    if not np.isfinite(terms).all():
+    if not abs(terms).max() < MAX_TERM:  # as when one is NaN
         return -math.inf
-    # Each product that underflowed is off by less than the least float.
-    return exact_sum(terms) - len(terms) * Fraction(math.ulp(0)) * 4
+    total = math.fsum(terms[terms != 0].tolist())
+    # The sum is rounded once, and a product may have underflowed.
+    return total - (2 * EPSILON * abs(total) + TINY * bool(len(multipliers)))

@@ -35,6 +35,8 @@ NODE_ROUNDS = 1
 NODE_GAIN = 0.15
 ROOT_AGE = 5
 NODE_AGE = 30
+SPUR=1e-3
+SPUR2=1e-2
 LOOSE = 1e-2
 TIGHT = 1e-5
 ROUND_EVERY = 16
@@ -150,7 +152,7 @@ class CuttingPlanes:
             point = solved.point
             n_added = relaxation.add_violated_rows(point)
             if self._planes and has_moved:
-                tolerance = TIGHT if self._planes.is_spurious(point, box.region) else LOOSE
+                tolerance = TIGHT if self._planes.is_spurious(point, box.region, SPUR if not self._brancher.is_whole(point) else 1e-9) else LOOSE
                 n_added += relaxation.add_planes(
                     self._planes.violated(point, box.region, tolerance)
                 )
@@ -212,7 +214,7 @@ class CuttingPlanes:
         point = solved.point
         is_solved = solved.status is Status.OPTIMAL
         is_whole = not is_solved or brancher.is_whole(point)
-        if is_solved and self._planes and self._planes.is_spurious(point, box.region):
+        if is_solved and self._planes and self._planes.is_spurious(point, box.region, 1e-9 if is_whole else SPUR2):
             split = self._planes.split(point, box.region, is_whole)
             if split is not None:
                 return brancher.record(*split, point[split[0]], solved.value)

@@ -74,13 +74,13 @@ class MovedCosts(NamedTuple):
 def moved_down(program: Program, costs: Floats) -> MovedCosts:
     """Move the cost of each variable that a row defines to the variables that define it."""
     costs = costs.copy()
-    matrix = program.rows.matrix
+    ends = program.rows.sizes.cumsum()
     taken = {}
     for variable, row in reversed(list(program.definitions.items())):
         if costs[variable]:
             taken[row] = costs[variable]
-            entries = slice(matrix.indptr[row], matrix.indptr[row + 1])
-            costs[matrix.indices[entries]] -= taken[row] * matrix.data[entries]
+            definition = program.rows.select(np.array([row]), ends)
+            costs[definition.variables] -= taken[row] * definition.factors
     return MovedCosts(costs, np.fromiter(taken, int), np.fromiter(taken.values(), float))
 
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy.sparse
 
 from graphseg._arrays import Array, Floats
 from graphseg.costs.numerics.rounding import Exact
@@ -37,6 +38,10 @@ class Relaxation:
         self.planes = Planes.joined([])
         self._n_rows = len(program.rows.low)
         self._region = root
+        rows = program.rows
+        self._ends = rows.sizes.cumsum()
+        compressed = rows.factors, rows.variables, np.append(0, self._ends)
+        self._matrix = scipy.sparse.csr_array(compressed, (self._n_rows, program.n_variables))
 
         sizes = np.maximum(abs(root.low), abs(root.high)) / UNITS_IN_A_RANGE
         is_unscaled = program.is_binary | (root.low == root.high) & (root.low == 1)
@@ -47,7 +52,7 @@ class Relaxation:
         self._add_model_rows(np.r_[needed_definitions(program, self.quotients), equations], True)
 
         # The rows that were taken off the costs. Every proof has them, with these multipliers.
-        self._moved = Rows.none(program.n_variables)
+        self._moved = Rows.none()
         self._moved_numbers = np.zeros(0, int)
         self._moved_multipliers = np.zeros(0)
         self.limit = math.inf  # a program that costs more has no solution below the cutoff
@@ -61,12 +66,12 @@ class Relaxation:
             planes = self.quotients.planes(program, root)
             rows = planes.rows(program, root)
             numbers = self._number_planes(planes)
-            costs -= rows.matrix.sum(axis=0)
+            costs -= rows.combined(np.ones(len(numbers)), program.n_variables)
             self.limit = -float(rows.low.sum())
             if len(numbers) > 1:
                 self._simplex.add(rows, numbers, is_permanent=True)
         else:
-            rows, numbers = Rows.none(program.n_variables), np.zeros(0, int)
+            rows, numbers = Rows.none(), np.zeros(0, int)
             costs[program.objective.variable] = 1.0
             self.limit = float(root.high[program.objective.variable])
         moved = moved_down(program, costs)
@@ -107,8 +112,7 @@ class Relaxation:
 
     def add_violated_rows(self, point: Floats) -> int:
         """Add those of the model's rows that a point violates."""
-        is_violated = self._model.program.rows.violations(point) > MIN_VIOLATION
-        numbers = np.flatnonzero(is_violated & self._is_waiting)
+        numbers = np.flatnonzero((self._matrix @ point < -MIN_VIOLATION) & self._is_waiting)
         self._add_model_rows(numbers)
         return len(numbers)
 
@@ -134,7 +138,9 @@ class Relaxation:
 
     def _add_model_rows(self, numbers: Array, is_permanent: bool = False) -> None:
         if len(numbers):
-            self._simplex.add(self._model.program.rows.select(numbers), numbers, is_permanent)
+            self._simplex.add(
+                self._model.program.rows.select(numbers, self._ends), numbers, is_permanent
+            )
             self._is_waiting[numbers] = False
 
     def _number_planes(self, planes: Planes) -> Array:

@@ -33,7 +33,6 @@ _OPTIONS = {
     "solver": "simplex",
     "simplex_strategy": 1,  # dual
     "simplex_scale_strategy": 0,  # none
-    "simplex_dual_edge_weight_strategy": 1,  # Devex, whose weights cost nothing to start again
     "dual_feasibility_tolerance": 1e-9,
 }
 
@@ -71,7 +70,7 @@ class Simplex:
         self._low, self._high = np.zeros((2, len(units)))
         self._highs.addVars(len(units), self._low, self._high)
         self._cost_unit = 1.0
-        self.rows = Rows.none(len(units))
+        self.rows = Rows.none()
         self.numbers = np.zeros(0, int)
         self._row_units = np.zeros(0)
         self._ages = np.zeros(0)
@@ -107,9 +106,8 @@ class Simplex:
         """Add some rows."""
         if not len(numbers):
             return
-        matrix = rows.matrix
-        entries = matrix.data * self._units[matrix.indices]
-        owners = np.arange(len(numbers)).repeat(np.diff(matrix.indptr))
+        entries = rows.factors * self._units[rows.variables]
+        owners = rows.owners
         largest = np.zeros(len(numbers))
         np.maximum.at(largest, owners, abs(entries))
         units = _power_of_two(largest)
@@ -118,8 +116,8 @@ class Simplex:
             rows.low / units,
             rows.high / units,
             len(entries),
-            matrix.indptr.astype(np.int32),
-            matrix.indices.astype(np.int32),
+            (rows.sizes.cumsum() - rows.sizes).astype(np.int32),
+            rows.variables.astype(np.int32),
             entries / units[owners],
         )
         self.rows = Rows.stacked([self.rows, rows])
@@ -154,7 +152,7 @@ class Simplex:
         highs.setOptionValue(
             "objective_bound", scaled_limit + LIMIT_MARGIN + 1e-9 * abs(scaled_limit)
         )
-        size = len(self.numbers), len(self._units), self.rows.matrix.nnz
+        size = len(self.numbers), len(self._units), len(self.rows.factors)
         # Short runs leave room for a pause, and for Ctrl-C.
         highs.setOptionValue("simplex_iteration_limit", work.pivots_in_a_run(*size))
         status = statuses.kIterationLimit

@@ -29,6 +29,7 @@ from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
 from graphseg.solve.tree import Tree
 
 IDLE_PRIORITY = 1.0
+PLUNGE = 0.5
 
 
 def branch_and_cut(problem: Problem, best: Incumbent, budget: Budget) -> Iterator[Attempt]:
@@ -41,7 +42,7 @@ def branch_and_cut(problem: Problem, best: Incumbent, budget: Budget) -> Iterato
         relaxations = [CuttingPlanes(model, best) for model in recipe.models(problem)]
     except UnmodelledError:
         return
-    trees = [Tree(relaxation, best) for relaxation in relaxations]
+    trees = [Tree(relaxation, best, PLUNGE) for relaxation in relaxations]
 
     def attempt() -> Attempt:
         bound = min(tree.bound for tree in trees)

@@ -52,16 +52,16 @@ class PlaneSearch:
             variable for variable in program.definitions if variable not in computed
         ]
         rows = [program.definitions[variable] for variable in self._quantities]
-        self._definitions = program.rows.matrix[np.array(rows, int)]
+        self._definitions = program.rows.select(np.array(rows, int))
 
     def __bool__(self) -> bool:
         """Tell whether any relation is needed."""
         return bool(self._needed)
 
-    def is_spurious(self, point: Floats, region: Region) -> bool:
+    def is_spurious(self, point: Floats, region: Region, tolerance: float) -> bool:
         """Tell whether the point's cuts and masses would leave the region, were the relations met."""
         values = point.copy()
-        values[self._quantities] -= self._definitions @ point
+        values[self._quantities] -= self._definitions.at(point)
         with np.errstate(all="ignore"):
             for relation in self._program.relations:
                 if isinstance(relation, Combination):
@@ -71,7 +71,7 @@ class PlaneSearch:
                     value = look_up(relation.symbol).value(values[relation.a], values[relation.b])
                 low, high = region.low[relation.result], region.high[relation.result]
                 # A result may be off on a side on which nothing limits it.
-                room = RANGE_TOLERANCE * abs(value)
+                room = tolerance * abs(value)
                 if not low - room <= value <= high + room:
                     return True
                 values[relation.result] = value

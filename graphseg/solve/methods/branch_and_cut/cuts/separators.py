@@ -16,6 +16,7 @@ from graphseg._jit import kernel, signed, step
 from graphseg.graph.arcs import Arcs, link
 from graphseg.solve.methods.branch_and_cut.model.encoding import Connection
 from graphseg.solve.methods.branch_and_cut.model.inequalities import (
+    BEYOND,
     ENCLOSED,
     SEPARATING,
     Separators,
@@ -27,10 +28,10 @@ MIN_CAPACITY = 1e-7
 # An arc costs this much more, so that a node is taken rather than several arcs into it.
 ARC_SURCHARGE = 1e-6
 # One round ends when it has found so many separators, or visited so many arcs.
-MAX_SEPARATORS = 40
+MAX_SEPARATORS = 100
 MAX_ARCS_VISITED = 10_000_000
 # A node is passed over once it has been enclosed so often in a round.
-MAX_ENCLOSURES = 1
+MAX_ENCLOSURES = 2
 
 _UNREACHED = -1
 
@@ -143,6 +144,8 @@ def _separate(
                 missing -= _augment(network.arcs, source, end, memory)
             for k in range(n_reached):
                 memory.via[memory.queue[k]] = _UNREACHED
+            if end == _UNREACHED:
+                n_visited += _make_minimal(network, queries, i, memory, places[n_found - 1])
     return n_found, n_visited
 
 
@@ -201,3 +204,37 @@ def _record(memory: _Memory, n_reached: int, places: Array) -> None:
             memory.n_enclosures[u - n_nodes] += 1
         elif places[u] != ENCLOSED:
             places[u] = SEPARATING
+
+
+@step
+def _make_minimal(
+    network: _Network, queries: _Queries, i: int, memory: _Memory, places: Array
+) -> int:
+    """Enclose whatever a search from the roots beyond does not meet. Count the arcs visited."""
+    n_nodes = len(places)
+    arcs, queue, via = network.arcs, memory.queue, memory.via
+    n_reached = 0
+    for v in range(n_nodes):
+        may_be_root = queries.first_ranks[i] <= network.ranks[v] <= queries.last_ranks[i]
+        if may_be_root and places[v] == BEYOND and network.roots[v] > MIN_CAPACITY:
+            via[v] = 0
+            queue[n_reached] = v
+            n_reached += 1
+    n_arcs = 0
+    k = 0
+    while k < n_reached:
+        exit_of_u = n_nodes + queue[k]
+        k += 1
+        for a in range(arcs.first[exit_of_u], arcs.first[exit_of_u + 1]):
+            n_arcs += 1
+            v = signed(arcs.head[a])
+            if via[v] == _UNREACHED:
+                via[v] = 0
+                if places[v] == BEYOND:
+                    queue[n_reached] = v
+                    n_reached += 1
+    for v in range(n_nodes):
+        if via[v] == _UNREACHED:
+            places[v] = ENCLOSED
+        via[v] = _UNREACHED
+    return n_arcs

@@ -9,9 +9,8 @@ Where labels can be exchanged, a node that is denied one label is denied all tho
 cannot tell from it. That is orbital branching (Ostrowski, Linderoth, Rossi and Smriglio, 2011).
 """
 
-import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -29,8 +28,10 @@ from graphseg.solve.methods.branch_and_cut.model.program import (
     common_divisor,
 )
 
-# So many regions are remembered. A depth-first search meets few at a time.
-N_REMEMBERED = 64
+# So many regions are remembered.
+N_REMEMBERED = 256
+# An operand is narrowed only if the result's range has lost this share of its width.
+MIN_NARROWING = 1e-9
 # An operand's range is shaved in so many pieces, so many times over, which reaches rounding error.
 N_PIECES = 512
 N_SHAVINGS = 6
@@ -66,7 +67,7 @@ class Boxes:
     def __init__(self, model: Model) -> None:
         """Start with no region known."""
         self._model = model
-        self.region = functools.lru_cache(N_REMEMBERED)(functools.partial(_region, model.program))
+        self._regions: dict[tuple[Exact, tuple[Decision, ...]], Region | None] = {}
         self._places = np.full((model.program.n_variables, 2), -1)  # a variable's node and label
         if model.has_equal_labels and model.labels is not None:
             self._places[model.labels] = np.moveaxis(np.indices(model.labels.shape), 0, -1)
@@ -91,6 +92,37 @@ class Boxes:
             high[denied] = np.minimum(high[denied], math.floor(threshold))
         return None if (low > high).any() else Box(low, high, region)
 
+    def region(self, cutoff: Exact, decisions: tuple[Decision, ...] = ()) -> Region | None:
+        """Return the region that some decisions leave, or None if it is empty."""
+        n_known = len(decisions)
+        while n_known >= 0 and (cutoff, decisions[:n_known]) not in self._regions:
+            n_known -= 1
+        region = self._regions.get((cutoff, decisions[:n_known]))
+        for depth in range(n_known + 1, len(decisions) + 1):
+            try:
+                if depth == 0:
+                    region = self._root(cutoff)
+                elif region is not None:
+                    narrowing = _Narrowing(self._model.program, region.spans)
+                    narrowing.decide(decisions[depth - 1])
+                    region = narrowing.propagate(region.low, region.high)
+            except _EmptyError:
+                region = None
+            if len(self._regions) == N_REMEMBERED:
+                self._regions.clear()
+            self._regions[cutoff, decisions[:depth]] = region
+        return region
+
+    def _root(self, cutoff: Exact) -> Region:
+        program = self._model.program
+        narrowing = _Narrowing(program, program.spans)
+        narrowing.changed.update(program.spans)
+        for variable in program.spans:
+            narrowing.narrow(variable, -math.inf, math.inf)
+        for variable, high in limits_below(program, cutoff):
+            narrowing.narrow(variable, -math.inf, high)
+        return narrowing.propagate(program.low, program.high)
+
     def _orbit(self, node: int, label: int, low: Floats, high: Floats) -> Array:
         """Return a node's variables for the labels on which the same has been decided as on one."""
         labels = self._model.labels
@@ -99,40 +131,45 @@ class Boxes:
         return np.asarray(labels[node, (decided == decided[:, [label]]).all(axis=0)])
 
 
-def _region(program: Program, cutoff: Exact, decisions: tuple[Decision, ...]) -> Region | None:
-    spans = dict(program.spans)
+class _Narrowing:
+    """Ranges that are being narrowed, and which of them have changed."""
 
-    def narrow(variable: int, low: Fraction | float, high: Fraction | float) -> None:
-        if low == math.inf:
+    def __init__(self, program: Program, spans: Mapping[int, Span]) -> None:
+        self._program = program
+        self.spans = dict(spans)
+        self.changed: set[int] = set()
+
+    def narrow(self, variable: int, low: Fraction | float, high: Fraction | float) -> None:
+        span = self.spans[variable].within(low, high, self._program.steps[variable])
+        if span.low > span.high or low == math.inf:
             raise _EmptyError
-        spans[variable] = spans[variable].within(low, high, program.steps[variable])
-        if spans[variable].low > spans[variable].high:
-            raise _EmptyError
+        if span != self.spans[variable]:
+            self.spans[variable] = span
+            self.changed.add(variable)
 
-    try:
-        for variable in spans:
-            narrow(variable, -math.inf, math.inf)
-        for variable, high in limits_below(program, cutoff):
-            narrow(variable, -math.inf, high)
-        for variable, threshold, is_above in decisions:
-            if is_above:
-                narrow(
-                    variable, _next_above(Fraction(threshold), program.steps[variable]), math.inf
-                )
-            else:
-                narrow(variable, -math.inf, threshold)
-        for relation in reversed(program.relations):
-            for variable, low, high in _operand_ranges(relation, spans):
-                narrow(variable, low, high)
-        for relation in program.relations:
-            narrow(relation.result, *relation.image(spans)[:2])
-    except _EmptyError:
-        return None
+    def decide(self, decision: Decision) -> None:
+        variable, threshold, is_above = decision
+        if is_above:
+            step = self._program.steps[variable]
+            self.narrow(variable, _next_above(Fraction(threshold), step), math.inf)
+        else:
+            self.narrow(variable, -math.inf, threshold)
 
-    low, high = program.low.copy(), program.high.copy()
-    for variable, span in spans.items():
-        low[variable], high[variable], _ = span.interval
-    return Region(spans, low, high)
+    def propagate(self, low: Floats, high: Floats) -> Region:
+        """Pass the changes on, and return the region. The floats start as copies of these."""
+        relations = self._program.relations
+        for relation in reversed(relations):
+            if relation.result in self.changed or not self.changed.isdisjoint(relation.operands):
+                for variable, least, most in _operand_ranges(relation, self.spans):
+                    self.narrow(variable, least, most)
+        for relation in relations:
+            if not self.changed.isdisjoint(relation.operands):
+                self.narrow(relation.result, *relation.image(self.spans)[:2])
+
+        low, high = low.copy(), high.copy()
+        for variable in self.changed:
+            low[variable], high[variable], _ = self.spans[variable].interval
+        return Region(self.spans, low, high)
 
 
 class _EmptyError(Exception):
@@ -191,7 +228,14 @@ def _operand_ranges(
         yield from ((operand, result.low, math.inf) for operand in (relation.a, relation.b))
     elif relation.symbol not in ("*", "/"):  # whose rows do as much
         low, high, _ = spans[relation.a].interval
+        if _hardly_narrower(result, relation.image(spans)):
+            return
         yield relation.a, _shaved(relation, spans, low, high), _shaved(relation, spans, high, low)
+
+
+def _hardly_narrower(span: Span, image: Interval) -> bool:
+    least, most, _ = span.interval
+    return bool(max(least - image.low, image.high - most) <= MIN_NARROWING * (most - least))
 
 
 def _shaved(relation: Application, spans: dict[int, Span], end: float, other_end: float) -> float:

@@ -58,9 +58,7 @@ class Cycles(NamedTuple):
         require(is_impossible.all(), "a cycle forbids a cut that is possible")
 
         signed = graph.is_cut[self.edges] * np.where(is_odd, -1.0, 1.0)
-        rows = Rows.not_negative(
-            [signed.added_to(cycle_of)], self.n_rows, model.program.n_variables
-        )
+        rows = Rows.not_negative([signed.added_to(cycle_of)], self.n_rows)
         return rows._replace(low=1 - n_odd)
 
 
@@ -105,7 +103,7 @@ class Separators(NamedTuple):
         ):
             owners, counted = np.nonzero(is_counted)
             entries.append(forms[counted].added_to(owners))
-        return Rows.not_negative(entries, self.n_rows, model.program.n_variables)
+        return Rows.not_negative(entries, self.n_rows)
 
 
 class Planes(NamedTuple):
@@ -142,7 +140,7 @@ class Planes(NamedTuple):
         entries = Entries(
             np.arange(count).repeat(3), variables[self.applications].ravel(), factors.ravel()
         )
-        rows = Rows.not_negative([entries], count, program.n_variables)
+        rows = Rows.not_negative([entries], count)
         return rows._replace(low=self.heights(program, region))
 
     def heights(self, program: Program, region: Region) -> Floats:

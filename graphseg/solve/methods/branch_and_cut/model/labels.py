@@ -241,7 +241,7 @@ def _connection(
         ranks = (np.arange(graph.n_nodes) != root).astype(np.int64)
         roots = Forms.constant(ranks == 0)
     else:
-        roots = Forms.of(builder.binaries(graph.n_nodes, are_branched_on=True))
+        roots = Forms.of(builder.binaries(graph.n_nodes))
         builder.require(nodes - roots)
         builder.require_sums(1, (-roots).added_to(0), plus=1)
 

@@ -65,8 +65,8 @@ class Span(NamedTuple):
 
     def within(self, low: Fraction | float, high: Fraction | float, step: Fraction) -> "Span":
         """Return the multiples of a step that lie both in this range and in another."""
-        least = Fraction(low) if self.low < low < math.inf else self.low
-        most = Fraction(high) if -math.inf < high < self.high else self.high
+        least = self.low if low in (-math.inf, math.inf) else max(self.low, Fraction(low))
+        most = self.high if high in (-math.inf, math.inf) else min(self.high, Fraction(high))
         if step:
             return Span(math.ceil(least / step) * step, math.floor(most / step) * step)
         return Span(least, most)
@@ -77,6 +77,11 @@ class Combination(NamedTuple):
 
     result: int
     factors: Mapping[int, Fraction]
+
+    @property
+    def operands(self) -> Iterable[int]:
+        """The variables that define the result."""
+        return self.factors
 
     def image(self, spans: Mapping[int, Span]) -> Span:
         """Return the range of the sum."""
@@ -91,6 +96,11 @@ class Application(NamedTuple):
     symbol: str
     a: int
     b: int
+
+    @property
+    def operands(self) -> Iterable[int]:
+        """The variables that define the result."""
+        return self.a, self.b
 
     @property
     def without_division(self) -> "Application":
@@ -176,7 +186,7 @@ class ProgramBuilder:
     def finish(self, objective: Scaled) -> Program:
         """Return the program."""
         no_entries = Forms.constant(np.zeros(0)).added_to(0)
-        rows = Rows.not_negative([no_entries, *self._entries], self._n_rows, self._n_variables)
+        rows = Rows.not_negative([no_entries, *self._entries], self._n_rows)
         equations = np.fromiter(self._radii, int)
         rows.high[equations] = np.fromiter(self._radii.values(), float)
         rows.low[equations] = -rows.high[equations]

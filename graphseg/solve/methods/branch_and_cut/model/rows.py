@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
-import scipy.sparse
 
 from graphseg._arrays import Array, Floats, Mask
 
@@ -91,40 +90,57 @@ class Forms:
 
 
 class Rows(NamedTuple):
-    """The inequalities low ≤ matrix·z ≤ high. The matrix is sparse, in compressed rows."""
+    """The inequalities low ≤ A·z ≤ high. The entries of A are listed row by row.
 
-    matrix: Any
+    SciPy's sparse arrays would take several times as long on the few rows of a branch.
+    """
+
+    sizes: Array  # the number of entries in each row
+    variables: Array
+    factors: Floats
     low: Floats
     high: Floats
 
     @classmethod
-    def not_negative(cls, entries: Sequence[Entries], n_rows: int, n_variables: int) -> "Rows":
+    def not_negative(cls, entries: Sequence[Entries], n_rows: int) -> "Rows":
         """Return the rows which say that no sum of these entries is negative."""
         rows, variables, factors = map(np.concatenate, zip(*entries, strict=True))
-        places = rows.astype(np.int32), variables.astype(np.int32)
-        matrix = scipy.sparse.csr_array((factors, places), (n_rows, n_variables))
-        matrix.eliminate_zeros()
-        return cls(matrix, np.zeros(n_rows), np.full(n_rows, np.inf))
+        width = int(variables.max(initial=0)) + 1
+        keys, places = np.unique(rows * width + variables, return_inverse=True)
+        sums = np.bincount(places, factors, len(keys)).astype(float, copy=False)
+        rows, variables = np.divmod(keys[sums != 0], width)
+        sizes = np.bincount(rows, minlength=n_rows)
+        return cls(sizes, variables, sums[sums != 0], np.zeros(n_rows), np.full(n_rows, np.inf))
 
     @classmethod
-    def none(cls, n_variables: int) -> "Rows":
+    def none(cls) -> "Rows":
         """Return no rows."""
-        return cls(scipy.sparse.csr_array((0, n_variables)), np.zeros(0), np.zeros(0))
+        return cls(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0))
 
     @classmethod
     def stacked(cls, blocks: Sequence["Rows"]) -> "Rows":
         """Return the rows of one block after another."""
-        if len(blocks) == 1:
-            return blocks[0]
-        matrices, lows, highs = zip(*blocks, strict=True)
-        matrix = scipy.sparse.vstack(matrices, format="csr")
-        return cls(matrix, np.concatenate(lows), np.concatenate(highs))
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
 
-    def select(self, numbers: Array) -> "Rows":
-        """Return some of the rows."""
-        return Rows(self.matrix[numbers], self.low[numbers], self.high[numbers])
+    @property
+    def owners(self) -> Array:
+        """The row of each entry."""
+        return np.arange(len(self.sizes)).repeat(self.sizes)
 
-    def violations(self, point: Floats) -> Floats:
-        """Return by how much a point misses each row, which is negative where it has room."""
-        values = self.matrix @ point
-        return np.asarray(np.maximum(self.low - values, values - self.high))
+    def select(self, numbers: Array, ends: Array | None = None) -> "Rows":
+        """Return some of the rows. The `ends` of all the rows' entries may be known already."""
+        ends = self.sizes.cumsum() if ends is None else ends
+        sizes = self.sizes[numbers]
+        shifts = (ends[numbers] - sizes.cumsum()).repeat(sizes)
+        places = np.arange(len(shifts)) + shifts
+        low, high = self.low[numbers], self.high[numbers]
+        return Rows(sizes, self.variables[places], self.factors[places], low, high)
+
+    def at(self, point: Floats) -> Floats:
+        """Return A·z."""
+        return np.bincount(self.owners, self.factors * point[self.variables], len(self.sizes))
+
+    def combined(self, multipliers: Floats, n_variables: int) -> Floats:
+        """Return Aᵀy."""
+        terms = self.factors * multipliers.repeat(self.sizes)
+        return np.bincount(self.variables, terms, n_variables).astype(float, copy=False)
