@@ -55,7 +55,7 @@ class Allowance(NamedTuple):
 HULL_TREE = Allowance(base=0.6, per_link=6e-5, most=3.0)
 LAGRANGIAN_TREE = Allowance(base=1.3, per_link=3.2e-5, most=4.2)
 LAGRANGIAN_TREE_WITH_ONE_MASS = 0.6
-BRANCH_AND_CUT = Allowance(base=0.5, per_link=2e-4, most=math.inf)
+BRANCH_AND_CUT = Allowance(base=1.2, per_link=1.5e-4, most=math.inf)
 BRANCH_AND_PRICE = 2.2
 CHAIN_PROOF = 2.0
 POTTS_RETRIES = 0.4
@@ -212,11 +212,15 @@ def tabu_search(n_trials: int) -> float:
 
 # ---- Branch and cut
 
-BRANCH_OF_A_PROGRAM = 6e-4
-PLANES = 2e-4
+PROGRAM_BRANCH = 5e-4
 
 
-def linear_model(n_variables: int) -> float:
+def planes(n_relations: int) -> float:
+    """Estimate a search for violated planes."""
+    return 1.5e-4 * n_relations
+
+
+def linear_model(n_variables: float) -> float:
     """Estimate building a model, and handing its program to HiGHS."""
     return 5e-3 + 4e-6 * n_variables
 

@@ -1,28 +1,31 @@
-"""Branch and cut for a signed cut: maximum cuts, multicuts and correlation clustering.
+"""Branch and cut for any composed cost, from a linear model that is made automatically.
 
-The cost is the weight of the cut edges of an undirected graph, where some weights are negative. A
-solution is a partition, or a set, which is cut from the other nodes.
+The solution is encoded by binary variables. Each cut, mass or term on groups is then a weighted sum
+of them, and each nonlinear operation in the formula gets a variable of its own. Dropping
+integrality, and relaxing each operation to some planes, leaves a linear program. Rows are added to
+it only where its solution violates them:
 
-Let x(e) be 1 if edge e is cut, and x(F) the sum of x over some edges F. No partition cuts just one
-edge of a cycle C, and no set cuts an odd number of them. So for a subset F of C that has one edge
-or, for a set, any odd number,
+- those that tie an edge's or a group's variable to its nodes;
+- planes on either side of an operation: tangents, secants and McCormick's inequalities;
+- cycle inequalities, which matter where a cut edge is rewarded;
+- separator inequalities, for connectivity.
 
-    x(F) - x(C - F) ≤ |F| - 1.
+The tree asks whether any solution costs less than the incumbent. A branch fixes a binary variable
+or, if the planes are what is loose, splits the range of an operand. Where every node is fixed, the
+exact cost closes the leaf. So the method is exact for any formula, however loose its relaxation.
 
-The relaxation minimises the weights times x, with 0 ≤ x ≤ 1, subject to those of these cycle
-inequalities that have been found violated. A branch fixes an edge as cut or uncut. Constraints, and
-the number of parts, are left out, which can only lower the bound.
-
-The bound rests on the program's duals alone, so it holds however inexact they are. The certificate
-is the tree, with cycles and their multipliers for each leaf.
+A bound rests on the program's duals alone, so it holds however inexact they are. The certificate
+is the tree, with the added inequalities, and multipliers for each leaf.
 
 In the order to read them:
 
-- `form` reads the signed cut from a problem.
+- `form` says which problems are taken, and `model` builds their programs.
 - `check` works out what multipliers prove, for the solver as well as for the checker.
-- `separation` finds violated cycles, and `simplex` solves the program.
-- `cutting_planes` alternates those two, rounds x to solutions, and picks the edge to branch on.
-- `solve` grows the tree, which is the best-first one of `graphseg.solve.tree`.
+- `relaxation` keeps the linear program of a branch, with `objective` and `simplex`.
+- `cuts` finds violated inequalities, and `cutting_planes` alternates that with solving.
+- `branching` picks the next decision, and `rounding` turns points into solutions.
+- `solve` chooses the encoding, and grows the tree of `graphseg.solve.tree`.
 
 Barahona and Mahjoub (1986). On the cut polytope.
+McCormick (1976). Computability of global solutions to factorable nonconvex programs.
 """

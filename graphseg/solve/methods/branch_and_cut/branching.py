@@ -1,8 +1,10 @@
 """Which variable to branch on, by pseudo-costs: what branching on each has gained so far.
 
-A variable that has not been branched on is guessed to gain in proportion to its cost and its rows.
+A variable that has not been branched on is guessed to gain in proportion to its rows, which
+follow its degree, or to its weight if it is of a pair.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +12,19 @@ import numpy as np
 from graphseg._arrays import Floats
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Decision
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
+from graphseg.solve.methods.branch_and_cut.simplex import Solved
 from graphseg.solve.tree import Path
 
 # A binary variable within this of 0 or 1 counts as whole.
 INTEGRALITY = 1e-6
-CW = 1
+# A variable with no row is still guessed to gain this share of the mean.
+MIN_IMPORTANCE = 0.01
+# A smaller movement of a variable counts as this, or it would make a gain look huge.
+MIN_MOVEMENT = 0.1
 # The first guess counts as so many observations.
-GUESS_WEIGHT = 0.5
+GUESS_WEIGHT = 1.0
 # In a score, each side counts as gaining at least this share of the mean.
-MIN_GAIN = 1e-3
+MIN_GAIN = 0.1
 
 
 class _Split(NamedTuple):
@@ -48,9 +54,9 @@ class Brancher:
         """Return what a path decides."""
         return [Decision(*self.splits[number][:2], bool(side)) for number, side in path]
 
-    def record(self, variable: int, threshold: float, value: float, cost: float) -> int:
+    def record(self, variable: int, threshold: float, solved: Solved) -> int:
         """Return the number of a new decision."""
-        self.splits.append(_Split(variable, threshold, value, cost))
+        self.splits.append(_Split(variable, threshold, solved.point[variable], solved.value))
         return len(self.splits) - 1
 
     def observe(self, path: Path, cost: float) -> None:
@@ -60,12 +66,9 @@ class Brancher:
         number, side = path[-1]
         variable, _, value, before = self.splits[number]
         movement = abs(side - value)
-        if (
-            self._model.program.is_binary[variable]
-            and movement > INTEGRALITY
-            and np.isfinite(cost - before)
-        ):
-            gain = max(cost - before, 0.0) / max(movement, 0.1)
+        is_binary = self._model.program.is_binary[variable]
+        if is_binary and movement > INTEGRALITY and math.isfinite(cost - before):
+            gain = max(cost - before, 0.0) / max(movement, MIN_MOVEMENT)
             self._gains[side, variable] += gain
             self._counts[side, variable] += 1
             self._total_gain += gain
@@ -102,20 +105,17 @@ class Brancher:
 
 
 def _importance(model: Model) -> Floats:
-    """Return for each variable a positive number, of mean 1 among those that are branched on."""
+    """Return a guess for each variable, with a mean of 1 among those that are branched on."""
     program = model.program
-    n_rows = np.bincount(program.rows.variables, minlength=program.n_variables)
-    importance = 1.0 + n_rows
-    for connection in model.connections if model.labels is not None else []:
-        degrees = np.bincount(connection.tails, minlength=len(connection.nodes))
-        entries = (connection.nodes * degrees).added_to(0)
-        importance[entries.variables] += abs(entries.factors) * CW
+    rows = program.rows
     if model.labels is None:
-        importance = np.bincount(
-            program.rows.variables, abs(program.rows.factors), program.n_variables
-        )
-        importance += 0.01 * importance[program.branched].mean() if len(program.branched) else 0
-        importance[importance == 0] = 1.0
-    return np.asarray(
-        importance / (importance[program.branched].mean() if len(program.branched) else 1)
-    )
+        importance = np.bincount(rows.variables, abs(rows.factors), program.n_variables)
+    else:
+        importance = np.bincount(rows.variables, minlength=program.n_variables).astype(float)
+        for connection in model.connections:
+            degrees = np.bincount(connection.tails, minlength=len(connection.nodes))
+            entries = (connection.nodes * degrees).added_to(0)
+            importance[entries.variables] += abs(entries.factors)
+    total = importance[program.branched].sum()
+    mean = total / len(program.branched) if total else 1.0
+    return np.asarray(importance / mean + MIN_IMPORTANCE)

@@ -86,3 +86,8 @@ def accepts(problem: Problem) -> bool:
 def is_small(problem: Problem) -> bool:
     """Tell whether branch and cut runs by default."""
     return relative_size(problem) <= 1
+
+
+def has_a_better_tree(problem: Problem) -> bool:
+    """Tell whether the cost is one whose linear relaxation is loose, and which flows bound well."""
+    return False

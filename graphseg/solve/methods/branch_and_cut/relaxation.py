@@ -11,8 +11,13 @@ from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.methods.branch_and_cut.check import Duals, proved_bound
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Region
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
-from graphseg.solve.methods.branch_and_cut.model.inequalities import Cycles, Planes, Separators
-from graphseg.solve.methods.branch_and_cut.model.rows import Rows
+from graphseg.solve.methods.branch_and_cut.model.inequalities import (
+    NO_PLANES,
+    Cycles,
+    Planes,
+    Separators,
+)
+from graphseg.solve.methods.branch_and_cut.model.rows import ONE, Rows
 from graphseg.solve.methods.branch_and_cut.objective import (
     Quotients,
     moved_down,
@@ -35,7 +40,8 @@ class Relaxation:
         program = model.program
         self.quotients = Quotients.of(program, root)
         self.cuts: list[Cycles | Separators] = []
-        self.planes = Planes.joined([])
+        self.planes = NO_PLANES
+        self.size_of_cuts = 0
         self._n_rows = len(program.rows.low)
         self._region = root
         rows = program.rows
@@ -44,21 +50,21 @@ class Relaxation:
         self._matrix = scipy.sparse.csr_array(compressed, (self._n_rows, program.n_variables))
 
         sizes = np.maximum(abs(root.low), abs(root.high)) / UNITS_IN_A_RANGE
-        is_unscaled = program.is_binary | (root.low == root.high) & (root.low == 1)
+        is_unscaled = program.is_binary.copy()
+        is_unscaled[ONE] = True
         self._simplex = Simplex(np.where(is_unscaled, 1.0, sizes))
         self._is_waiting = np.ones(self._n_rows, bool)
         self._is_waiting[list(program.definitions.values())] = False
         equations = np.flatnonzero(self._is_waiting & (program.rows.high < np.inf))
         self._add_model_rows(np.r_[needed_definitions(program, self.quotients), equations], True)
 
-        # The rows that were taken off the costs. Every proof has them, with these multipliers.
-        self._moved = Rows.none()
-        self._moved_numbers = np.zeros(0, int)
-        self._moved_multipliers = np.zeros(0)
-        self.limit = math.inf  # a program that costs more has no solution below the cutoff
+        self.aim_below(root)
 
     def aim_below(self, root: Region) -> None:
-        """Set the costs and their limit, given the root's region under a new cutoff."""
+        """Set the costs, given the root's region under a cutoff.
+
+        A branch whose program costs more than `limit` has no solution below that cutoff.
+        """
         program = self._model.program
         self._region = root
         costs = np.zeros(program.n_variables)
@@ -76,6 +82,7 @@ class Relaxation:
             self.limit = float(root.high[program.objective.variable])
         moved = moved_down(program, costs)
         self._simplex.set_costs(moved.costs)
+        # Every proof but a Farkas ray has the rows that were taken off the costs.
         self._moved = Rows.stacked([program.rows.select(moved.rows), rows])
         self._moved_numbers = np.r_[moved.rows, numbers]
         self._moved_multipliers = np.r_[moved.multipliers, np.ones(len(numbers))]
@@ -119,7 +126,9 @@ class Relaxation:
     def add_cuts(self, cuts: Cycles | Separators) -> int:
         """Add some cycles or separators."""
         if cuts.n_rows:
-            self._simplex.add(cuts.rows(self._model), self._n_rows + np.arange(cuts.n_rows))
+            rows = cuts.rows(self._model)
+            self.size_of_cuts += len(rows.factors)
+            self._simplex.add(rows, self._n_rows + np.arange(cuts.n_rows))
             self._n_rows += cuts.n_rows
             self.cuts.append(cuts)
         return cuts.n_rows

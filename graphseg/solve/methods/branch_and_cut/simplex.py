@@ -21,9 +21,7 @@ MEDIAN_COST = 16
 MAX_COST = 1e15
 # A solve stops once it is this far past its limit, in the scaled costs.
 LIMIT_MARGIN = 1e-5
-# A row is dropped when it has had no multiplier for so many solves,
-MAX_AGE = 20
-# and so large a share of the rows can go. Dropping them costs a new factorisation.
+# Rows are dropped only if so large a share of them can go, since that costs a new factorisation.
 MIN_DROPPED_SHARE = 0.2
 
 _OPTIONS = {
@@ -125,13 +123,16 @@ class Simplex:
         self._row_units = np.append(self._row_units, units)
         self._ages = np.append(self._ages, np.full(len(numbers), -np.inf if is_permanent else 0))
 
-    def drop_old_rows(self, max_age: float = MAX_AGE) -> Array:
-        """Drop the rows that have long been of no use, if there are many. Return their numbers."""
+    def drop_old_rows(self, max_age: int) -> Array:
+        """Drop the rows that have had no multiplier for so many solves. Return their numbers."""
         is_old: Mask = self._ages >= max_age
         if np.count_nonzero(is_old) <= MIN_DROPPED_SHARE * len(is_old):
             return np.zeros(0, int)
         # The basis stays one if only basic rows leave it.
-        statuses = np.fromiter(map(int, self._highs.getBasis().row_status), int, len(is_old))
+        basis = self._highs.getBasis()
+        if not basis.valid:
+            return np.zeros(0, int)
+        statuses = np.fromiter(map(int, basis.row_status), int, len(is_old))
         is_basic = statuses == int(self._highspy.HighsBasisStatus.kBasic)
         self._ages[is_old & ~is_basic] = 0
         is_old &= is_basic

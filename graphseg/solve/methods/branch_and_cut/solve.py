@@ -1,6 +1,5 @@
 """Choose an encoding, grow the tree of each of its models, and state their bound at each pause."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +8,7 @@ from graphseg._arrays import Array
 from graphseg._counts import counted
 from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core import work
-from graphseg.solve.core.budget import Budget
+from graphseg.solve.core.budget import Budget, at_each_pause
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.method import Attempt, Bounding, Method, Plan, pauses
@@ -17,8 +16,11 @@ from graphseg.solve.methods.branch_and_cut.check import CutTrees
 from graphseg.solve.methods.branch_and_cut.cutting_planes import CuttingPlanes
 from graphseg.solve.methods.branch_and_cut.form import (
     MAX_DEFAULT_LABEL_VARIABLES,
+    MAX_DEFAULT_PAIR_VARIABLES,
     SUPPORTS,
+    TIMED_FACTOR,
     accepts,
+    has_a_better_tree,
     is_a_signed_cut,
     is_small,
     n_label_variables,
@@ -28,18 +30,45 @@ from graphseg.solve.methods.branch_and_cut.model.program import UnmodelledError
 from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
 from graphseg.solve.tree import Tree
 
-IDLE_PRIORITY = 1.0
+# A plunge goes on while its bounds lie within this share of the gap.
 PLUNGE = 0.5
+# A tree stops when its proof holds so many numbers, which take about 600 MB.
+MAX_CERTIFICATE_SIZE = 50_000_000
+PRIORITY = 1.0
+PRIORITY_BESIDE_A_BETTER_TREE = 0.2
 
 
 def branch_and_cut(problem: Problem, best: Incumbent, budget: Budget) -> Iterator[Attempt]:
-    """Raise a bound, and improve the best labels, until they meet."""
-    recipe = Recipe(_prefers_pairs(problem, best), _order(problem))
-    n_variables = n_pair_variables(problem) if recipe.is_by_pairs else n_label_variables(problem)
-    yield from pauses(budget.wait_for(work.linear_model(int(n_variables))))
-    budget.charge(work.linear_model(int(n_variables)))
+    """Raise a bound, and improve the best labels, until they meet.
+
+    Pairs go first, since their program is lighter. Labels hold what pairs leave out.
+    """
+    order = _order(problem)
+    by_pairs = n_pair_variables(problem)
+    by_labels = n_label_variables(problem)
+    are_labels_few = by_labels <= MAX_DEFAULT_LABEL_VARIABLES
+    is_constrained_set = problem.is_set and (
+        problem.canonical.slacks or problem.canonical.connected
+    )
+    if by_pairs <= TIMED_FACTOR * MAX_DEFAULT_PAIR_VARIABLES and not (
+        are_labels_few and is_constrained_set
+    ):
+        is_root_enough = are_labels_few and not problem.is_set
+        yield from _grow(Recipe(True, order), by_pairs, is_root_enough, best, budget)
+    if by_labels <= TIMED_FACTOR * MAX_DEFAULT_LABEL_VARIABLES:
+        if not are_labels_few:
+            yield from pauses(budget.wait_for_extra_time())
+        yield from _grow(Recipe(False, order), by_labels, False, best, budget)
+
+
+def _grow(
+    recipe: Recipe, n_variables: float, is_root_enough: bool, best: Incumbent, budget: Budget
+) -> Iterator[Attempt]:
+    """Grow the tree of each of a recipe's models."""
+    yield from pauses(budget.wait_for(work.linear_model(n_variables)))
+    budget.charge(work.linear_model(n_variables))
     try:
-        relaxations = [CuttingPlanes(model, best) for model in recipe.models(problem)]
+        relaxations = [CuttingPlanes(model, best) for model in recipe.models(best.problem)]
     except UnmodelledError:
         return
     trees = [Tree(relaxation, best, PLUNGE) for relaxation in relaxations]
@@ -53,28 +82,12 @@ def branch_and_cut(problem: Problem, best: Incumbent, budget: Budget) -> Iterato
         proof = f"linear programs give the bound, in a tree of {branches}"
         return Attempt(None, bound, proof, CutTrees(recipe, proofs))
 
-    for tree in trees:
-        for _ in tree.grow(budget):
-            yield attempt()
+    for tree, relaxation in zip(trees, relaxations, strict=True):
+        while tree.can_grow and relaxation.certificate_size < MAX_CERTIFICATE_SIZE:
+            yield from at_each_pause(tree.process(budget), attempt)
+            if is_root_enough:
+                break
     yield attempt()
-
-
-def _prefers_pairs(problem: Problem, best: Incumbent) -> bool:
-    if n_pair_variables(problem) == math.inf:
-        return False
-    if n_label_variables(problem) > MAX_DEFAULT_LABEL_VARIABLES:
-        return True
-    if not problem.is_set:
-        return False
-    canonical = problem.canonical
-    nothing = np.zeros(problem.graph.n_nodes, bool)
-    trivial = min(canonical.value_of(canonical.objective, mask) for mask in (nothing, ~nothing))
-    return (
-        not (canonical.slacks or canonical.connected)
-        and best.exact_value <= trivial
-        or best.value == math.inf
-        and not canonical.is_constrained
-    )
 
 
 def _order(problem: Problem) -> Array:
@@ -88,12 +101,15 @@ def _order(problem: Problem) -> Array:
 
 
 def plan(problem: Problem) -> Plan:
-    """Start from a brief search's labels. A larger graph needs a time limit."""
+    """Let the others begin, but for a signed cut. Leave to them what they do better, by default."""
+    is_wanted = is_small(problem) and not has_a_better_tree(problem)
+    priority = PRIORITY_BESIDE_A_BETTER_TREE if has_a_better_tree(problem) else PRIORITY
     return Plan(
-        work=work.BRANCH_AND_CUT.of(problem.graph.n_edges) if is_small(problem) else 0.0,
+        work=work.BRANCH_AND_CUT.of(problem.graph.n_edges) if is_wanted else 0.0,
         has_shortcut=False,
         delay=0.0 if is_a_signed_cut(problem) else work.HEAD_START,
-        idle_priority=IDLE_PRIORITY,
+        gaining_priority=priority,
+        idle_priority=priority,
     )
 
 

@@ -14,11 +14,25 @@ import numpy as np
 from graphseg._arrays import Floats
 from graphseg.costs.operators import NEITHER, look_up
 from graphseg.solve.methods.branch_and_cut.model.boxes import Region
-from graphseg.solve.methods.branch_and_cut.model.inequalities import Planes, least_heights
+from graphseg.solve.methods.branch_and_cut.model.inequalities import (
+    NO_PLANES,
+    Planes,
+    least_heights,
+)
 from graphseg.solve.methods.branch_and_cut.model.program import Application, Combination, Program
 
-# As a share of a variable's size: how far it may lie outside its range, and how narrow that gets.
-RANGE_TOLERANCE = 1e-9
+# A point is *spurious* if it would leave the region, were the relations met. These are the shares
+# of a value by which it must do so: for tight planes, for a split, and where the point is whole.
+SPURIOUS_FOR_PLANES = 1e-3
+SPURIOUS_FOR_A_SPLIT = 1e-2
+SPURIOUS_IF_WHOLE = 1e-9
+# The share of its result's size by which a plane must be violated: if the point is spurious, or not.
+TIGHT = 1e-5
+LOOSE = 1e-2
+# A variable's size is taken as at least this share of its range.
+MIN_SIZE = 1e-3
+# A range is not split once it has only this share of its width left.
+MIN_WIDTH = 1e-9
 # A split lies at least this share of the range from its ends, unless the point is a solution.
 MIN_SPLIT_SHARE = 0.2
 # A steeper plane, relative to the variables' sizes, would spoil the program's conditioning.
@@ -54,12 +68,12 @@ class PlaneSearch:
         rows = [program.definitions[variable] for variable in self._quantities]
         self._definitions = program.rows.select(np.array(rows, int))
 
-    def __bool__(self) -> bool:
-        """Tell whether any relation is needed."""
-        return bool(self._needed)
+    @property
+    def n_needed(self) -> int:
+        """The number of relations and sides that are needed."""
+        return len(self._needed)
 
-    def is_spurious(self, point: Floats, region: Region, tolerance: float) -> bool:
-        """Tell whether the point's cuts and masses would leave the region, were the relations met."""
+    def _is_spurious(self, point: Floats, region: Region, tolerance: float) -> bool:
         values = point.copy()
         values[self._quantities] -= self._definitions.at(point)
         with np.errstate(all="ignore"):
@@ -70,15 +84,18 @@ class PlaneSearch:
                 else:
                     value = look_up(relation.symbol).value(values[relation.a], values[relation.b])
                 low, high = region.low[relation.result], region.high[relation.result]
-                # A result may be off on a side on which nothing limits it.
                 room = tolerance * abs(value)
                 if not low - room <= value <= high + room:
                     return True
                 values[relation.result] = value
         return False
 
-    def violated(self, point: Floats, region: Region, tolerance: float) -> Planes:
-        """Return the deepest plane of each relation that the point misses by a relative tolerance."""
+    def violated(self, point: Floats, region: Region, is_whole: bool) -> Planes:
+        """Return the deepest plane of each relation that a point misses by enough."""
+        if not self._gaps(point, TIGHT):
+            return NO_PLANES
+        margin = SPURIOUS_IF_WHOLE if is_whole else SPURIOUS_FOR_PLANES
+        tolerance = TIGHT if self._is_spurious(point, region, margin) else LOOSE
         found = []
         for gap in self._gaps(point, tolerance):
             relation = self._program.applications[gap.number].without_division
@@ -89,17 +106,20 @@ class PlaneSearch:
             if violations.max(initial=0) > tolerance * self._size(relation.result, point):
                 best = slopes[[violations.argmax()]]
                 found.append(Planes(np.array([gap.number]), np.array([gap.side]), best))
-        return Planes.joined(found)
+        return Planes.joined([NO_PLANES, *found])
 
     def split(self, point: Floats, region: Region, is_whole: bool) -> tuple[int, float] | None:
-        """Return an operand of the relation that is missed most, and a value at which to split it."""
-        for gap in sorted(self._gaps(point, RANGE_TOLERANCE), reverse=True):
+        """Return an operand whose range lets a spurious point pass, and where to split it."""
+        margin = SPURIOUS_IF_WHOLE if is_whole else SPURIOUS_FOR_A_SPLIT
+        if not (self._needed and self._is_spurious(point, region, margin)):
+            return None
+        for gap in sorted(self._gaps(point, TIGHT), reverse=True):
             relation = self._program.applications[gap.number].without_division
             variable = max(relation.a, relation.b, key=lambda each: self._width(each, region))
-            if self._width(variable, region) > RANGE_TOLERANCE:
+            if self._width(variable, region) > MIN_WIDTH:
                 low, high = region.low[variable], region.high[variable]
-                margin = (RANGE_TOLERANCE if is_whole else MIN_SPLIT_SHARE) * (high - low)
-                return variable, float(np.clip(point[variable], low + margin, high - margin))
+                inset = (MIN_WIDTH if is_whole else MIN_SPLIT_SHARE) * (high - low)
+                return variable, float(np.clip(point[variable], low + inset, high - inset))
         return None
 
     def _gaps(self, point: Floats, tolerance: float) -> list[_Gap]:
@@ -134,7 +154,7 @@ class PlaneSearch:
     def _size(self, variable: int, point: Floats) -> float:
         """Return a variable's size at a point, which is never taken as much less than its range."""
         width = self._root.high[variable] - self._root.low[variable]
-        return float(abs(point[variable]) + 1e-3 * width) or 1.0
+        return float(abs(point[variable]) + MIN_SIZE * width) or 1.0
 
     def _width(self, variable: int, region: Region) -> float:
         """Return the share of its range at the root that a variable has left."""

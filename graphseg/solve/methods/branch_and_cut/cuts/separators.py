@@ -5,6 +5,9 @@ arc runs from an exit to an entry, and each exit may drain as much as its root's
 a demand can flow from its node's exit to the roots, then what that exit still reaches is enclosed
 by a violated separator. The flows are small and stop at the demand, so shortest augmenting paths
 serve.
+
+That separator may have many nodes that lead nowhere. Enclosing all that the roots beyond it do not
+reach makes it minimal, which strengthens the inequality greatly.
 """
 
 from typing import NamedTuple
@@ -43,7 +46,6 @@ class _Queries(NamedTuple):
     amounts: Floats
     first_ranks: Array
     last_ranks: Array
-    most: int
 
 
 class _Network(NamedTuple):
@@ -95,7 +97,6 @@ class SeparatorSearch:
             amounts[tried],
             demands.first_ranks[tried],
             demands.last_ranks[tried],
-            MAX_ENCLOSURES,
         )
         memory = _Memory(
             residuals=np.empty(len(capacities)),
@@ -121,7 +122,7 @@ def _separate(
     for i in range(len(queries.nodes)):
         if n_found == len(found) or n_visited > MAX_ARCS_VISITED:
             break
-        if memory.n_enclosures[queries.nodes[i]] >= queries.most:
+        if memory.n_enclosures[queries.nodes[i]] >= MAX_ENCLOSURES:
             continue
         for a in range(len(memory.residuals)):
             memory.residuals[a] = network.capacities[a]

@@ -72,6 +72,15 @@ class Boxes:
         if model.has_equal_labels and model.labels is not None:
             self._places[model.labels] = np.moveaxis(np.indices(model.labels.shape), 0, -1)
 
+    @property
+    def unnarrowed(self) -> Region:
+        """The ranges that the model states."""
+        program = self._model.program
+        low, high = program.low.copy(), program.high.copy()
+        for variable, span in program.spans.items():
+            low[variable], high[variable], _ = span.interval
+        return Region(dict(program.spans), low, high)
+
     def of(self, path: Sequence[Decision], cutoff: Exact) -> Box | None:
         """Return a branch's box, or None if it is empty."""
         is_binary = self._model.program.is_binary

@@ -123,8 +123,7 @@ class Planes(NamedTuple):
     @classmethod
     def joined(cls, blocks: Sequence["Planes"]) -> "Planes":
         """Return the planes of one block after another."""
-        empty = cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, 2)))
-        return cls(*map(np.concatenate, zip(empty, *blocks, strict=True)))
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def select(self, numbers: Array) -> "Planes":
         """Return some of the planes."""
@@ -153,6 +152,9 @@ class Planes(NamedTuple):
                 relation, self.sides[is_own], self.slopes[is_own], region
             )
         return heights
+
+
+NO_PLANES = Planes(np.zeros(0, int), np.zeros(0, int), np.zeros((0, 2)))
 
 
 def least_heights(relation: Application, sides: Array, slopes: Floats, region: Region) -> Floats:

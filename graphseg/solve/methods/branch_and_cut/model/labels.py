@@ -16,6 +16,7 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.costs.algebra import Connected, Cost
+from graphseg.costs.compile.formulas import Opaque
 from graphseg.costs.compile.sums import GraphAtom
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.core.problem import MAX_TERM, Problem
@@ -133,6 +134,8 @@ def _if_empty(problem: Problem, formula: Cost) -> Fraction | float:
     """Return a formula's value on an unused label, or 0 if every label is used."""
     if not problem.may_be_empty:
         return Fraction()
+    if any(isinstance(leaf, Opaque) for leaf in formula.leaves()):
+        return math.inf
     return problem.canonical.value_of(formula, np.zeros(problem.graph.n_nodes, bool))
 
 
@@ -169,7 +172,7 @@ def _objective(
             arguments.append(variable(_summed(values, parts)))
             continue
         variables = [variable(value) for value in values]
-        if problem.may_be_empty and builder.spans[variables[0]].low < 0:
+        if problem.may_be_empty and min(builder.spans[each].low for each in variables) < 0:
             raise UnmodelledError  # the 0 of an unused label could be the greatest
         arguments.append(
             functools.reduce(functools.partial(builder.application, "maximum"), variables)
