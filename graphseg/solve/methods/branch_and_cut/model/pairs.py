@@ -116,23 +116,26 @@ def model_of_a_multicut(problem: Problem) -> Model:
     if cost is None:
         raise UnmodelledError
     graph = problem.graph
+    network = problem.canonical.reducer.network
     connected = [side for side in problem.canonical.connected if not side.complemented]
     if needs_all_pairs(problem):
         tails, heads = np.triu_indices(graph.n_nodes, 1)
     else:
-        is_needed = np.zeros(graph.n_edges, bool)
+        is_weighted = np.zeros(network.n_edges, bool)
         for terms in cost.symbols:
-            is_needed |= terms.cut != 0
+            is_weighted |= terms.cut != 0
+        connects = np.zeros(graph.n_edges, bool)
         for side in connected:
-            is_needed |= problem.canonical.connecting_edges(side)
-        tails, heads = graph.tails[is_needed], graph.heads[is_needed]
+            connects |= problem.canonical.connecting_edges(side)
+        tails = np.r_[network.tails[is_weighted], graph.tails[connects]]
+        heads = np.r_[network.heads[is_weighted], graph.heads[connects]]
     pairs = _Pairs(problem, _index(problem, graph.n_nodes, tails, heads))
 
     objective = Polynomial()
     for monomial, factor in cost.polynomial.terms.items():
         factors = [cost.symbols[symbol] for symbol in monomial]
         total = (
-            _total(pairs, graph, *factors) if len(factors) == 1 else _total_product(pairs, *factors)
+            _total(pairs, network, *factors) if len(factors) == 1 else _total_product(pairs, *factors)
         )
         objective += total.times(factor)
     _limit_masses(problem, pairs)

@@ -282,6 +282,8 @@ class ProgramBuilder:
 
     def application(self, symbol: str, a: int, b: int) -> int:
         """Return an operator's value on two variables, which lie within its domain."""
+        if a == b and symbol in ("minimum", "maximum"):
+            return a
         key = symbol, a, b
         if key not in self._relations:
             relation = Application(ONE, symbol, a, b)

@@ -16,7 +16,7 @@ from graphseg.solve.methods.branch_and_cut.model.polynomials import Polynomial
 
 
 class Terms(NamedTuple):
-    """What a part pays for its nodes, and for the edges that leave it.
+    """What a part pays for its nodes, and for the edges of the reducer's network that leave it.
 
     Over all the parts of any partition, that is off by at most `error`.
     """
