@@ -15,5 +15,8 @@ together or apart.
 the first prices, `heuristic_pricing` with `tabu`, and `rounding` to find partitions on the way. The
 certificate holds each leaf's prices, and `check` prices them again.
 
+Pricing ignores `connected()` here, which is faster. Where that constraint binds, or no partition is
+known, the method `listing` takes over with this master and these columns.
+
 Ryan and Foster (1981). An integer programming approach to scheduling.
 """

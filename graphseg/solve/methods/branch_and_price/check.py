@@ -37,23 +37,23 @@ class PriceTree(NamedTuple):
         n_nodes = problem.graph.n_nodes
         part = one_part(problem)
         for number, path in leaves(self.tree):
-            has_prices = number in self.leaves and _prices_each_node(self.leaves[number], n_nodes)
+            has_prices = number in self.leaves and prices_each_node(self.leaves[number], n_nodes)
             is_of_pairs = all(0 <= decision < n_nodes**2 for decision, _ in path)
             require(has_prices and is_of_pairs, "a leaf has no prices that fit")
             priced = self.leaves[number]
-            bound = problem.rounded_up(_least_total(problem, priced))
+            bound = problem.rounded_up(least_total(problem, priced))
             require(bound >= claim, "the prices add up to less than the bound")
             check_prices(part, priced, decided_pairs(problem, path))
 
 
-def _prices_each_node(priced: Priced, n_nodes: int) -> bool:
+def prices_each_node(priced: Priced, n_nodes: int) -> bool:
     """Tell whether there is a finite price for each node, and for a part."""
     if priced.nodes is None or priced.nodes.shape != (n_nodes,):
         return False
     return bool(np.isfinite(priced.nodes).all() and np.isfinite(priced.base))
 
 
-def _least_total(problem: Problem, priced: Priced) -> Fraction:
+def least_total(problem: Problem, priced: Priced) -> Fraction:
     """Return the least π(V) + k·σ. If k is free, that is at one end of its range."""
     assert priced.nodes is not None
     counts = [problem.n_parts] if problem.n_parts else [1, problem.graph.n_nodes]

@@ -50,16 +50,18 @@ class Columns:
         self._pool = np.vstack([master.masks[heaviest], self._pool])[: POOL_SIZE_PER_NODE * n_nodes]
 
     def first_master(
-        self, labels: Array, value: float, pricer: HeuristicPricer
+        self, labels: Array, value: float | None, pricer: HeuristicPricer
     ) -> tuple[Master, float]:
         """Return a master that is centred on a partition of this value, and its first gap.
 
         At the stability centre each part's price is its cost, which its nodes share by their sizes.
+        A partition with no value, since it fails a constraint, counts as what its parts would pay.
         """
         sizes = self._graph.size
         _, labels = np.unique(labels, return_inverse=True)
         parts = labels == np.arange(labels.max() + 1)[:, None]
         costs, slopes = self._costs_and_slopes(parts)
+        value = float(costs.sum()) if value is None else value
 
         # A part of a ratio costs less as it grows. So σ is twice its cost, and each π is negative.
         is_ratio = np.ptp(slopes) > SLOPE_SPREAD * slopes.max()

@@ -97,14 +97,14 @@ class ColumnGeneration:
         value_at_start = best.value
 
         # 1. Solve the restricted master problem, which may give a better partition.
-        while _recentre(master, gap, budget):
+        while recentre(master, gap, budget):
             report_figures(best.value, best.lower_bound)
             offer_if_integral(master, best)
             if best.value < value_at_start - RESTART_GAIN * abs(best.value):
                 master, gap = self._start(pricer)
                 value_at_start = best.value
                 continue
-            target = self._target() if goal is None else goal
+            target = target_of(best) if goal is None else goal
             trial = _trial_prices(master, target, gap, self._graph.size)
 
             # 2. Price heuristically.
@@ -150,11 +150,6 @@ class ColumnGeneration:
         self._latest_master = master
         return master, gap
 
-    def _target(self) -> float:
-        """Return the least total of the prices that proves the best value."""
-        value = self._best.value
-        return min(bound_to_prove(value), value - SHARE_OF_STEP * self._problem.granularity)
-
     def _price_exactly(
         self, node: Node, trial: Floats, pairs: Pairs, budget: Budget
     ) -> Steps[Mask]:
@@ -174,7 +169,12 @@ class ColumnGeneration:
         )
 
 
-def _recentre(master: Master, gap: float, budget: Budget) -> bool:
+def target_of(best: Incumbent) -> float:
+    """Return the least total of the prices that proves the best value."""
+    return min(bound_to_prove(best.value), best.value - SHARE_OF_STEP * best.problem.granularity)
+
+
+def recentre(master: Master, gap: float, budget: Budget) -> bool:
     """Move the master's prices, and tell whether its system could be solved."""
     n_columns, n_nodes = master.masks.shape
     if not n_columns:  # no part that is known meets the constraints in floats

@@ -7,7 +7,7 @@ from graphseg.graph.components import components
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.methods.branch_and_price.master import OF_NODES, OF_PART, Master
-from graphseg.solve.methods.branch_and_price.tabu import PricingProblem, search_by_tabu
+from graphseg.solve.methods.branch_and_price.tabu import PricingProblem, TabuResult, search_by_tabu
 from graphseg.solve.methods.lagrangian.pairs import Pairs
 from graphseg.solve.methods.search.graph import CoarseGraph, contract, on_coarse_nodes
 from graphseg.solve.methods.search.program import Program
@@ -52,8 +52,7 @@ class HeuristicPricer:
 
     def draw_starts(self, master: Master, rng: np.random.Generator) -> Mask:
         """Return sets from which to search."""
-        noisy_weights = master.weights * rng.random(len(master.weights)) ** 0.5
-        heavy = master.masks[np.argsort(-noisy_weights)[:N_HEAVY_STARTS]]
+        heavy = heavy_columns(master, N_HEAVY_STARTS, rng)
         ones, others = heavy[rng.integers(len(heavy), size=(2, N_PAIR_STARTS))]
         singles = self.group == rng.integers(self._n_groups, size=(N_SINGLE_STARTS, 1))
         moved = self._moved_by_balls(heavy[rng.integers(len(heavy), size=N_BALL_STARTS)], rng)
@@ -70,9 +69,14 @@ class HeuristicPricer:
             seeds=self.group[self._pairs.seeds].astype(np.int64, order="C"),
             max_size=self._max_size,
         )
-        found = search_by_tabu(pricing, starts[:, self._representatives], budget.rng)
+        found = self._search_groups(pricing, starts[:, self._representatives], budget.rng)
         budget.charge(work.tabu_search(found.n_trials))
         return np.asarray(found.sets[found.values < prices[OF_PART]][:, self.group])
+
+    def _search_groups(
+        self, pricing: PricingProblem, starts: Mask, rng: np.random.Generator
+    ) -> TabuResult:
+        return search_by_tabu(pricing, starts, rng)
 
     def _moved_by_balls(self, masks: Mask, rng: np.random.Generator) -> Mask:
         """Add or remove a ball on the boundary of each set. Single flips seldom move a long one."""
@@ -90,3 +94,9 @@ class HeuristicPricer:
     def _neighbours(self, masks: Mask) -> Mask:
         """Return, for each set, the nodes that have an edge to it."""
         return np.asarray(self._adjacency @ masks.T > 0).T
+
+
+def heavy_columns(master: Master, count: int, rng: np.random.Generator) -> Mask:
+    """Draw columns that weigh much in the primal solution."""
+    noisy_weights = master.weights * rng.random(len(master.weights)) ** 0.5
+    return master.masks[np.argsort(-noisy_weights)[:count]]

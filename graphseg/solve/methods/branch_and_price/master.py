@@ -55,6 +55,7 @@ class Master:
         n_nodes = references.shape[1]
         self.demand = np.append(np.ones(n_nodes), n_parts or 0)
         self.prices = centre.copy()
+        self.scales = scales
         self.masks = np.zeros((0, n_nodes), bool)
         self.costs = np.zeros(0)
         self.weights = np.zeros(0)
@@ -99,6 +100,11 @@ class Master:
         """Return which columns weigh more than a half, if those are a partition."""
         is_chosen = self.weights > 0.5
         return is_chosen if (self.masks[is_chosen].sum(axis=0) == 1).all() else None
+
+    def move_centre(self, loosening: float) -> None:
+        """Make the prices the stability centre, and divide the penalty by a factor."""
+        self._centre = self.prices.copy()
+        self._hessian = self._hessian / loosening
 
     def recentre(self, gap: float) -> int:
         """Move to the central prices for a duality gap, and return the number of Newton steps."""

@@ -29,7 +29,7 @@ def offer_if_integral(master: Master, best: Incumbent) -> None:
     if n_parts and is_chosen.sum() != n_parts:
         return
     if master.costs[is_chosen].sum() < best.value - MIN_IMPROVEMENT * abs(best.value):
-        best.offer(_labels_of(best.problem, master.masks[is_chosen]))
+        best.offer(labels_of(best.problem, master.masks[is_chosen]))
 
 
 def round_and_improve(
@@ -46,7 +46,7 @@ def round_and_improve(
     shares = np.ones(n_parts) if n_parts else None
     search = Multilevel(graph, objective, shares, budget, ANNEALING_ROUNDS)
     for _ in range(n_roundings):
-        labels = _labels_of(best.problem, _random_cover(master, n_parts, budget.rng))
+        labels = labels_of(best.problem, _random_cover(master, n_parts, budget.rng))
         found = search.improve(labels) if n_parts else leiden(search, labels)
         best.offer(found.labels)
     return best.value < value_before
@@ -68,7 +68,7 @@ def _random_cover(master: Master, n_parts: int | None, rng: np.random.Generator)
     return np.asarray(masks[taken])
 
 
-def _labels_of(problem: Problem, parts: Mask) -> Array:
+def labels_of(problem: Problem, parts: Mask) -> Array:
     """Put each node in the first part that holds it. A part with seeds takes their label."""
     part_of = parts.argmax(axis=0)
     is_seed = ~problem.free

@@ -29,9 +29,9 @@ _LCG_INCREMENT = 12345
 _LCG_MODULUS = 2**31
 _LCG_LOW_BITS = 16
 
-# The rows of `_TabuState.sums` and `scores`.
-_CURRENT = 0
-_TRIAL = 1
+# The rows of `TabuState.sums` and `scores`.
+CURRENT = 0
+TRIAL = 1
 
 
 class PricingProblem(NamedTuple):
@@ -53,7 +53,9 @@ class TabuResult(NamedTuple):
     n_trials: int
 
 
-class _TabuState(NamedTuple):
+class TabuState(NamedTuple):
+    """The set at which a search stands, and what makes its flips quick to try."""
+
     inside: Mask
     degrees: Floats
     weight_to_set: Floats  # by node
@@ -63,11 +65,11 @@ class _TabuState(NamedTuple):
     scores: Floats  # a set's cost, and then the slacks of its constraints
 
 
-def search_by_tabu(pricing: PricingProblem, starts: Mask, rng: np.random.Generator) -> TabuResult:
-    """Search from each start."""
+def new_state(pricing: PricingProblem) -> TabuState:
+    """Return the working memory of a search."""
     graph = pricing.graph
     n_nodes = len(pricing.prices)
-    state = _TabuState(
+    return TabuState(
         inside=np.empty(n_nodes, bool),
         degrees=np.bincount(graph.tail, graph.weight[:, 0], n_nodes).astype(float),
         weight_to_set=np.empty(n_nodes),
@@ -76,6 +78,11 @@ def search_by_tabu(pricing: PricingProblem, starts: Mask, rng: np.random.Generat
         sums=np.empty((2, 1 + graph.mass.shape[1])),
         scores=np.empty((2, len(pricing.program.outputs) - 1)),
     )
+
+
+def search_by_tabu(pricing: PricingProblem, starts: Mask, rng: np.random.Generator) -> TabuResult:
+    """Search from each start."""
+    state = new_state(pricing)
     sets = starts.copy(order="C")
     values = np.full(len(starts), np.inf)
     n_trials = _search_from_each(pricing, state, sets, values, int(rng.integers(_LCG_MODULUS)))
@@ -84,21 +91,21 @@ def search_by_tabu(pricing: PricingProblem, starts: Mask, rng: np.random.Generat
 
 @kernel
 def _search_from_each(
-    pricing: PricingProblem, state: _TabuState, sets: Mask, values: Floats, random: int
+    pricing: PricingProblem, state: TabuState, sets: Mask, values: Floats, random: int
 ) -> int:
     """Replace each start by the best set that is found from it. Return the number of trials."""
     graph, program, prices, apart, seeds, max_size = pricing
     inside, scores = state.inside, state.scores
     n_trials = 0
     for start in range(len(sets)):
-        _make_empty(state)
+        make_empty(state)
         size = 0
         set_price = 0.0
         for u in range(len(prices)):
             if sets[start, u] and state.n_rivals[u] == 0:
                 size += 1
                 set_price += prices[u]
-                _flip(graph, apart, seeds, state, signed(u))
+                flip(graph, apart, seeds, state, signed(u))
 
         move = 0
         last_gain = 0
@@ -114,11 +121,11 @@ def _search_from_each(
                 # These follow no pattern, so they are joined with no branch for each.
                 if (is_on_boundary | is_full_scan) & is_allowed & (0 < size + sign <= max_size):
                     n_trials += 1
-                    _sums_after_flip(graph.mass, state, signed(u), signed(_TRIAL))
-                    score(program, state.sums, scores, signed(_TRIAL), np.float64(1))
-                    value = scores[_TRIAL, 0] - set_price - sign * prices[u]
+                    sums_after_flip(graph.mass, state, signed(u), signed(TRIAL))
+                    score(program, state.sums, scores, signed(TRIAL), np.float64(1))
+                    value = scores[TRIAL, 0] - set_price - sign * prices[u]
                     for k in range(program.n_slacks):
-                        value = value if scores[_TRIAL, 1 + k] >= 0 else UNDEFINED
+                        value = value if scores[TRIAL, 1 + k] >= 0 else UNDEFINED
                     if value < least:
                         least = value
                         choice = u
@@ -128,7 +135,7 @@ def _search_from_each(
             sign = -1 if inside[choice] else 1
             size += sign
             set_price += sign * prices[choice]
-            _flip(graph, apart, seeds, state, signed(choice))
+            flip(graph, apart, seeds, state, signed(choice))
             random = (random * _LCG_MULTIPLIER + _LCG_INCREMENT) % _LCG_MODULUS
             tenure = MIN_TENURE + (random >> _LCG_LOW_BITS) % (MAX_TENURE - MIN_TENURE + 1)
             state.tabu_until[choice] = move + tenure
@@ -141,30 +148,31 @@ def _search_from_each(
 
 
 @step
-def _make_empty(state: _TabuState) -> None:
+def make_empty(state: TabuState) -> None:
+    """Start again from the empty set."""
     for u in range(len(state.inside)):
         state.inside[u] = False
         state.weight_to_set[u] = 0.0
         state.tabu_until[u] = 0
         state.n_rivals[u] = 0
     for k in range(state.sums.shape[1]):
-        state.sums[_CURRENT, k] = 0.0
+        state.sums[CURRENT, k] = 0.0
 
 
 @step
-def _sums_after_flip(masses: Floats, state: _TabuState, u: int, row: int) -> None:
+def sums_after_flip(masses: Floats, state: TabuState, u: int, row: int) -> None:
     """Write into a row the cut and the masses that the set would have with a node flipped."""
     sums = state.sums
     sign = -1.0 if state.inside[u] else 1.0
-    sums[row, 0] = sums[_CURRENT, 0] + sign * (state.degrees[u] - 2 * state.weight_to_set[u])
+    sums[row, 0] = sums[CURRENT, 0] + sign * (state.degrees[u] - 2 * state.weight_to_set[u])
     for k in range(masses.shape[1]):
-        sums[row, 1 + k] = sums[_CURRENT, 1 + k] + sign * masses[u, k]
+        sums[row, 1 + k] = sums[CURRENT, 1 + k] + sign * masses[u, k]
 
 
 @step
-def _flip(graph: CoarseGraph, apart: Array, seeds: Array, state: _TabuState, u: int) -> None:
+def flip(graph: CoarseGraph, apart: Array, seeds: Array, state: TabuState, u: int) -> None:
     """Move a node into the set, or out of it."""
-    _sums_after_flip(graph.mass, state, u, signed(_CURRENT))
+    sums_after_flip(graph.mass, state, u, signed(CURRENT))
     sign = -1 if state.inside[u] else 1
     state.inside[u] = not state.inside[u]
     for a in range(graph.first[u], graph.first[u + 1]):

@@ -24,6 +24,7 @@ In the order to read them:
 - `branching` searches the tree of one subproblem.
 - `pricing` builds and searches subproblems until the claim is settled. `pairs` adds the decisions
   of branch and price.
+- `connectivity` restricts a subproblem to connected sets, for the method `listing`.
 - `solve` proves the best value. A tree proves its target or nothing, so `targets` spends a share
   of the work on lower ones.
 - `check` runs the tree again, and `check_branches` recomputes each branch's bound from its flow.

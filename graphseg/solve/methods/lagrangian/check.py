@@ -11,6 +11,7 @@ again, so a check takes at least as long as the trees of the proof did.
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from graphseg.solve.methods.lagrangian.form import SUPPORTS
 from graphseg.solve.methods.lagrangian.pairs import NO_PAIRS, Pairs, cases
 from graphseg.solve.methods.lagrangian.rewriting import Prices, can_rewrite, is_violating, rewrite
 from graphseg.solve.methods.lagrangian.subproblem import (
+    Subproblem,
     relaxed_to_heaviest_edges,
     with_pairs_together,
 )
@@ -54,12 +56,27 @@ class Priced(NamedTuple):
 
 def check_prices(problem: Problem, priced: Priced, pairs: Pairs) -> None:
     """Check that no set which respects some pairs costs less than its price."""
+    require_flows_to_price(problem, priced)
     prices = Prices(priced.base, priced.nodes)
+    for subproblem in subproblems(problem, priced, pairs):
+        for with_auxiliary_nodes in itertools.chain.from_iterable(unproved_sets(subproblem)):
+            mask = with_auxiliary_nodes[: problem.graph.n_nodes]
+            is_cheaper = is_violating(problem, prices, pairs.together, mask)
+            require(not is_cheaper, "a set costs less than its price")
+
+
+def require_flows_to_price(problem: Problem, priced: Priced) -> None:
+    """Check that `subproblems` can be built."""
     is_finite = np.isfinite([priced.base, *priced.breaks]).all()
     require(
-        is_finite and can_rewrite(problem, has_node_prices=prices.nodes is not None),
+        is_finite and can_rewrite(problem, has_node_prices=priced.nodes is not None),
         "flows cannot price this cost",
     )
+
+
+def subproblems(problem: Problem, priced: Priced, pairs: Pairs) -> Iterator[Subproblem]:
+    """Yield inequalities, of which each violating set that respects the pairs fails one."""
+    prices = Prices(priced.base, priced.nodes)
     for low, high in itertools.pairwise([-math.inf, *sorted(priced.breaks), math.inf]):
         subproblem = rewrite(problem, prices, low, high).subproblem
         if subproblem is None:  # no set in this range has a cost
@@ -68,7 +85,4 @@ def check_prices(problem: Problem, priced: Priced, pairs: Pairs) -> None:
             subproblem = relaxed_to_heaviest_edges(subproblem) or subproblem
         subproblem = with_pairs_together(subproblem, pairs.together)
         for fixed in cases(subproblem.fixed, pairs):
-            for with_auxiliary_nodes in unproved_sets(subproblem._replace(fixed=fixed)):
-                mask = with_auxiliary_nodes[: problem.graph.n_nodes]
-                is_cheaper = is_violating(problem, prices, pairs.together, mask)
-                require(not is_cheaper, "a set costs less than its price")
+            yield subproblem._replace(fixed=fixed)

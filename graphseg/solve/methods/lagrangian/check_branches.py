@@ -15,6 +15,9 @@ out in floats, and raised by `FORGIVEN_ROUNDING` times the sizes of its terms.
 A branch may end only if it is empty, if its bound is not negative, or if it holds a single set,
 which the caller then judges. Any other may fix the nodes whose reduced costs rule out their other
 side, and must then give way to two children that cover the rest.
+
+If only connected sets count, a branch may also end if no path that is light enough joins two nodes
+that are fixed in. Or it may fix out the free nodes to which none leads, and stay open.
 """
 
 from collections.abc import Iterator
@@ -26,12 +29,20 @@ from graphseg._arrays import Array, Floats, Mask
 from graphseg._jit import kernel, step
 from graphseg.costs.numerics.rounding import EPSILON
 from graphseg.solve.certificate.claims import require
-from graphseg.solve.methods.lagrangian.branching.log import CANDIDATE, CLOSED, SPLIT_Z
-from graphseg.solve.methods.lagrangian.branching.search import Batch, search_tree
+from graphseg.solve.methods.lagrangian.branching.log import (
+    CANDIDATE,
+    CLOSED,
+    NARROWED,
+    SEVERED,
+    SPLIT_Z,
+)
+from graphseg.solve.methods.lagrangian.branching.search import ENOUGH_CANDIDATES, Batch, search_tree
+from graphseg.solve.methods.lagrangian.check_reach import Reach, may_be_connected, new_reach
 from graphseg.solve.methods.lagrangian.subproblem import (
     FIXED_IN,
     FIXED_OUT,
     FREE,
+    Connectivity,
     ConvexTerm,
     Subproblem,
 )
@@ -55,6 +66,7 @@ class _Inequality(NamedTuple):
     masses: Floats  # by node: each x, and then z
     x_ranges: Floats  # where each H is finite, with room for rounding
     z_offset: float
+    connectivity: Connectivity
 
 
 class _Claims(NamedTuple):
@@ -76,19 +88,21 @@ class _OpenBranches(NamedTuple):
     z_ranges: Floats
 
 
-def unproved_sets(subproblem: Subproblem) -> Iterator[Mask]:
-    """Yield sets, among which is every one that fails the subproblem's inequality."""
+def unproved_sets(subproblem: Subproblem, n_wanted: int = ENOUGH_CANDIDATES) -> Iterator[Mask]:
+    """Yield batches of sets, among which is every one that fails the subproblem's inequality."""
     inequality = _inequality_of(subproblem)
     reduced_costs = np.zeros(len(subproblem.unary))
+    reach = new_reach(len(subproblem.unary))
     stack = _OpenBranches(np.array([subproblem.fixed], np.int8), np.array([subproblem.z_range]))
     n_open = 1
-    for batch in search_tree(subproblem, keeps_log=True):
+    for batch in search_tree(subproblem, keeps_log=True, n_wanted=n_wanted):
         claims = _claims_of(subproblem, batch)
         stack = _with_room(stack, n_open, n_more=len(claims.actions) + 1)
-        n_open = _follow(inequality, claims, stack, n_open, reduced_costs)
+        n_open = _follow(inequality, claims, stack, n_open, reduced_costs, reach)
         require(n_open != FAULT, "a branch's flow does not prove what the search took from it")
-        yield from claims.states[claims.actions == CANDIDATE] == FIXED_IN
-        yield from batch.candidates  # which only serve to refuse a false claim early
+        yield claims.states[claims.actions == CANDIDATE] == FIXED_IN
+        if not len(subproblem.connectivity.first):
+            yield batch.candidates  # which only serve to refuse a false claim early
     require(n_open == 0, "the search left branches open")
 
 
@@ -106,6 +120,7 @@ def _inequality_of(subproblem: Subproblem) -> _Inequality:
         masses=np.column_stack([*(term.mass for term in subproblem.convex), subproblem.z]),
         x_ranges=x_ranges,
         z_offset=subproblem.z_offset,
+        connectivity=subproblem.connectivity,
     )
 
 
@@ -157,6 +172,7 @@ def _follow(
     stack: _OpenBranches,
     n_open: int,
     reduced_costs: Floats,
+    reach: Reach,
 ) -> int:
     """Take each row as that of the top branch. Return how many are then open, or FAULT."""
     for row in range(len(claims.actions)):
@@ -166,6 +182,15 @@ def _follow(
         state = stack.states[n_open]
         z_range = stack.z_ranges[n_open]
         action = claims.actions[row]
+
+        if action in (SEVERED, NARROWED):
+            is_joined = may_be_connected(inequality.connectivity, state, reach)
+            if action == SEVERED and not is_joined:
+                continue
+            if action == SEVERED or not _fix_out_of_reach(state, claims.states[row], reach):
+                return FAULT
+            n_open += 1
+            continue
 
         bound = np.inf
         if _may_hold_a_set(inequality, state):
@@ -222,6 +247,17 @@ def _fix_nodes(state: Array, claimed: Array, bound: float, reduced_costs: Floats
         if not bound + max(rise, 0.0) >= 0:
             return False
         state[u] = claimed[u]
+    return True
+
+
+@step
+def _fix_out_of_reach(state: Array, claimed: Array, reach: Reach) -> bool:
+    """Take the states in the log, and tell whether each change fixes out a node beyond reach."""
+    for u in range(len(state)):
+        if claimed[u] != state[u]:
+            if state[u] != FREE or claimed[u] != FIXED_OUT or reach.is_within[u]:
+                return False
+            state[u] = FIXED_OUT
     return True
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphseg._arrays import Mask
+from graphseg._arrays import Floats, Mask
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.problem import Problem
@@ -86,11 +86,8 @@ def price(
         if prover.violating or not may_halve:
             return Pricing(violating=tuple(prover.violating))
 
-        envelope = subproblem.convex[-1]
-        middle = _near_the_middle(envelope.xs[0], envelope.xs[-1])
-        breaks.append(middle)
-        ranges.append(_MassRange(middle, high, n_halvings + 1))
-        ranges.append(_MassRange(low, middle, n_halvings + 1))
+        ranges += _halves(_MassRange(low, high, n_halvings), subproblem)
+        breaks.append(ranges[-1].high)
     return Pricing(Priced(prices.base, prices.nodes, np.array(breaks), by_heaviest_edges))
 
 
@@ -142,6 +139,28 @@ class _SubproblemProver:
             if is_violating(self._problem, self._prices, self._pairs.together, mask):
                 self.violating.append(mask)
         return len(self._seen) - n_known
+
+
+def even_breaks(problem: Problem, prices: Prices, n_halvings: int) -> Floats:
+    """Return the breaks that halve, up to so often, each range whose envelope has a gap."""
+    ranges = [_MassRange(-math.inf, math.inf, n_halvings=0)]
+    breaks = []
+    while ranges:
+        each = ranges.pop()
+        if each.n_halvings < n_halvings:
+            subproblem, _, has_gap = rewrite(problem, prices, each.low, each.high)
+            if subproblem is not None and has_gap:
+                ranges += _halves(each, subproblem)
+                breaks.append(ranges[-1].high)
+    return np.array(breaks)
+
+
+def _halves(whole: _MassRange, subproblem: Subproblem) -> list[_MassRange]:
+    """Return the upper and the lower half of the masses that have a cost in a range."""
+    envelope = subproblem.convex[-1]
+    middle = _near_the_middle(envelope.xs[0], envelope.xs[-1])
+    low, high, n_halvings = whole
+    return [_MassRange(middle, high, n_halvings + 1), _MassRange(low, middle, n_halvings + 1)]
 
 
 def _near_the_middle(low: float, high: float) -> float:

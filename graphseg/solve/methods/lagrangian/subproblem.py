@@ -37,6 +37,19 @@ class ConvexTerm(NamedTuple):
     ys: Floats
 
 
+class Connectivity(NamedTuple):
+    """Only sets count that are connected in each of some layers of arcs, which may be none.
+
+    No such set has more of `mass`, which is not negative, than `capacity`.
+    """
+
+    first: Array = np.zeros((0, 1), np.uint32)  # by layer and node: where its arcs begin
+    head: Array = np.zeros(0, np.uint32)
+    mass: Floats = np.zeros(0)
+    capacity: float = 0.0
+    noise: float = 0.0  # the most by which a sum of the mass is off
+
+
 class Subproblem(NamedTuple):
     """The terms of the inequality."""
 
@@ -47,6 +60,7 @@ class Subproblem(NamedTuple):
     z: Floats
     z_offset: float
     fixed: Array  # the state of each node
+    connectivity: Connectivity = Connectivity()
 
     @property
     def z_range(self) -> tuple[float, float]:

@@ -15,7 +15,20 @@ from graphseg.solve.methods.lagrangian.branching.bounding import (
     propagate_ranges,
     secant_error,
 )
-from graphseg.solve.methods.lagrangian.branching.log import CANDIDATE, CLOSED, SPLIT_Z, BranchLog
+from graphseg.solve.methods.lagrangian.branching.log import (
+    CANDIDATE,
+    CLOSED,
+    NARROWED,
+    SEVERED,
+    SPLIT_Z,
+    BranchLog,
+)
+from graphseg.solve.methods.lagrangian.branching.reach import (
+    SOME_INSIDE,
+    Paths,
+    room_left,
+    rule_out_of_reach,
+)
 from graphseg.solve.methods.lagrangian.branching.scaling import SharedTerms
 from graphseg.solve.methods.lagrangian.branching.stack import (
     Z_HIGH,
@@ -27,14 +40,14 @@ from graphseg.solve.methods.lagrangian.branching.stack import (
     has_room_above,
     make_child,
 )
-from graphseg.solve.methods.lagrangian.subproblem import FIXED_IN, FIXED_OUT, FREE
+from graphseg.solve.methods.lagrangian.subproblem import FIXED_IN, FIXED_OUT, FREE, Connectivity
 
 # In place of the number of open branches.
 NOT_BEGUN = -1  # the root's nodes are still to be fixed
 OUT_OF_ROOM = -2  # a branch had no room for its children
 
-# A call of the kernel ends once it has found so many candidates.
-ENOUGH_CANDIDATES = 8
+# A call of the kernel ends once it has only so many rows left for candidates.
+SPARE_CANDIDATES = 32
 # A pass over a branch counts as its nodes and arcs, and so many arcs more.
 PASS_OVERHEAD = 20
 # A split of the range of z leaves each child at least one part in so many.
@@ -45,6 +58,8 @@ Z_SPLIT_PARTS = 50
 IN_BOTH_SCORE = 1e-3
 IN_NEITHER_SCORE = 1e-6
 JUST_FIXED_SCORE = 1e-9
+# Among connected sets, it grows by this multiple of the share of the room that the node would take.
+MASS_SCORE = 3
 
 
 class TreeMemory(NamedTuple):
@@ -53,19 +68,23 @@ class TreeMemory(NamedTuple):
     stack: BranchStack
     fixing: Fixing
     bracket: Bracket
+    paths: Paths
     candidates: Mask
     log: BranchLog
 
 
 @kernel
 def explore(
-    shared: SharedTerms, memory: TreeMemory, n_open: int, max_arcs: int
+    shared: SharedTerms, connectivity: Connectivity, memory: TreeMemory, n_open: int, max_arcs: int
 ) -> tuple[int, int, int, int]:
     """Process branches from the top of the stack, until there is enough to report.
 
     Return how many are then open, and the numbers of candidates, of branches and of arcs visited.
     """
-    stack, fixing, bracket, candidates, log = memory
+    stack, fixing, bracket, paths, candidates, log = memory
+    is_connected = len(connectivity.first) > 0
+    # The set of a minimum cut is seldom connected, so then only single sets are candidates.
+    for_cuts = candidates[: 0 if is_connected else len(candidates)]
     n_candidates = signed(0)
     n_branches = signed(0)
     n_arcs = signed(0)
@@ -90,7 +109,8 @@ def explore(
         n_open += n_children
 
         is_log_full = 0 < len(log.actions) == n_branches
-        if n_open == 0 or n_arcs > max_arcs or n_candidates >= ENOUGH_CANDIDATES or is_log_full:
+        has_enough = n_candidates + SPARE_CANDIDATES >= len(candidates)
+        if n_open == 0 or n_arcs > max_arcs or has_enough or is_log_full:
             return n_open, n_candidates, n_branches, n_arcs
         n_open -= 1
         level = n_open
@@ -101,14 +121,24 @@ def explore(
 
         bound = math.inf
         n_cuts = 0
+        n_ruled_out = 0
         if propagate_ranges(shared, branch):
-            bound, value, n_candidates, n_cuts = bound_branch(
-                shared, branch, bracket, candidates, n_candidates
-            )
+            if is_connected and branch.n_inside and action != NARROWED:
+                n_ruled_out = rule_out_of_reach(connectivity, branch, paths, fixing.states)
+                n_arcs += len(branch.states)
+            if not n_ruled_out:
+                bound, value, n_candidates, n_cuts = bound_branch(
+                    shared, branch, bracket, for_cuts, n_candidates
+                )
 
         action = CLOSED
         n_children = 0
-        if bound < 0:
+        if n_ruled_out == SOME_INSIDE:
+            action = SEVERED
+        elif n_ruled_out:
+            action = NARROWED
+            n_children = 1
+        elif bound < 0:
             _fix_by_reduced_costs(branch.network.excess, bound, fixing.states)
             z = bracket.points[MIXTURE, POINT_Z]
             if secant_error(branch.z_range, z) > -value / 2:  # the secant causes most of the gap
@@ -116,7 +146,9 @@ def explore(
                 z_split = _away_from_the_ends(branch.z_range, z)
                 n_children = 2
             elif n_free:
-                action = _branching_node(shared.edge_weights, branch, bracket, fixing.states)
+                action = _branching_node(
+                    shared.edge_weights, connectivity, branch, bracket, fixing.states
+                )
                 n_children = 2
             else:
                 # This set must be judged, so it takes the last row if there is no other.
@@ -152,12 +184,19 @@ def _away_from_the_ends(z_range: Floats, z: float) -> float:
 
 @step
 def _branching_node(
-    edge_weights: Floats, branch: OpenBranch, bracket: Bracket, states: Array
+    edge_weights: Floats,
+    connectivity: Connectivity,
+    branch: OpenBranch,
+    bracket: Bracket,
+    states: Array,
 ) -> int:
     """Choose a fractional node that has heavy edges, and is far from the fixed nodes.
 
     Its edges count if they lead to nodes that are in the same sets, and half if to fixed nodes.
+    Among connected sets the node need not be fractional, and a heavy one rules out more.
     """
+    is_connected = len(connectivity.first) > 0
+    room = room_left(connectivity, branch.states) if is_connected else 0.0
     first, head, members = branch.network.first, branch.network.head, bracket.members
     hops = branch.network.height  # which the flow no longer needs
     _count_hops(first, head, branch.to_fixed, hops, bracket.scratch.queue)
@@ -168,7 +207,9 @@ def _branching_node(
         for a in range(first[u], first[u + 1]):  # a product needs no branch
             score += edge_weights[branch.arcs[a]] * (members[head[a]] == members[u])
         factor = math.sqrt(hops[u])
-        if members[u] == IN_UPPER | IN_LOWER:
+        if is_connected:
+            factor *= room + MASS_SCORE * connectivity.mass[branch.nodes[u]]
+        elif members[u] == IN_UPPER | IN_LOWER:
             factor *= IN_BOTH_SCORE
         elif not members[u]:
             factor *= IN_NEITHER_SCORE
@@ -216,7 +257,7 @@ def _record(
         log.multipliers[row, k] = branch.multipliers[k]
     for node in range(len(branch.states)):
         log.states[row, node] = branch.states[node]
-    if action != CLOSED:
+    if action != CLOSED and action != SEVERED:
         for u in range(n_free):
             log.states[row, branch.nodes[u]] = states[u]
     for a in range(branch.network.first[n_free]):

@@ -10,6 +10,8 @@ from graphseg._arrays import Array, Floats
 CLOSED = -1  # its bound is not negative
 CANDIDATE = -2  # it holds one set, which is handed back
 SPLIT_Z = -3  # its range of z was split
+SEVERED = -4  # the nodes that are fixed in cannot be connected
+NARROWED = -5  # the nodes that are out of their reach were fixed out, which leaves one child
 
 
 class BranchLog(NamedTuple):

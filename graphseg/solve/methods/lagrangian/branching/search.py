@@ -9,13 +9,14 @@ import numpy as np
 from graphseg._arrays import Mask
 from graphseg.solve.methods.lagrangian.branching.bounding import new_bracket
 from graphseg.solve.methods.lagrangian.branching.depth_first import (
-    ENOUGH_CANDIDATES,
     NOT_BEGUN,
     OUT_OF_ROOM,
+    SPARE_CANDIDATES,
     TreeMemory,
     explore,
 )
 from graphseg.solve.methods.lagrangian.branching.log import BranchLog, new_log
+from graphseg.solve.methods.lagrangian.branching.reach import new_paths
 from graphseg.solve.methods.lagrangian.branching.scaling import scale_to_integers
 from graphseg.solve.methods.lagrangian.branching.stack import new_fixing, new_stack
 from graphseg.solve.methods.lagrangian.subproblem import Subproblem
@@ -24,8 +25,8 @@ from graphseg.solve.methods.lagrangian.subproblem import Subproblem
 ARCS_PER_BATCH = 2_000_000
 # A row of the log counts as its nodes and arcs, and so many entries more.
 LOG_ROW_OVERHEAD = 200
-# The branch that ends a batch may find so many more candidates than are enough.
-SPARE_CANDIDATES = 32
+# A batch ends once it has found so many candidates, unless the caller asks for more.
+ENOUGH_CANDIDATES = 8
 
 
 class Batch(NamedTuple):
@@ -39,7 +40,10 @@ class Batch(NamedTuple):
 
 
 def search_tree(
-    subproblem: Subproblem, max_arcs: float = math.inf, keeps_log: bool = False
+    subproblem: Subproblem,
+    max_arcs: float = math.inf,
+    keeps_log: bool = False,
+    n_wanted: int = ENOUGH_CANDIDATES,
 ) -> Iterator[Batch]:
     """Yield batches of about `max_arcs` at most. If the stack overflows, none `is_last`."""
     scaled = scale_to_integers(subproblem)
@@ -51,14 +55,15 @@ def search_tree(
         stack=new_stack(subproblem.network.arcs, scaled),
         fixing=new_fixing(subproblem.fixed, n_arcs),
         bracket=new_bracket(n_nodes, n_multipliers),
-        candidates=np.empty((ENOUGH_CANDIDATES + SPARE_CANDIDATES, n_nodes), bool),
+        paths=new_paths(n_nodes),
+        candidates=np.empty((n_wanted + SPARE_CANDIDATES, n_nodes), bool),
         log=new_log(n_log_rows, n_multipliers, n_nodes, n_arcs),
     )
     arcs_per_batch = int(min(max_arcs, ARCS_PER_BATCH))
     n_open = NOT_BEGUN
     while n_open not in (0, OUT_OF_ROOM):
         n_open, n_candidates, n_branches, n_visited = explore(
-            scaled.shared, memory, n_open, arcs_per_batch
+            scaled.shared, subproblem.connectivity, memory, n_open, arcs_per_batch
         )
         yield Batch(
             candidates=memory.candidates[:n_candidates].copy(),

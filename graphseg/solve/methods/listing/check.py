@@ -1,0 +1,103 @@
+"""List the parts below a depth, and judge every partition within the gap of the prices' total.
+
+No reduced cost is negative, and a part that is not listed has at least the depth. So a partition
+within twice the depth has at most one such part. It is a cover by listed parts, or a packing of
+them whose remainder is that part.
+
+The list comes from the Lagrangian checker, which recomputes the bound of each branch. Beside what
+that trusts, this one shares `parts` and `lagrangian.connectivity` with the solver.
+"""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from graphseg._arrays import Array
+from graphseg.costs.numerics.rounding import EPSILON, Exact, enclose
+from graphseg.solve.certificate.claims import require
+from graphseg.solve.core.features import Feature
+from graphseg.solve.core.problem import Problem
+from graphseg.solve.methods.branch_and_price.check import least_total, prices_each_node
+from graphseg.solve.methods.lagrangian.check import Priced, require_flows_to_price, subproblems
+from graphseg.solve.methods.lagrangian.check_branches import unproved_sets
+from graphseg.solve.methods.lagrangian.rewriting import Prices
+from graphseg.solve.methods.listing.check_covers import REMAINDER, packings
+from graphseg.solve.methods.listing.form import SUPPORTS
+from graphseg.solve.methods.listing.parts import Columns, Parts
+
+# The tree hands over so many sets at a time.
+SETS_PER_BATCH = 2000
+
+
+class ListedParts(NamedTuple):
+    """No partition costs less than the bound, among those within `gap` of the prices' total.
+
+    The parts whose reduced costs are below `depth` show that.
+    """
+
+    priced: Priced
+    depth: float
+    gap: float
+
+    @property
+    def supports(self) -> Feature:
+        """The features that the check understands."""
+        return SUPPORTS
+
+    def bound(self, parts: Parts) -> Exact:
+        """Return the least cost of the partitions beyond the gap; +inf if there can be none."""
+        least = least_total(parts.problem, self.priced) + Fraction(self.gap)
+        return math.inf if least >= parts.ceiling() else parts.problem.rounded_up(least)
+
+    def check(self, problem: Problem, claim: float) -> None:
+        """Check the partitions beyond the gap, then the covers, and then the remainders."""
+        has_prices = prices_each_node(self.priced, problem.graph.n_nodes)
+        is_deep = 0 <= self.gap <= 2 * self.depth < math.inf
+        require(has_prices and is_deep, "the list has no prices, or is too shallow for its gap")
+        parts = Parts(problem)
+        require_flows_to_price(parts.part, self.priced)
+        require(self.bound(parts) >= claim, "the gap ends below the bound")
+
+        columns = self._listed(parts)
+        limit = widened(self.gap, problem)
+        for labels, _ in packings(parts, columns, limit, leaves_a_part=False):
+            _judge(problem, labels, claim)
+
+        if self.gap > self.depth:
+            of_others = widened(self.gap - self.depth, problem)
+            for labels, totals in packings(parts, columns, of_others, leaves_a_part=True):
+                remainders = parts.priced(labels == REMAINDER, self._prices)
+                _judge(problem, labels[totals + remainders.costs < limit] - REMAINDER, claim)
+
+    @property
+    def _prices(self) -> Prices:
+        return Prices(self.priced.base, self.priced.nodes)
+
+    def _listed(self, parts: Parts) -> Columns:
+        batches = []
+        for subproblem in subproblems(parts.part, raised_by(self.priced, self.depth), parts.pairs):
+            connected = subproblem._replace(connectivity=parts.connectivity)
+            for masks in unproved_sets(connected, SETS_PER_BATCH):
+                found = parts.priced(masks, self._prices)
+                require((found.costs >= 0).all(), "a part may cost less than its price")
+                batches.append(found.below(self.depth))
+        return Columns.in_order(parts.problem.graph.n_nodes, batches)
+
+
+def raised_by(priced: Priced, depth: float) -> Priced:
+    """Return the prices which the parts below a depth undercut."""
+    return priced._replace(base=float(enclose(Fraction(priced.base) + Fraction(depth)).high))
+
+
+def widened(limit: float, problem: Problem) -> float:
+    """Return what a sum of reduced costs stays below in floats, if it truly is below a limit."""
+    return limit * (1 + 2 * EPSILON * (problem.graph.n_nodes + 1))
+
+
+def _judge(problem: Problem, partitions: Array, claim: float) -> None:
+    """Check in exact arithmetic the cost of each row of labels, whose parts respect the seeds."""
+    for labels in partitions.astype(np.int64):
+        if problem.n_parts in (None, labels.max() + 1):
+            require(problem.exact_value(labels) >= claim, "listed parts make a cheaper partition")

@@ -1,0 +1,67 @@
+"""Heuristic pricing among the connected parts."""
+
+import numpy as np
+
+from graphseg._arrays import Floats, Mask
+from graphseg.solve.methods.branch_and_price.heuristic_pricing import HeuristicPricer, heavy_columns
+from graphseg.solve.methods.branch_and_price.master import Master
+from graphseg.solve.methods.branch_and_price.tabu import PricingProblem, TabuResult
+from graphseg.solve.methods.listing.parts import Parts
+from graphseg.solve.methods.listing.tabu import Links, search_connected
+from graphseg.solve.methods.search.graph import CoarseGraph
+from graphseg.solve.methods.search.program import Program
+
+# The starts of one search.
+N_HEAVY_STARTS = 40
+N_SINGLE_STARTS = 20
+# For missing a limit by a mean node, a search pays the mean scale of a price times a random factor
+# between these.
+MIN_PENALTY = 0.08
+MAX_PENALTY = 1.0
+
+
+class ConnectedPricer(HeuristicPricer):
+    """Searches sets that are connected in the first layer, and keeps those that are in all."""
+
+    def __init__(self, graph: CoarseGraph, program: Program, parts: Parts) -> None:
+        """`program` gives the cost of one part, and the slacks of its constraints."""
+        super().__init__(graph, program, parts.pairs, parts.part.proper)
+        self._parts = parts
+        self._slack_steps = _slack_steps(graph, program, parts.problem.n_parts or 2)
+        self._price_scale = 1.0
+
+        first = parts.connectivity.first[0].astype(np.int64)
+        tails = np.repeat(self.group, np.diff(first))
+        heads = self.group[parts.connectivity.head[: first[-1]]]
+        tails, heads = np.unique([tails[tails != heads], heads[tails != heads]], axis=1)
+        self._links = Links(np.searchsorted(tails, np.arange(self._n_groups + 1)), heads.copy())
+
+    def admitted(self, masks: Mask) -> Mask:
+        """Return those of some sets that may be parts."""
+        return np.asarray(masks[self._parts.admits(masks)])
+
+    def draw_starts(self, master: Master, rng: np.random.Generator) -> Mask:
+        """Return heavy columns, and single nodes that are covered too little or priced high."""
+        self._price_scale = master.scales.mean()
+        chances = np.maximum(1 - master.cover(), 0) + 1 / len(self.group)
+        chances += abs(master.prices[:-1]) / (abs(master.prices[:-1]).sum() or 1)
+        nodes = rng.choice(len(self.group), N_SINGLE_STARTS, p=chances / chances.sum())
+        singles = self.group == self.group[nodes, None]
+        return np.vstack([heavy_columns(master, N_HEAVY_STARTS, rng), singles])
+
+    def _search_groups(
+        self, pricing: PricingProblem, starts: Mask, rng: np.random.Generator
+    ) -> TabuResult:
+        factors = MIN_PENALTY * (MAX_PENALTY / MIN_PENALTY) ** rng.random(len(starts))
+        penalties = np.outer(factors * self._price_scale, 1 / self._slack_steps)
+        return search_connected(pricing, self._links, penalties, starts, rng)
+
+
+def _slack_steps(graph: CoarseGraph, program: Program, n_parts: int) -> Floats:
+    """Return how much a node changes each slack of an even part, on average."""
+    degrees = np.bincount(graph.tail, graph.weight[:, 0], graph.n_nodes)
+    of_nodes = np.column_stack([degrees, graph.mass])
+    even_part = of_nodes.sum(axis=0) / n_parts
+    slacks = program.slacks(program.scores(np.vstack([even_part, even_part + of_nodes])))
+    steps = abs(slacks[1:] - slacks[0]).mean(axis=0)
+    return np.where(steps > 0, steps, 1.0)
