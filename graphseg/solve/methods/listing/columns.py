@@ -6,6 +6,8 @@ exact pricing.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.methods.lagrangian.branching.search import search_tree
@@ -19,6 +21,8 @@ from graphseg.solve.methods.listing.parts import Columns, Parts
 N_HALVINGS = 3
 # A list has at most so many entries, which is a byte for each part and node.
 MAX_ENTRIES = 100_000_000
+# It is broken off once so many parts undercut the prices.
+ENOUGH_UNDERCUTTING = 30
 
 
 class Listing(NamedTuple):
@@ -50,6 +54,7 @@ def _list(parts: Parts, priced: Priced, depth: float, budget: Budget) -> Steps[L
     batches: list[Columns] = []
     n_arcs = 0
     n_entries = 0
+    n_undercutting = 0
 
     def so_far() -> Listing:
         return Listing(Columns.in_order(graph.n_nodes, batches), depth, priced, n_arcs)
@@ -64,7 +69,8 @@ def _list(parts: Parts, priced: Priced, depth: float, budget: Budget) -> Steps[L
             n_entries += found.masks.size
             budget.charge(work.lagrangian_branches(batch.n_arcs, 0, size))
             budget.charge(work.reduced_costs(len(batch.candidates), graph.n_edges))
-            if found.costs.min(initial=0) < 0:
+            n_undercutting += np.count_nonzero(found.costs < 0)
+            if n_undercutting >= ENOUGH_UNDERCUTTING:
                 return so_far()
             if n_entries > MAX_ENTRIES:
                 return None

@@ -16,8 +16,8 @@ N_HEAVY_STARTS = 40
 N_SINGLE_STARTS = 20
 # For missing a limit by a mean node, a search pays the mean scale of a price times a random factor
 # between these.
-MIN_PENALTY = 0.08
-MAX_PENALTY = 1.0
+MIN_PENALTY = 0.04
+MAX_PENALTY = 0.5
 
 
 class ConnectedPricer(HeuristicPricer):
@@ -27,7 +27,12 @@ class ConnectedPricer(HeuristicPricer):
         """`program` gives the cost of one part, and the slacks of its constraints."""
         super().__init__(graph, program, parts.pairs, parts.part.proper)
         self._parts = parts
-        self._slack_steps = _slack_steps(graph, program, parts.problem.n_parts or 2)
+        changes = _slack_changes(self._contracted, program, parts.problem.n_parts or 2)
+        mean_changes = abs(changes).mean(axis=0)
+        self._per_mean_node = 1 / np.where(mean_changes > 0, mean_changes, 1)
+        # Prices times this give their slope in each slack, by least squares.
+        relative = changes * self._per_mean_node
+        self._regression = relative / np.maximum((relative**2).sum(axis=0), 1) * self._per_mean_node
         self._price_scale = 1.0
 
         first = parts.connectivity.first[0].astype(np.int64)
@@ -53,15 +58,16 @@ class ConnectedPricer(HeuristicPricer):
         self, pricing: PricingProblem, starts: Mask, rng: np.random.Generator
     ) -> TabuResult:
         factors = MIN_PENALTY * (MAX_PENALTY / MIN_PENALTY) ** rng.random(len(starts))
-        penalties = np.outer(factors * self._price_scale, 1 / self._slack_steps)
+        penalties = np.outer(factors * self._price_scale, self._per_mean_node)
+        # The prices may pay for mass at any rate, which must not tempt a search beyond a limit.
+        penalties += np.maximum(-pricing.prices @ self._regression, 0)
         return search_connected(pricing, self._links, penalties, starts, rng)
 
 
-def _slack_steps(graph: CoarseGraph, program: Program, n_parts: int) -> Floats:
-    """Return how much a node changes each slack of an even part, on average."""
+def _slack_changes(graph: CoarseGraph, program: Program, n_parts: int) -> Floats:
+    """Return about how much each node would change each slack, by joining an even part."""
     degrees = np.bincount(graph.tail, graph.weight[:, 0], graph.n_nodes)
     of_nodes = np.column_stack([degrees, graph.mass])
     even_part = of_nodes.sum(axis=0) / n_parts
     slacks = program.slacks(program.scores(np.vstack([even_part, even_part + of_nodes])))
-    steps = abs(slacks[1:] - slacks[0]).mean(axis=0)
-    return np.where(steps > 0, steps, 1.0)
+    return np.asarray(slacks[1:] - slacks[0])

@@ -35,7 +35,7 @@ COVER_TOLERANCE = 0.005
 # The gap shrinks when a search finds fewer new columns.
 ENOUGH_COLUMNS = 3
 # The first centre is a guess, so the penalty starts weaker by this factor.
-FIRST_LOOSENING = 30
+FIRST_LOOSENING = 10
 # At the final gap, it is weakened so often at most.
 MAX_LOOSENINGS = 30
 # After new columns, the master may need so many runs of Newton steps.
