@@ -3,13 +3,14 @@
 Every partition respects the decisions of some leaf. Its k parts then cost at least π(V) + k·σ.
 """
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from graphseg.costs.numerics.summation import exact_sum
-from graphseg.solve.certificate.branching import Branching, leaves
+from graphseg.solve.certificate.branching import Branching, Leaf, leaves
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
@@ -34,19 +35,25 @@ class PriceTree(NamedTuple):
 
     def check(self, problem: Problem, claim: float) -> None:
         """Check each leaf's total, and then its prices for the parts that its decisions admit."""
-        n_nodes = problem.graph.n_nodes
         part = one_part(problem)
-        for number, path in leaves(self.tree):
-            has_prices = number in self.leaves and prices_each_node(self.leaves[number], n_nodes)
-            is_of_pairs = all(0 <= decision < n_nodes**2 for decision, _ in path)
-            require(has_prices and is_of_pairs, "a leaf has no prices that fit")
+        for number, path in priced_leaves(problem, self.tree, self.leaves):
             priced = self.leaves[number]
             bound = problem.rounded_up(least_total(problem, priced))
             require(bound >= claim, "the prices add up to less than the bound")
             check_prices(part, priced, decided_pairs(problem, path))
 
 
-def prices_each_node(priced: Priced, n_nodes: int) -> bool:
+def priced_leaves(problem: Problem, tree: Branching, prices: dict[int, Priced]) -> Iterator[Leaf]:
+    """Yield the leaves, and check that each has prices and decides on pairs of nodes."""
+    n_nodes = problem.graph.n_nodes
+    for leaf in leaves(tree):
+        has_prices = leaf.number in prices and _prices_each_node(prices[leaf.number], n_nodes)
+        is_of_pairs = all(0 <= decision < n_nodes**2 for decision, _ in leaf.path)
+        require(has_prices and is_of_pairs, "a leaf has no prices that fit")
+        yield leaf
+
+
+def _prices_each_node(priced: Priced, n_nodes: int) -> bool:
     """Tell whether there is a finite price for each node, and for a part."""
     if priced.nodes is None or priced.nodes.shape != (n_nodes,):
         return False

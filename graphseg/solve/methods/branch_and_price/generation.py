@@ -128,7 +128,10 @@ class ColumnGeneration:
             # 4. Branch, if the master is as good as solved and still short of the target.
             shortfall = target - master.demand @ master.prices
             is_short = shortfall > MIN_SHORTFALL_IN_GAPS * gap and _covers_each_node(master)
-            decision = _most_fractional_pair(master, self._columns.degrees) if is_short else None
+            degrees = self._columns.degrees
+            decision = (
+                most_fractional_pair(master, np.outer(degrees, degrees)) if is_short else None
+            )
             if decision is not None:
                 if goal is None and self._improves_by_rounding(master, node, budget):
                     value_at_start = math.inf  # so that the next round starts again
@@ -137,7 +140,7 @@ class ColumnGeneration:
 
             # 5. Otherwise solve the master more closely.
             gap /= FAST_GAP_SHRINKING if shortfall < NEAR_TARGET * gap else GAP_SHRINKING
-            if gap < MIN_GAP * (abs(target) or self._columns.degrees.mean()):
+            if gap < MIN_GAP * (abs(target) or degrees.mean()):
                 break
         return None
 
@@ -222,11 +225,11 @@ def _covers_each_node(master: Master) -> bool:
     return bool(abs(master.cover() - 1).max() < COVER_TOLERANCE)
 
 
-def _most_fractional_pair(master: Master, degrees: Floats) -> int | None:
-    """Return u·n + v for two nodes of high degree whose weight of being together is near a half."""
+def most_fractional_pair(master: Master, importance: Floats) -> int | None:
+    """Return u·n + v for an important pair of nodes whose weight of being together is near a half."""
     is_used = master.weights > MIN_BRANCHING_WEIGHT
     masks = master.masks[is_used].astype(float)
     together = np.triu(masks.T * master.weights[is_used] @ masks, 1)
     fractionality = np.minimum(together, 1 - together) - 2 * COVER_TOLERANCE
-    scores = fractionality * np.outer(degrees, degrees)
+    scores = fractionality * importance
     return int(scores.argmax()) if scores.max() > 0 else None

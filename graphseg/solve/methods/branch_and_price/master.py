@@ -96,15 +96,30 @@ class Master:
         """Return the primal weight on each node."""
         return self._transposed_times(self.weights)[OF_NODES]
 
+    def shortfall(self) -> Floats:
+        """Return what the primal weights lack of the demand: on each node, and in their sum."""
+        return self.demand - self._transposed_times(self.weights)
+
+    def restraint(self) -> float:
+        """Return about how much the penalty holds the prices' total down."""
+        return float(abs(self.shortfall() @ (self.prices - self._centre)))
+
     def integral_solution(self) -> Mask | None:
         """Return which columns weigh more than a half, if those are a partition."""
         is_chosen = self.weights > 0.5
         return is_chosen if (self.masks[is_chosen].sum(axis=0) == 1).all() else None
 
-    def move_centre(self, loosening: float) -> None:
-        """Make the prices the stability centre, and divide the penalty by a factor."""
+    def move_centre(self) -> None:
+        """Make the prices the stability centre."""
         self._centre = self.prices.copy()
-        self._hessian = self._hessian / loosening
+
+    def hold_part_price(self, scale: float) -> None:
+        """Give σ this scale h, in place of one that leaves it all but free."""
+        self._hessian[OF_PART] = 2 * PENALTY / scale**2
+
+    def loosen(self, factor: float) -> None:
+        """Divide the penalty by a factor."""
+        self._hessian = self._hessian / factor
 
     def recentre(self, gap: float) -> int:
         """Move to the central prices for a duality gap, and return the number of Newton steps."""

@@ -16,10 +16,11 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.costs.numerics.rounding import EPSILON, Exact, enclose
+from graphseg.solve.certificate.branching import Branching
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.branch_and_price.check import least_total, prices_each_node
+from graphseg.solve.methods.branch_and_price.check import least_total, priced_leaves
 from graphseg.solve.methods.lagrangian.check import Priced, require_flows_to_price, subproblems
 from graphseg.solve.methods.lagrangian.check_branches import unproved_sets
 from graphseg.solve.methods.lagrangian.rewriting import Prices
@@ -32,31 +33,21 @@ SETS_PER_BATCH = 2000
 
 
 class ListedParts(NamedTuple):
-    """No partition costs less than the bound, among those within `gap` of the prices' total.
-
-    The parts whose reduced costs are below `depth` show that.
-    """
+    """The parts whose reduced costs are below `depth` show all partitions within `gap`."""
 
     priced: Priced
     depth: float
     gap: float
-
-    @property
-    def supports(self) -> Feature:
-        """The features that the check understands."""
-        return SUPPORTS
 
     def bound(self, parts: Parts) -> Exact:
         """Return the least cost of the partitions beyond the gap; +inf if there can be none."""
         least = least_total(parts.problem, self.priced) + Fraction(self.gap)
         return math.inf if least >= parts.ceiling() else parts.problem.rounded_up(least)
 
-    def check(self, problem: Problem, claim: float) -> None:
+    def check(self, parts: Parts, claim: float) -> None:
         """Check the partitions beyond the gap, then the covers, and then the remainders."""
-        has_prices = prices_each_node(self.priced, problem.graph.n_nodes)
-        is_deep = 0 <= self.gap <= 2 * self.depth < math.inf
-        require(has_prices and is_deep, "the list has no prices, or is too shallow for its gap")
-        parts = Parts(problem)
+        problem = parts.problem
+        require(0 <= self.gap <= 2 * self.depth < math.inf, "the list is too shallow for its gap")
         require_flows_to_price(parts.part, self.priced)
         require(self.bound(parts) >= claim, "the gap ends below the bound")
 
@@ -84,6 +75,24 @@ class ListedParts(NamedTuple):
                 require((found.costs >= 0).all(), "a part may cost less than its price")
                 batches.append(found.below(self.depth))
         return Columns.in_order(parts.problem.graph.n_nodes, batches)
+
+
+class ListingTree(NamedTuple):
+    """A Ryan-Foster tree, as in branch and price, with a list for each leaf by its number."""
+
+    tree: Branching
+    leaves: dict[int, ListedParts]
+
+    @property
+    def supports(self) -> Feature:
+        """The features that the check understands."""
+        return SUPPORTS
+
+    def check(self, problem: Problem, claim: float) -> None:
+        """Check each leaf, for the parts that its decisions admit."""
+        prices = {number: leaf.priced for number, leaf in self.leaves.items()}
+        for number, path in priced_leaves(problem, self.tree, prices):
+            self.leaves[number].check(Parts(problem, path), claim)
 
 
 def raised_by(priced: Priced, depth: float) -> Priced:

@@ -13,9 +13,9 @@ from graphseg.solve.methods.search.program import Program
 
 # The starts of one search.
 N_HEAVY_STARTS = 40
-N_SINGLE_STARTS = 20
+N_SINGLE_STARTS = 12
 # For missing a limit by a mean node, a search pays the mean scale of a price times a random factor
-# between these.
+# between these. If the prices are larger, it may pay up to a mean price.
 MIN_PENALTY = 0.04
 MAX_PENALTY = 0.5
 
@@ -36,9 +36,12 @@ class ConnectedPricer(HeuristicPricer):
         self._price_scale = 1.0
 
         first = parts.connectivity.first[0].astype(np.int64)
-        tails = np.repeat(self.group, np.diff(first))
-        heads = self.group[parts.connectivity.head[: first[-1]]]
-        tails, heads = np.unique([tails[tails != heads], heads[tails != heads]], axis=1)
+        tails = np.repeat(np.arange(graph.n_nodes), np.diff(first))
+        heads = parts.connectivity.head[: first[-1]]
+        self.are_linked = np.zeros((graph.n_nodes, graph.n_nodes), bool)
+        self.are_linked[tails, heads] = True
+        ends = self.group[[tails, heads]]
+        tails, heads = np.unique(ends[:, ends[0] != ends[1]], axis=1)
         self._links = Links(np.searchsorted(tails, np.arange(self._n_groups + 1)), heads.copy())
 
     def admitted(self, masks: Mask) -> Mask:
@@ -57,8 +60,9 @@ class ConnectedPricer(HeuristicPricer):
     def _search_groups(
         self, pricing: PricingProblem, starts: Mask, rng: np.random.Generator
     ) -> TabuResult:
-        factors = MIN_PENALTY * (MAX_PENALTY / MIN_PENALTY) ** rng.random(len(starts))
-        penalties = np.outer(factors * self._price_scale, self._per_mean_node)
+        least = MIN_PENALTY * self._price_scale
+        most = max(MAX_PENALTY * self._price_scale, abs(pricing.prices).mean())
+        penalties = np.outer(least * (most / least) ** rng.random(len(starts)), self._per_mean_node)
         # The prices may pay for mass at any rate, which must not tempt a search beyond a limit.
         penalties += np.maximum(-pricing.prices @ self._regression, 0)
         return search_connected(pricing, self._links, penalties, starts, rng)

@@ -52,22 +52,23 @@ class Columns(NamedTuple):
 
 
 class Parts:
-    """The parts of one partition's problem."""
+    """The parts that one branch of a partition's problem admits."""
 
-    def __init__(self, problem: Problem) -> None:
-        """Read the problem of one part, and what the seeds ask of it."""
+    def __init__(self, problem: Problem, path: list[tuple[int, int]]) -> None:
+        """Read the problem of one part, and what the seeds and the decisions ask of it."""
         self.problem = problem
         self.part = one_part(problem)
-        self.pairs = decided_pairs(problem, [])
+        self.pairs = decided_pairs(problem, path)
         self.connectivity = connectivity_of(self.part)
         self._cuts = [Summands(terms) for terms in self.part.linear.cuts]
         self._masses = [Summands(terms) for terms in self.part.linear.masses]
 
     def admits(self, masks: Mask) -> Mask:
-        """Tell which sets are not trivial, respect the seeds, and are as connected as they must."""
+        """Tell which sets are not trivial, respect the pairs, and are as connected as they must."""
         ones, others = self.pairs.together.T
         is_admitted = masks.any(axis=1) & ~(self.part.proper & masks.all(axis=1))
         is_admitted &= (masks[:, ones] == masks[:, others]).all(axis=1)
+        is_admitted &= ~masks[:, self.pairs.apart].all(axis=2).any(axis=1)
         is_admitted &= masks[:, self.pairs.seeds].sum(axis=1) <= 1
 
         graph, canonical = self.part.graph, self.part.canonical

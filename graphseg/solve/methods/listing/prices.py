@@ -1,8 +1,8 @@
 """Column generation among the connected parts, which needs no partition to start from.
 
 The master's penalty keeps its prices finite even if its columns cannot cover the nodes. Whenever
-few columns are found, the penalty is centred on the prices and weakened, as in the proximal point
-method. So they grow until columns are found, or they exceed what any partition costs.
+few columns are found, the penalty is weakened. So they grow until the columns cover the nodes, or
+they exceed what any partition costs.
 """
 
 import math
@@ -17,53 +17,79 @@ from graphseg.solve.methods.branch_and_price.columns import Columns
 from graphseg.solve.methods.branch_and_price.generation import (
     GAP_SHRINKING,
     TRIAL_MARGIN,
+    most_fractional_pair,
     recentre,
     target_of,
 )
 from graphseg.solve.methods.branch_and_price.master import OF_NODES, OF_PART
 from graphseg.solve.methods.branch_and_price.rounding import offer_if_integral
+from graphseg.solve.core.limits import is_balanced
+from graphseg.solve.core.problem import Problem
+from graphseg.solve.methods.lagrangian.check import Priced
+from graphseg.solve.methods.lagrangian.pairs import one_part
 from graphseg.solve.methods.lagrangian.rewriting import Prices
 from graphseg.solve.methods.listing.heuristic_pricing import ConnectedPricer
 from graphseg.solve.methods.listing.parts import Parts
 from graphseg.solve.methods.search.graph import CoarseGraph, finest_graph
 from graphseg.solve.methods.search.objective import compile_objective
 
+# Under the prices of its parent, a branch begins with a gap of this share of their scale.
+GAP_FROM_A_PARENT = 0.4
 # The master is solved once its gap is this share of the scale of a price,
 FINAL_GAP = 0.03
 # and its primal weights cover each node within this.
-COVER_TOLERANCE = 0.005
+COVER_TOLERANCE = 0.02
 # The gap shrinks when a search finds fewer new columns.
 ENOUGH_COLUMNS = 3
 # The first centre is a guess, so the penalty starts weaker by this factor.
 FIRST_LOOSENING = 10
+# If the parts are balanced, the scale of σ is this share of that of a node.
+PART_SCALE = 0.5
 # At the final gap, it is weakened so often at most.
 MAX_LOOSENINGS = 30
 # After new columns, the master may need so many runs of Newton steps.
-MAX_RECENTRINGS = 10
+MAX_RECENTRINGS = 20
+
+
+class PartCosts:
+    """The cost of a part in floats, and the columns that the branches pass on to each other."""
+
+    def __init__(self, problem: Problem) -> None:
+        """Compile the cost."""
+        # One part has no label, so its seeds are not fixed, but kept together and apart as pairs.
+        self.graph = finest_graph(problem)._replace(fixed=one_part(problem).fixed.astype(np.int32))
+        self.program = compile_objective(problem, self.graph).program
+        self.columns = Columns(self.graph, self.program, problem.n_parts)
 
 
 class PriceSearch:
-    """A master problem over connected parts. `scale` is about what a node's edges cost."""
+    """The master problem of one branch. `scale` is about what a node's edges cost."""
 
-    def __init__(self, parts: Parts, best: Incumbent) -> None:
-        """Centre the master on the best partition, or else on a rough one."""
-        problem = best.problem
+    def __init__(
+        self, costs: PartCosts, parts: Parts, best: Incumbent, centre: Priced | None
+    ) -> None:
+        """Start from given prices, or from those of the best partition, or of a rough one."""
         self._best = best
         self._ceiling = parts.ceiling()
-        # One part has no label, so its seeds are not fixed, but kept together and apart as pairs.
-        graph = finest_graph(problem)._replace(fixed=parts.part.fixed.astype(np.int32))
-        program = compile_objective(problem, graph).program
-        self._sizes = graph.size
-        self._pricer = ConnectedPricer(graph, program, parts)
-        self._columns = Columns(graph, program, problem.n_parts)
+        self._sizes = costs.graph.size
+        self._pricer = ConnectedPricer(costs.graph, costs.program, parts)
+        self._columns = costs.columns
 
         if best.labels is not None and best.value < math.inf:
             labels, value = best.labels, best.value
         else:
-            labels, value = _stripes(graph, problem.n_parts or 2), None
+            labels, value = _stripes(costs.graph, best.problem.n_parts or 2), None
         self._master, self._gap = self._columns.first_master(labels, value, self._pricer)
         self.scale = float(self._master.scales.mean())
-        self._master.move_centre(FIRST_LOOSENING)
+        if centre is not None:
+            self._master.prices = np.r_[centre.nodes, centre.base]
+            self._master.move_centre()
+            self._gap = GAP_FROM_A_PARENT * self.scale
+        if is_balanced(best.problem):
+            # The limits all but settle the number of parts, so σ and the prices of the mass could
+            # grow together for almost no gain. Such prices would be hard to prove.
+            self._master.hold_part_price(PART_SCALE * self.scale)
+        self._master.loosen(FIRST_LOOSENING)
         self._n_loosenings = 0
 
     @property
@@ -90,18 +116,28 @@ class PriceSearch:
 
             prices = master.prices.copy()
             surplus = master.demand @ prices - self.target - TRIAL_MARGIN * abs(self.target)
-            is_enough = surplus > 0 or not has_columns
-            if is_enough and math.isfinite(surplus):
+            # Prices that run away would be hard to prove, unless they are then lowered by much.
+            wanted = 0 if self._is_covered() else abs(self.target) + self.scale
+            is_enough = surplus > wanted or not has_columns
+            if (surplus > 0 or not has_columns) and math.isfinite(surplus):
                 prices[OF_NODES] -= surplus * self._sizes / self._sizes.sum()
 
             starts = self._pricer.draw_starts(master, budget.rng)
             n_new = self.add(self._pricer.search(prices, starts, budget))
-            if n_new >= ENOUGH_COLUMNS:
-                continue
-            if not (is_enough or self._is_solved()):
+            if is_enough or self._is_solved():
+                if not n_new:
+                    return Prices(float(prices[OF_PART]), prices[OF_NODES])
+            elif n_new < ENOUGH_COLUMNS or not self._is_much_undercut():
                 self._tighten()
-            elif not n_new:
-                return Prices(float(prices[OF_PART]), prices[OF_NODES])
+
+    def branching_pair(self) -> int | None:
+        """Return the decision on two heavy neighbours that are together about half of the time.
+
+        The master's columns then go to the pool.
+        """
+        self._columns.remember(self._master)
+        importance = self._pricer.are_linked * np.sqrt(np.outer(self._sizes, self._sizes))
+        return most_fractional_pair(self._master, importance)
 
     def _recentre(self, budget: Budget) -> bool:
         """Move the prices until no known column undercuts them, and tell whether that worked."""
@@ -111,20 +147,33 @@ class PriceSearch:
                 return False
             if master.reduced_costs(master.prices).min() > 0:
                 return True
+            # New columns have moved the optimum far, and steps are longer further from the bounds.
+            self._gap *= GAP_SHRINKING
+            if self._n_loosenings:
+                master.loosen(1 / GAP_SHRINKING)
+                self._n_loosenings -= 1
         return False
 
+    def _is_much_undercut(self) -> bool:
+        """Tell whether new columns may lower the total more than tightening would raise it."""
+        master = self._master
+        most_loss = -master.reduced_costs(master.prices).min() * master.weights.sum()
+        return bool(most_loss > self._gap + master.restraint())
+
+    def _is_covered(self) -> bool:
+        return bool(abs(self._master.shortfall()).max() < COVER_TOLERANCE)
+
     def _is_solved(self) -> bool:
-        is_covered = abs(self._master.cover() - 1).max() < COVER_TOLERANCE
         is_close = self._gap < FINAL_GAP * self.scale
-        return bool(is_close and (is_covered or self._n_loosenings >= MAX_LOOSENINGS))
+        return is_close and (self._is_covered() or self._n_loosenings >= MAX_LOOSENINGS)
 
     def _tighten(self) -> None:
         """Weaken the penalty: with the gap, to which it is proportional, until that is final."""
         if self._gap < FINAL_GAP * self.scale:
-            self._master.move_centre(GAP_SHRINKING)
+            self._master.loosen(GAP_SHRINKING)
             self._n_loosenings += 1
         else:
-            self._master.move_centre(1)
+            self._master.move_centre()
             self._gap /= GAP_SHRINKING
 
 

@@ -25,7 +25,7 @@ from graphseg.solve.methods.search.program import UNDEFINED, score
 
 # A node that has been flipped is tabu for a random number of moves in this range.
 MIN_TENURE = 2
-MAX_TENURE = 6
+MAX_TENURE = 9
 # So many tenures are drawn beforehand.
 N_TENURES = 1021
 # A search ends after so many moves that find no better part.
