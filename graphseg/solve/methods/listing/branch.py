@@ -36,8 +36,6 @@ MAX_STEP_CHANGE = 1.5
 MAX_REMAINDER_WORK = 6.0
 # Covers beyond the gap, which prove nothing, get this share of it.
 HEURISTIC_SHARE = 0.3
-# The master takes at most so many parts from a list that undercuts its prices.
-MAX_NEW_COLUMNS = 100
 # A step to the end of the gap goes further by this share, so that rounding leaves it no shorter.
 OVERSHOOT = 1e-14
 # A branch is split once widening its gap has taken this multiple of the work of its prices,
@@ -67,17 +65,17 @@ class ListingRelaxation:
             proof = _Proof(parts, prices, search, self._best)
             depth = min(FIRST_DEPTH * search.scale, proof.needed_gap)
             listing = yield from list_parts(parts, prices, depth, pricing)
-            if listing is None:
-                break
-            if not listing.undercuts:
+            if len(listing.undercutting):
+                if search.add(listing.undercutting):
+                    continue
+            elif listing.is_complete:
                 decision = search.branching_pair()
                 is_blind = bool(node.path) and self._best.value == math.inf
                 share = BLIND_WIDENING_WORK if is_blind else WIDENING_WORK
                 allowed = math.inf if decision is None else share * pricing.spent
                 yield from proof.widen(node, listing, budget.child(math.inf), allowed)
                 return decision
-            if not search.add(listing.columns.masks[:MAX_NEW_COLUMNS]):
-                break
+            break
         return None
 
 
@@ -149,7 +147,7 @@ class _Proof:
         value = depth.next_below(self.needed_gap * (1 + OVERSHOOT) - limit.value)
         account = budget.child(math.inf)
         listing = yield from list_parts(self._parts, self._prices, value, account)
-        if listing is None or listing.undercuts:
+        if not listing.is_complete or len(listing.undercutting):
             return None
         depth.reach(value, listing.n_arcs, account.spent)
         brief = budget.child(HEURISTIC_SHARE * account.spent)

@@ -4,10 +4,12 @@ Those are the sets that violate the prices once σ is raised by the depth. At a 
 exact pricing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from graphseg._arrays import Mask
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.methods.lagrangian.branching.search import search_tree
@@ -23,58 +25,59 @@ N_HALVINGS = 3
 MAX_ENTRIES = 100_000_000
 # It is broken off once so many parts undercut the prices.
 ENOUGH_UNDERCUTTING = 30
+# The master takes so many of those at most.
+MAX_UNDERCUTTING = 100
 
 
 class Listing(NamedTuple):
-    """All the parts below a depth; or only some, if the first has a negative reduced cost."""
+    """The parts below a depth."""
 
     columns: Columns
     depth: float
     priced: Priced
     n_arcs: int  # that the tree visited
+    is_complete: bool
 
     @property
-    def undercuts(self) -> bool:
-        """Whether some part may cost less than its price."""
-        return bool(self.columns.costs.min(initial=0) < 0)
+    def undercutting(self) -> Mask:
+        """The cheapest of the parts that may cost less than their prices."""
+        return self.columns.below(0).masks[:MAX_UNDERCUTTING]
 
 
-def list_parts(parts: Parts, prices: Prices, depth: float, budget: Budget) -> Steps[Listing | None]:
-    """Return the list, or None if it is too long or flows cannot take the prices."""
-    try:
-        priced = Priced(prices.base, prices.nodes, even_breaks(parts.part, prices, N_HALVINGS))
-        return (yield from _list(parts, priced, depth, budget))
-    except RewritingError:
-        return None
-
-
-def _list(parts: Parts, priced: Priced, depth: float, budget: Budget) -> Steps[Listing | None]:
+def list_parts(
+    parts: Parts, prices: Prices, depth: float, budget: Budget, max_arcs: float = math.inf
+) -> Steps[Listing]:
+    """List the parts, until there are too many or enough of them undercut the prices."""
     graph = parts.part.graph
     size = graph.n_nodes + 2 * graph.n_edges
+    priced = Priced(prices.base, prices.nodes, np.zeros(0))
     batches: list[Columns] = []
     n_arcs = 0
     n_entries = 0
     n_undercutting = 0
 
-    def so_far() -> Listing:
-        return Listing(Columns.in_order(graph.n_nodes, batches), depth, priced, n_arcs)
+    def so_far(is_complete: bool) -> Listing:
+        return Listing(Columns.in_order(graph.n_nodes, batches), depth, priced, n_arcs, is_complete)
 
-    for subproblem in subproblems(parts.part, raised_by(priced, depth), parts.pairs):
-        budget.charge(work.subproblem_setup(size))
-        connected = subproblem._replace(connectivity=parts.connectivity)
-        for batch in search_tree(connected, n_wanted=SETS_PER_BATCH):
-            found = parts.priced(batch.candidates, Prices(priced.base, priced.nodes)).below(depth)
-            batches.append(found)
-            n_arcs += batch.n_arcs
-            n_entries += found.masks.size
-            budget.charge(work.lagrangian_branches(batch.n_arcs, 0, size))
-            budget.charge(work.reduced_costs(len(batch.candidates), graph.n_edges))
-            n_undercutting += np.count_nonzero(found.costs < 0)
-            if n_undercutting >= ENOUGH_UNDERCUTTING:
-                return so_far()
-            if n_entries > MAX_ENTRIES:
-                return None
-            yield from budget.wait_for()
-        if not batch.is_last:  # the tree has outgrown its stack
-            return None
-    return so_far()
+    try:
+        priced = priced._replace(breaks=even_breaks(parts.part, prices, N_HALVINGS))
+        for subproblem in subproblems(parts.part, raised_by(priced, depth), parts.pairs):
+            budget.charge(work.subproblem_setup(size))
+            connected = subproblem._replace(connectivity=parts.connectivity)
+            for batch in search_tree(connected, n_wanted=SETS_PER_BATCH):
+                found = parts.priced(batch.candidates, prices).below(depth)
+                batches.append(found)
+                budget.charge(work.lagrangian_branches(batch.n_arcs, 0, size))
+                budget.charge(work.reduced_costs(len(batch.candidates), graph.n_edges))
+                n_arcs += batch.n_arcs
+                n_entries += found.masks.size
+                n_undercutting += np.count_nonzero(found.costs < 0)
+                is_too_long = n_entries > MAX_ENTRIES or n_arcs > max_arcs
+                if is_too_long or n_undercutting >= ENOUGH_UNDERCUTTING:
+                    return so_far(is_complete=False)
+                yield from budget.wait_for()
+            if not batch.is_last:  # the tree has outgrown its stack
+                return so_far(is_complete=False)
+    except RewritingError:  # flows cannot take such prices
+        return so_far(is_complete=False)
+    return so_far(is_complete=True)

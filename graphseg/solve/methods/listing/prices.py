@@ -28,6 +28,7 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.methods.lagrangian.pairs import one_part
 from graphseg.solve.methods.lagrangian.rewriting import Prices
+from graphseg.solve.methods.listing.columns import list_parts
 from graphseg.solve.methods.listing.heuristic_pricing import ConnectedPricer
 from graphseg.solve.methods.listing.parts import Parts
 from graphseg.solve.methods.search.graph import CoarseGraph, finest_graph
@@ -39,14 +40,18 @@ GAP_FROM_A_PARENT = 0.4
 FINAL_GAP = 0.03
 # and its primal weights cover each node within this.
 COVER_TOLERANCE = 0.02
+# With a low barrier, a larger error than this suggests that the tabu search misses some columns.
+STUCK_COVER_ERROR = 0.05
+# The tree then looks for them, for so many arcs.
+PROBE_ARCS = 3e6
 # The gap shrinks when a search finds fewer new columns.
 ENOUGH_COLUMNS = 3
 # The first centre is a guess, so the penalty starts weaker by this factor.
 FIRST_LOOSENING = 10
 # If the parts are balanced, the scale of σ is this share of that of a node.
 PART_SCALE = 0.5
-# At the final gap, it is weakened so often at most.
-MAX_LOOSENINGS = 30
+# It is weakened so often at most.
+MAX_TIGHTENINGS = 60
 # After new columns, the master may need so many runs of Newton steps.
 MAX_RECENTRINGS = 20
 
@@ -69,6 +74,7 @@ class PriceSearch:
         self, costs: PartCosts, parts: Parts, best: Incumbent, centre: Priced | None
     ) -> None:
         """Start from given prices, or from those of the best partition, or of a rough one."""
+        self._parts = parts
         self._best = best
         self._ceiling = parts.ceiling()
         self._sizes = costs.graph.size
@@ -90,7 +96,8 @@ class PriceSearch:
             # grow together for almost no gain. Such prices would be hard to prove.
             self._master.hold_part_price(PART_SCALE * self.scale)
         self._master.loosen(FIRST_LOOSENING)
-        self._n_loosenings = 0
+        self._n_tightenings = 0
+        self._is_centre_final = False  # it must not follow prices that run away
 
     @property
     def target(self) -> float:
@@ -114,21 +121,28 @@ class PriceSearch:
                 return None
             offer_if_integral(master, self._best)
 
-            prices = master.prices.copy()
-            surplus = master.demand @ prices - self.target - TRIAL_MARGIN * abs(self.target)
-            # Prices that run away would be hard to prove, unless they are then lowered by much.
-            wanted = 0 if self._is_covered() else abs(self.target) + self.scale
-            is_enough = surplus > wanted or not has_columns
+            vector = master.prices.copy()
+            surplus = master.demand @ vector - self.target - TRIAL_MARGIN * abs(self.target)
             if (surplus > 0 or not has_columns) and math.isfinite(surplus):
-                prices[OF_NODES] -= surplus * self._sizes / self._sizes.sum()
-
+                vector[OF_NODES] -= surplus * self._sizes / self._sizes.sum()
+            prices = Prices(float(vector[OF_PART]), vector[OF_NODES])
             starts = self._pricer.draw_starts(master, budget.rng)
-            n_new = self.add(self._pricer.search(prices, starts, budget))
-            if is_enough or self._is_solved():
+            n_new = self.add(self._pricer.search(vector, starts, budget))
+
+            # Prices that run away would be hard to prove, unless they are then lowered by much.
+            wanted = 0 if self._cover_error < COVER_TOLERANCE else abs(self.target) + self.scale
+            if surplus > wanted or not has_columns or self._is_solved():
                 if not n_new:
-                    return Prices(float(prices[OF_PART]), prices[OF_NODES])
-            elif n_new < ENOUGH_COLUMNS or not self._is_much_undercut():
-                self._tighten()
+                    return prices
+                continue
+            if n_new >= ENOUGH_COLUMNS and self._is_much_undercut():
+                continue
+            # The parts that hold a very heavy node are few, and a tree finds them best.
+            if self._cover_error > STUCK_COVER_ERROR and self._is_barrier_low():
+                probe = yield from list_parts(self._parts, prices, 0.0, budget, PROBE_ARCS)
+                if self.add(probe.undercutting) and self._is_much_undercut():
+                    continue
+            self._tighten()
 
     def branching_pair(self) -> int | None:
         """Return the decision on two heavy neighbours that are together about half of the time.
@@ -149,9 +163,7 @@ class PriceSearch:
                 return True
             # New columns have moved the optimum far, and steps are longer further from the bounds.
             self._gap *= GAP_SHRINKING
-            if self._n_loosenings:
-                master.loosen(1 / GAP_SHRINKING)
-                self._n_loosenings -= 1
+            master.loosen(GAP_SHRINKING)
         return False
 
     def _is_much_undercut(self) -> bool:
@@ -160,21 +172,28 @@ class PriceSearch:
         most_loss = -master.reduced_costs(master.prices).min() * master.weights.sum()
         return bool(most_loss > self._gap + master.restraint())
 
-    def _is_covered(self) -> bool:
-        return bool(abs(self._master.shortfall()).max() < COVER_TOLERANCE)
+    @property
+    def _cover_error(self) -> float:
+        return float(abs(self._master.shortfall()).max())
+
+    def _is_barrier_low(self) -> bool:
+        """Tell whether the barrier holds the prices down far less than the penalty, or hardly."""
+        return self._gap < FINAL_GAP * (self.scale + self._master.restraint())
 
     def _is_solved(self) -> bool:
-        is_close = self._gap < FINAL_GAP * self.scale
-        return is_close and (self._is_covered() or self._n_loosenings >= MAX_LOOSENINGS)
+        is_close = self._gap < FINAL_GAP * self.scale and self._cover_error < COVER_TOLERANCE
+        return is_close or self._n_tightenings >= MAX_TIGHTENINGS
 
     def _tighten(self) -> None:
-        """Weaken the penalty: with the gap, to which it is proportional, until that is final."""
-        if self._gap < FINAL_GAP * self.scale:
+        """Weaken the penalty; and also the barrier, unless the cover is the larger error."""
+        self._n_tightenings += 1
+        if self._cover_error >= COVER_TOLERANCE and self._is_barrier_low():
             self._master.loosen(GAP_SHRINKING)
-            self._n_loosenings += 1
-        else:
+            self._is_centre_final = True
+            return
+        if not self._is_centre_final:
             self._master.move_centre()
-            self._gap /= GAP_SHRINKING
+        self._gap /= GAP_SHRINKING
 
 
 def _stripes(graph: CoarseGraph, n_parts: int) -> Array:
