@@ -16,8 +16,9 @@ A branch may end only if it is empty, if its bound is not negative, or if it hol
 which the caller then judges. Any other may fix the nodes whose reduced costs rule out their other
 side, and must then give way to two children that cover the rest.
 
-If only connected sets count, a branch may also end if no path that is light enough joins two nodes
-that are fixed in. Or it may fix out the free nodes to which none leads, and stay open.
+If only connected sets count, a set also pays the positive reduced costs on a path between any two
+of its nodes, and has that path's mass. A branch may end if no path within the bound and the limit
+joins two nodes that are fixed in, and may fix out the free nodes to which none leads.
 """
 
 from collections.abc import Iterator
@@ -37,7 +38,12 @@ from graphseg.solve.methods.lagrangian.branching.log import (
     SPLIT_Z,
 )
 from graphseg.solve.methods.lagrangian.branching.search import ENOUGH_CANDIDATES, Batch, search_tree
-from graphseg.solve.methods.lagrangian.check_reach import Reach, may_be_connected, new_reach
+from graphseg.solve.methods.lagrangian.check_reach import (
+    Reach,
+    fits_the_limit,
+    may_be_connected,
+    new_reach,
+)
 from graphseg.solve.methods.lagrangian.subproblem import (
     FIXED_IN,
     FIXED_OUT,
@@ -175,6 +181,7 @@ def _follow(
     reach: Reach,
 ) -> int:
     """Take each row as that of the top branch. Return how many are then open, or FAULT."""
+    connectivity = inequality.connectivity
     for row in range(len(claims.actions)):
         if n_open == 0:
             return FAULT
@@ -184,10 +191,11 @@ def _follow(
         action = claims.actions[row]
 
         if action in (SEVERED, NARROWED):
-            is_joined = may_be_connected(inequality.connectivity, state, reach)
+            is_joined = fits_the_limit(connectivity, state, reach)
             if action == SEVERED and not is_joined:
                 continue
-            if action == SEVERED or not _fix_out_of_reach(state, claims.states[row], reach):
+            _fix_out_of_reach(state, claims.states[row], reach)
+            if action == SEVERED or not _is_as_claimed(state, claims.states[row]):
                 return FAULT
             n_open += 1
             continue
@@ -200,6 +208,11 @@ def _follow(
             continue
         if action == CANDIDATE and _is_only_set(state, claims.states[row]):
             continue
+        if len(connectivity.first) and bound < 0:
+            is_joined = may_be_connected(connectivity, state, reduced_costs, -bound, reach)
+            if action == CLOSED and not is_joined:
+                continue
+            _fix_out_of_reach(state, claims.states[row], reach)
         if not _fix_nodes(state, claims.states[row], bound, reduced_costs):
             return FAULT
 
@@ -251,14 +264,19 @@ def _fix_nodes(state: Array, claimed: Array, bound: float, reduced_costs: Floats
 
 
 @step
-def _fix_out_of_reach(state: Array, claimed: Array, reach: Reach) -> bool:
-    """Take the states in the log, and tell whether each change fixes out a node beyond reach."""
+def _fix_out_of_reach(state: Array, claimed: Array, reach: Reach) -> None:
+    """Fix out the free nodes that the log does, if they are beyond reach."""
     for u in range(len(state)):
-        if claimed[u] != state[u]:
-            if state[u] != FREE or claimed[u] != FIXED_OUT or reach.is_within[u]:
-                return False
+        if state[u] == FREE and claimed[u] == FIXED_OUT and not reach.is_within[u]:
             state[u] = FIXED_OUT
-    return True
+
+
+@step
+def _is_as_claimed(state: Array, claimed: Array) -> bool:
+    is_same = True
+    for u in range(len(state)):
+        is_same &= state[u] == claimed[u]
+    return is_same
 
 
 @step

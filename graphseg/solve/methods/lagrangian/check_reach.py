@@ -1,8 +1,8 @@
 """Which nodes a connected set may hold, given some that it holds and some that it does not.
 
-The set holds a path from one of its nodes to each other, and the free nodes on that path count
-towards the limit on its mass. The lightest paths are found in rounds, each from the nodes whose
-distance fell in the last.
+The set holds a path from one of its nodes to each other. So if its free nodes can weigh only so
+much together, no more can those on that path. The lightest paths are found in rounds, each from the
+nodes whose distance fell in the last.
 """
 
 from typing import NamedTuple
@@ -30,22 +30,33 @@ def new_reach(n_nodes: int) -> Reach:
 
 
 @step
-def may_be_connected(connectivity: Connectivity, state: Array, reach: Reach) -> bool:
-    """Mark the nodes within reach, and tell whether all that are fixed in are among them."""
-    root = -1
+def fits_the_limit(connectivity: Connectivity, state: Array, reach: Reach) -> bool:
+    """Tell whether a set `may_be_connected` within the limit on its mass."""
     inside = 0.0
     for u in range(len(state)):
+        inside += connectivity.mass[u] * (state[u] == FIXED_IN)
+    room = connectivity.capacity + connectivity.noise - inside
+    return may_be_connected(connectivity, state, connectivity.mass, room, reach)
+
+
+@step
+def may_be_connected(
+    connectivity: Connectivity, state: Array, weights: Floats, room: float, reach: Reach
+) -> bool:
+    """Mark the nodes within reach, and tell whether all that are fixed in are among them.
+
+    A negative weight counts as 0.
+    """
+    root = -1
+    for u in range(len(state)):
         reach.is_within[u] = True
-        if state[u] == FIXED_IN:
-            root = u
-            inside += connectivity.mass[u]
+        root = u if state[u] == FIXED_IN else root
     if root < 0:
         return True
 
-    room = connectivity.capacity + connectivity.noise - inside
     is_joined = room >= 0
     for layer in range(len(connectivity.first)):
-        _measure(connectivity, connectivity.first[layer], state, root, room, reach)
+        _measure(connectivity.first[layer], connectivity.head, state, weights, root, room, reach)
         for u in range(len(state)):
             reach.is_within[u] &= reach.distances[u] < np.inf
             is_joined &= reach.is_within[u] | (state[u] != FIXED_IN)
@@ -54,7 +65,7 @@ def may_be_connected(connectivity: Connectivity, state: Array, reach: Reach) -> 
 
 @step
 def _measure(
-    connectivity: Connectivity, first: Array, state: Array, root: int, room: float, reach: Reach
+    first: Array, head: Array, state: Array, weights: Floats, root: int, room: float, reach: Reach
 ) -> None:
     """Find the distances from the root in one layer. Those beyond the room stay infinite."""
     _, distances, rounds, latest_round = reach
@@ -68,8 +79,8 @@ def _measure(
         number, length = number + 1, 0
         for u in current:
             for a in range(first[u], first[u + 1]):
-                v = connectivity.head[a]
-                distance = distances[u] + connectivity.mass[v] * (state[v] == FREE)
+                v = head[a]
+                distance = distances[u] + max(weights[v], 0.0) * (state[v] == FREE)
                 if (state[v] != FIXED_OUT) & (distance <= room) & (distance < distances[v]):
                     distances[v] = distance
                     if latest_round[v] < number:

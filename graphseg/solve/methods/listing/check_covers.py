@@ -12,7 +12,7 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats
 from graphseg._jit import kernel, step, unsigned
-from graphseg.solve.methods.lagrangian.check_reach import Reach, may_be_connected, new_reach
+from graphseg.solve.methods.lagrangian.check_reach import Reach, fits_the_limit, new_reach
 from graphseg.solve.methods.lagrangian.subproblem import FIXED_IN, FIXED_OUT, FREE, Connectivity
 from graphseg.solve.methods.listing.parts import Columns, Parts
 
@@ -109,7 +109,7 @@ def _take_up(
         options = branches.options[level, : branches.n_options[level]]
         node, n_left = _rarest_node(listed, options, state, branches.counts)
         if n_left and not (
-            listed.leaves_a_part and may_be_connected(listed.connectivity, state, branches.reach)
+            listed.leaves_a_part and fits_the_limit(listed.connectivity, state, branches.reach)
         ):
             continue
         if node < 0:

@@ -14,7 +14,12 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._jit import kernel, signed, step, unsigned
-from graphseg.solve.methods.lagrangian.branching.reach import Paths, find_paths, new_paths
+from graphseg.solve.methods.lagrangian.branching.reach import (
+    Paths,
+    find_paths,
+    new_paths,
+    room_left,
+)
 from graphseg.solve.methods.lagrangian.subproblem import FIXED_IN, FIXED_OUT, FREE, Connectivity
 from graphseg.solve.methods.listing.parts import Columns, Parts
 
@@ -166,8 +171,11 @@ def _branching_node(question: _Question, stack: _Stack, level: int) -> int:
 
     if has_remainder and not question.leaves_a_part:
         return _DEAD
-    if has_remainder and not find_paths(question.connectivity, signed(0), states, stack.paths):
-        return _DEAD
+    if has_remainder:
+        connectivity = question.connectivity
+        room = room_left(connectivity, states)
+        if not find_paths(connectivity, signed(0), states, connectivity.mass, room, stack.paths):
+            return _DEAD
     has_all_parts = question.n_wanted in (level, ANY_NUMBER)
     is_partition = has_all_parts and has_remainder == question.leaves_a_part
     return choice if choice >= 0 or is_partition else _DEAD

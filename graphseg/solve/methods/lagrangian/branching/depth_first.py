@@ -27,9 +27,11 @@ from graphseg.solve.methods.lagrangian.branching.reach import (
     SOME_INSIDE,
     Paths,
     room_left,
-    rule_out_of_reach,
+    rule_out_by_mass,
+    rule_out_by_tolls,
 )
 from graphseg.solve.methods.lagrangian.branching.scaling import SharedTerms
+from graphseg.solve.methods.lagrangian.branching.separators import Separators, find_separators
 from graphseg.solve.methods.lagrangian.branching.stack import (
     Z_HIGH,
     Z_LOW,
@@ -69,6 +71,7 @@ class TreeMemory(NamedTuple):
     fixing: Fixing
     bracket: Bracket
     paths: Paths
+    separators: Separators
     candidates: Mask
     log: BranchLog
 
@@ -81,7 +84,7 @@ def explore(
 
     Return how many are then open, and the numbers of candidates, of branches and of arcs visited.
     """
-    stack, fixing, bracket, paths, candidates, log = memory
+    stack, fixing, bracket, paths, separators, candidates, log = memory
     is_connected = len(connectivity.first) > 0
     # The set of a minimum cut is seldom connected, so then only single sets are candidates.
     for_cuts = candidates[: 0 if is_connected else len(candidates)]
@@ -122,14 +125,23 @@ def explore(
         bound = math.inf
         n_cuts = 0
         n_ruled_out = 0
+        is_rooted = is_connected and branch.n_inside > 0
         if propagate_ranges(shared, branch):
-            if is_connected and branch.n_inside and action != NARROWED:
-                n_ruled_out = rule_out_of_reach(connectivity, branch, paths, fixing.states)
+            if is_rooted and action != NARROWED:
+                n_ruled_out = rule_out_by_mass(connectivity, branch, paths, fixing.states)
                 n_arcs += len(branch.states)
             if not n_ruled_out:
                 bound, value, n_candidates, n_cuts = bound_branch(
                     shared, branch, bracket, for_cuts, n_candidates
                 )
+
+        is_open = bound < 0
+        if is_open:
+            _fix_by_reduced_costs(branch.network.excess, bound, fixing.states)
+            if is_rooted:
+                n_too_dear = rule_out_by_tolls(connectivity, branch, bound, paths, fixing.states)
+                is_open = n_too_dear != SOME_INSIDE
+                n_arcs += 2 * len(branch.states)
 
         action = CLOSED
         n_children = 0
@@ -138,8 +150,7 @@ def explore(
         elif n_ruled_out:
             action = NARROWED
             n_children = 1
-        elif bound < 0:
-            _fix_by_reduced_costs(branch.network.excess, bound, fixing.states)
+        elif is_open:
             z = bracket.points[MIXTURE, POINT_Z]
             if secant_error(branch.z_range, z) > -value / 2:  # the secant causes most of the gap
                 action = SPLIT_Z
@@ -147,7 +158,7 @@ def explore(
                 n_children = 2
             elif n_free:
                 action = _branching_node(
-                    shared.edge_weights, connectivity, branch, bracket, fixing.states
+                    shared.edge_weights, connectivity, branch, bracket, separators, fixing.states
                 )
                 n_children = 2
             else:
@@ -188,15 +199,20 @@ def _branching_node(
     connectivity: Connectivity,
     branch: OpenBranch,
     bracket: Bracket,
+    separators: Separators,
     states: Array,
 ) -> int:
     """Choose a fractional node that has heavy edges, and is far from the fixed nodes.
 
     Its edges count if they lead to nodes that are in the same sets, and half if to fixed nodes.
-    Among connected sets the node need not be fractional, and a heavy one rules out more.
+    Among connected sets the node need not be fractional, and counts for more if it is heavy, lowers
+    the bound much, or lies in a small separator.
     """
     is_connected = len(connectivity.first) > 0
-    room = room_left(connectivity, branch.states) if is_connected else 0.0
+    room = 0.0
+    if is_connected:
+        room = room_left(connectivity, branch.states)
+        find_separators(connectivity, branch, bracket.members, separators)
     first, head, members = branch.network.first, branch.network.head, bracket.members
     hops = branch.network.height  # which the flow no longer needs
     _count_hops(first, head, branch.to_fixed, hops, bracket.scratch.queue)
@@ -208,7 +224,9 @@ def _branching_node(
             score += edge_weights[branch.arcs[a]] * (members[head[a]] == members[u])
         factor = math.sqrt(hops[u])
         if is_connected:
-            factor *= room + MASS_SCORE * connectivity.mass[branch.nodes[u]]
+            node = branch.nodes[u]
+            score += max(branch.network.excess[u], 0)
+            factor *= separators.urgency[node] * (room + MASS_SCORE * connectivity.mass[node])
         elif members[u] == IN_UPPER | IN_LOWER:
             factor *= IN_BOTH_SCORE
         elif not members[u]:

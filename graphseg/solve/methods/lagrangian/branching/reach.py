@@ -1,8 +1,12 @@
 """What connectivity rules out in a branch.
 
-A connected set holds a path from any of its nodes, the root, to each other. The free nodes on that
-path add their mass to that of the nodes fixed in. So a node is *out of reach* if every path to it
-crosses a node that is fixed out, or weighs more than the limit on the mass leaves room for.
+A connected set holds a path from any of its nodes, the root, to each other. Let the free nodes have
+weights, of which a set can take only so much *room*. A node is *out of reach* if every path to it
+crosses a node that is fixed out, or weighs more than that. There are two such weights:
+
+- the mass, whose room is what the nodes fixed in leave of its limit;
+- the *toll*, which is what a node's reduced cost adds to the bound. Its room is the bound's
+  distance from 0.
 """
 
 from typing import NamedTuple
@@ -23,14 +27,16 @@ NOISE_MARGIN = 4
 class Paths(NamedTuple):
     """The working memory of a search for the lightest paths."""
 
-    distances: Floats  # the mass of the free nodes on the lightest path from the root
+    distances: Floats  # the weight of the free nodes on the lightest path from the root
+    tolls: Floats
     queue: Array  # a ring
     is_queued: Mask
 
 
 def new_paths(n_nodes: int) -> Paths:
     """Return the memory for any branch of one tree."""
-    return Paths(np.empty(n_nodes), np.empty(n_nodes + 1, np.uint32), np.zeros(n_nodes, bool))
+    queue = np.empty(n_nodes + 1, np.uint32)
+    return Paths(np.empty(n_nodes), np.zeros(n_nodes), queue, np.zeros(n_nodes, bool))
 
 
 @step
@@ -43,15 +49,38 @@ def room_left(connectivity: Connectivity, states: Array) -> float:
 
 
 @step
-def rule_out_of_reach(
+def rule_out_by_mass(
     connectivity: Connectivity, branch: OpenBranch, paths: Paths, new_states: Array
 ) -> int:
     """Write the new state of each free node. Return how many are fixed out, or `SOME_INSIDE`."""
     for u in range(len(branch.nodes)):
         new_states[u] = FREE
+    room = room_left(connectivity, branch.states)
+    return _rule_out(connectivity, branch, connectivity.mass, room, paths, new_states)
+
+
+@step
+def rule_out_by_tolls(
+    connectivity: Connectivity, branch: OpenBranch, bound: float, paths: Paths, new_states: Array
+) -> int:
+    """Likewise fix out more nodes, from the flow that gave a negative bound."""
+    for u in range(len(branch.nodes)):
+        paths.tolls[branch.nodes[u]] = max(-branch.network.excess[u], 0)
+    return _rule_out(connectivity, branch, paths.tolls, -bound, paths, new_states)
+
+
+@step
+def _rule_out(
+    connectivity: Connectivity,
+    branch: OpenBranch,
+    weights: Floats,
+    room: float,
+    paths: Paths,
+    new_states: Array,
+) -> int:
     n_ruled_out = 0
     for layer in range(len(connectivity.first)):
-        if not find_paths(connectivity, signed(layer), branch.states, paths):
+        if not find_paths(connectivity, signed(layer), branch.states, weights, room, paths):
             return SOME_INSIDE
         for u in range(len(branch.nodes)):
             if paths.distances[branch.nodes[u]] == np.inf:
@@ -61,14 +90,20 @@ def rule_out_of_reach(
 
 
 @step
-def find_paths(connectivity: Connectivity, layer: int, states: Array, paths: Paths) -> bool:
+def find_paths(
+    connectivity: Connectivity,
+    layer: int,
+    states: Array,
+    weights: Floats,
+    room: float,
+    paths: Paths,
+) -> bool:
     """Find the distances, by Bellman and Ford. Tell whether the nodes fixed in are within reach.
 
     Some node must be fixed in. The last is the root.
     """
-    first, head, mass = connectivity.first[layer], connectivity.head, connectivity.mass
-    distances, queue, is_queued = paths
-    room = room_left(connectivity, states)
+    first, head = connectivity.first[layer], connectivity.head
+    distances, _, queue, is_queued = paths
     root = 0
     n_missing = -1
     for node in range(len(states)):
@@ -86,7 +121,7 @@ def find_paths(connectivity: Connectivity, layer: int, states: Array, paths: Pat
         is_queued[u] = False
         for a in range(first[u], first[u + 1]):
             v = head[a]
-            distance = distances[u] + mass[v] * (states[v] == FREE)
+            distance = distances[u] + weights[v] * (states[v] == FREE)
             if (distance < distances[v]) & (distance <= room):
                 n_missing -= (distances[v] == np.inf) & (states[v] == FIXED_IN)
                 distances[v] = distance

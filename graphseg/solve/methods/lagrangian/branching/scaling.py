@@ -66,7 +66,7 @@ def scale_to_integers(subproblem: Subproblem) -> ScaledSubproblem:
         xs=np.concatenate([term.xs for term in convex], dtype=float),
         ys=np.concatenate([term.ys * scale for term in convex]),
         slopes=np.concatenate([_slopes(term.xs, term.ys * scale) for term in convex]),
-        edge_weights=np.minimum(edge_weights, heaviest),
+        edge_weights=np.minimum(edge_weights, heaviest) * scale,
         max_multiplied=2.0**MULTIPLIER_BITS / len(convex),
     )
     return ScaledSubproblem(

@@ -18,6 +18,7 @@ from graphseg.solve.methods.lagrangian.branching.depth_first import (
 from graphseg.solve.methods.lagrangian.branching.log import BranchLog, new_log
 from graphseg.solve.methods.lagrangian.branching.reach import new_paths
 from graphseg.solve.methods.lagrangian.branching.scaling import scale_to_integers
+from graphseg.solve.methods.lagrangian.branching.separators import new_separators
 from graphseg.solve.methods.lagrangian.branching.stack import new_fixing, new_stack
 from graphseg.solve.methods.lagrangian.subproblem import Subproblem
 
@@ -56,6 +57,7 @@ def search_tree(
         fixing=new_fixing(subproblem.fixed, n_arcs),
         bracket=new_bracket(n_nodes, n_multipliers),
         paths=new_paths(n_nodes),
+        separators=new_separators(n_nodes),
         candidates=np.empty((n_wanted + SPARE_CANDIDATES, n_nodes), bool),
         log=new_log(n_log_rows, n_multipliers, n_nodes, n_arcs),
     )
