@@ -116,9 +116,9 @@ class _Proof:
     def needed_gap(self) -> float:
         """The gap that proves the best value, or that there is no partition."""
         target = self._search.target
-        return (
-            max(-round_down(self._total - Fraction(target)), 0.0) if target < math.inf else math.inf
-        )
+        if target == math.inf:
+            return math.inf
+        return max(-round_down(self._total - Fraction(target)), 0.0)
 
     def widen(self, node: Node, listing: Listing, budget: Budget, allowed: float) -> Steps[None]:
         """Raise a branch's bound until it meets the best value, or about so much work is done."""

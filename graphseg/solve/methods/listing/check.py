@@ -51,7 +51,7 @@ class ListedParts(NamedTuple):
         require_flows_to_price(parts.part, self.priced)
         require(self.bound(parts) >= claim, "the gap ends below the bound")
 
-        columns = self._listed(parts)
+        columns = self.listed(parts)
         limit = widened(self.gap, problem)
         for labels, _ in packings(parts, columns, limit, leaves_a_part=False):
             _judge(problem, labels, claim)
@@ -66,7 +66,8 @@ class ListedParts(NamedTuple):
     def _prices(self) -> Prices:
         return Prices(self.priced.base, self.priced.nodes)
 
-    def _listed(self, parts: Parts) -> Columns:
+    def listed(self, parts: Parts) -> Columns:
+        """Return the parts below the depth, and check that none has a negative reduced cost."""
         batches = []
         for subproblem in subproblems(parts.part, raised_by(self.priced, self.depth), parts.pairs):
             connected = subproblem._replace(connectivity=parts.connectivity)
