@@ -52,7 +52,7 @@ def county_map(seed, n_counties=None, n_districts=None):
 
     # The largest few are metropolitan. No county is larger than a district.
     ranks = np.argsort(-people)
-    n_metropolitan = min(int(rng.integers(1, 4)), n_districts - 2)
+    n_metropolitan = min(int(rng.integers(1, 4)), max(n_districts - 2, 1))
     shares = np.sort(rng.uniform(0.55, 0.98, n_metropolitan))[::-1] / n_districts
     others = ranks[n_metropolitan:]
     for _ in range(20):

@@ -59,6 +59,8 @@ class Case:
         self.seeds = {0: 0, 2: 0, 5: 1} if self.n_parts and rng.random() < 0.25 else None
         share = SHARES[rng.integers(len(SHARES))]
         constraints = [connected(), mass(people) >= low, mass(people) <= high]
+        if rng.random() < 0.3:
+            constraints[1:] = [abs(mass(people) - float(mean)) <= float(tolerance * mean)]
         constraints += [~connected()] * (rng.random() < 0.2)
         cost = sum_over_parts(share).subject_to(*constraints)
         arguments = read_partition_arguments(self.graph, self.n_parts, cost, seeds=self.seeds)

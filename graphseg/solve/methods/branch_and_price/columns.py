@@ -69,11 +69,13 @@ class Columns:
         shares = sizes / np.bincount(labels, sizes)[labels]
         centre = np.append((costs - part_price)[labels] * shares, part_price)
 
-        # A node's price may stray by about what it would cost to cut all its edges. Where cuts
-        # cost next to nothing, its share of the whole cost counts instead.
+        # A node's price may stray by about what it would cost to cut all its edges. Where
+        # cuts cost next to nothing, its share of the whole cost counts instead.
         scales = self.degrees * slopes[labels]
         cost_scale = max(abs(value), scales.mean()) or 1.0
-        scales = np.maximum(scales, MIN_SHARE_OF_MEAN * max(scales.mean(), cost_scale / len(labels)))
+        scales = np.maximum(
+            scales, MIN_SHARE_OF_MEAN * max(scales.mean(), cost_scale / len(labels))
+        )
 
         master = Master(parts, self._n_parts, centre, scales)
         self.add_to(master, pricer.admitted(self._first_columns(labels, parts, pricer.group)))

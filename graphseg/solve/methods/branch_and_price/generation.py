@@ -226,7 +226,7 @@ def _covers_each_node(master: Master) -> bool:
 
 
 def most_fractional_pair(master: Master, importance: Floats) -> int | None:
-    """Return u·n + v for an important pair of nodes whose weight of being together is near a half."""
+    """Return u·n + v for an important pair whose weight of being together is near a half."""
     is_used = master.weights > MIN_BRANCHING_WEIGHT
     masks = master.masks[is_used].astype(float)
     together = np.triu(masks.T * master.weights[is_used] @ masks, 1)

@@ -6,12 +6,11 @@ from graphseg._arrays import sealed
 from graphseg.costs.numerics.rounding import EPSILON
 from graphseg.graph.arcs import link
 from graphseg.solve.core.limits import mass_limits
-from graphseg.solve.core.problem import Problem, standard_form
-from graphseg.solve.methods.lagrangian.subproblem import Connectivity
+from graphseg.solve.core.problem import Problem
+from graphseg.solve.methods.lagrangian.subproblem import Connectivity, ConvexTerm
 
 
-@standard_form
-def connectivity_of(problem: Problem) -> Connectivity:
+def connectivity_of(problem: Problem, more_limits: list[ConvexTerm]) -> Connectivity:
     """Return a layer for each way in which the set must be connected, and its tightest limit.
 
     Constraints on the complement are left out.
@@ -27,9 +26,11 @@ def connectivity_of(problem: Problem) -> Connectivity:
             heads = np.r_[heads, arcs.head]
 
     mass, capacity = np.ones(graph.n_nodes), float(graph.n_nodes)
-    for limit in mass_limits(problem):
-        if limit.high / limit.mass.sum() < capacity / mass.sum():
-            mass, capacity = limit.mass.astype(float), float(limit.high)
+    limits = [(limit.mass, limit.high) for limit in mass_limits(problem)]
+    limits += [(term.mass, term.xs[-1]) for term in more_limits if term.mass.min() >= 0]
+    for terms, high in limits:
+        if high / terms.sum() < capacity / mass.sum():
+            mass, capacity = terms.astype(float), float(high)
     return Connectivity(
         first=np.array(firsts, np.uint32).reshape(-1, graph.n_nodes + 1),
         head=heads,

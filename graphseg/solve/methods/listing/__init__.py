@@ -14,17 +14,16 @@ that limit, its *depth* T. A depth of G/2 will do, since at most one part can th
 2. If one is, it is the *remainder* that the others leave, and they have Σ r < G - T.
 
 The gap grows until it holds the best partition, or more than any partition could cost. Each step
-proves a bound, and none needs a solution to start from.
+proves a bound, and none needs a solution to start from. Where the list would grow too long, a
+Ryan-Foster tree branches on two neighbours, and each branch gets prices of its own.
 
 In the order to read them:
 
-- `solve` deepens the list and the search by turns.
+- `solve` grows the tree, and `branch` deepens the list and the search by turns.
 - `prices` solves the linear program, with the master of branch and price. It finds connected
   columns with `heuristic_pricing` and `tabu`.
 - `columns` lists the parts by the Lagrangian tree, and `parts` bounds their reduced costs.
+  `ranges` finds limits on their masses, and the most that a partition can cost.
 - `covers` searches the covers and the remainders.
 - `check` lists the parts again, and has its own search in `check_covers`.
-
-Baldacci, Christofides and Mingozzi (2008). An exact algorithm for the vehicle routing problem based
-on the set partitioning formulation with additional cuts.
 """

@@ -5,7 +5,7 @@ within twice the depth has at most one such part. It is a cover by listed parts,
 them whose remainder is that part.
 
 The list comes from the Lagrangian checker, which recomputes the bound of each branch. Beside what
-that trusts, this one shares `parts` and `lagrangian.connectivity` with the solver.
+that trusts, this one shares `parts`, `ranges` and `lagrangian.connectivity` with the solver.
 """
 
 import math
@@ -15,18 +15,19 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array
-from graphseg.costs.numerics.rounding import EPSILON, Exact, enclose
+from graphseg.costs.numerics.rounding import EPSILON, Exact
 from graphseg.solve.certificate.branching import Branching
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.branch_and_price.check import least_total, priced_leaves
-from graphseg.solve.methods.lagrangian.check import Priced, require_flows_to_price, subproblems
+from graphseg.solve.methods.lagrangian.check import Priced, require_flows_to_price
 from graphseg.solve.methods.lagrangian.check_branches import unproved_sets
 from graphseg.solve.methods.lagrangian.rewriting import Prices
 from graphseg.solve.methods.listing.check_covers import REMAINDER, packings
 from graphseg.solve.methods.listing.form import SUPPORTS
 from graphseg.solve.methods.listing.parts import Columns, Parts
+from graphseg.solve.methods.listing.ranges import ceiling
 
 # The tree hands over so many sets at a time.
 SETS_PER_BATCH = 2000
@@ -42,7 +43,7 @@ class ListedParts(NamedTuple):
     def bound(self, parts: Parts) -> Exact:
         """Return the least cost of the partitions beyond the gap; +inf if there can be none."""
         least = least_total(parts.problem, self.priced) + Fraction(self.gap)
-        return math.inf if least >= parts.ceiling() else parts.problem.rounded_up(least)
+        return math.inf if least >= ceiling(parts.problem) else parts.problem.rounded_up(least)
 
     def check(self, parts: Parts, claim: float) -> None:
         """Check the partitions beyond the gap, then the covers, and then the remainders."""
@@ -69,9 +70,8 @@ class ListedParts(NamedTuple):
     def listed(self, parts: Parts) -> Columns:
         """Return the parts below the depth, and check that none has a negative reduced cost."""
         batches = []
-        for subproblem in subproblems(parts.part, raised_by(self.priced, self.depth), parts.pairs):
-            connected = subproblem._replace(connectivity=parts.connectivity)
-            for masks in unproved_sets(connected, SETS_PER_BATCH):
+        for subproblem in parts.subproblems(self.priced, self.depth):
+            for masks in unproved_sets(subproblem, SETS_PER_BATCH):
                 found = parts.priced(masks, self._prices)
                 require((found.costs >= 0).all(), "a part may cost less than its price")
                 batches.append(found.below(self.depth))
@@ -94,11 +94,6 @@ class ListingTree(NamedTuple):
         prices = {number: leaf.priced for number, leaf in self.leaves.items()}
         for number, path in priced_leaves(problem, self.tree, prices):
             self.leaves[number].check(Parts(problem, path), claim)
-
-
-def raised_by(priced: Priced, depth: float) -> Priced:
-    """Return the prices which the parts below a depth undercut."""
-    return priced._replace(base=float(enclose(Fraction(priced.base) + Fraction(depth)).high))
 
 
 def widened(limit: float, problem: Problem) -> float:

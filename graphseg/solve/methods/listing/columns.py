@@ -13,10 +13,10 @@ from graphseg._arrays import Mask
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.methods.lagrangian.branching.search import search_tree
-from graphseg.solve.methods.lagrangian.check import Priced, subproblems
+from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.methods.lagrangian.pricing import even_breaks
 from graphseg.solve.methods.lagrangian.rewriting import Prices, RewritingError
-from graphseg.solve.methods.listing.check import SETS_PER_BATCH, raised_by
+from graphseg.solve.methods.listing.check import SETS_PER_BATCH
 from graphseg.solve.methods.listing.parts import Columns, Parts
 
 # Where the cost is not convex in its mass, the range of that is halved so often.
@@ -61,17 +61,16 @@ def list_parts(
 
     try:
         priced = priced._replace(breaks=even_breaks(parts.part, prices, N_HALVINGS))
-        for subproblem in subproblems(parts.part, raised_by(priced, depth), parts.pairs):
+        for subproblem in parts.subproblems(priced, depth):
             budget.charge(work.subproblem_setup(size))
-            connected = subproblem._replace(connectivity=parts.connectivity)
-            for batch in search_tree(connected, n_wanted=SETS_PER_BATCH):
+            for batch in search_tree(subproblem, n_wanted=SETS_PER_BATCH):
                 found = parts.priced(batch.candidates, prices).below(depth)
                 batches.append(found)
                 budget.charge(work.lagrangian_branches(batch.n_arcs, 0, size))
                 budget.charge(work.reduced_costs(len(batch.candidates), graph.n_edges))
                 n_arcs += batch.n_arcs
                 n_entries += found.masks.size
-                n_undercutting += np.count_nonzero(found.costs < 0)
+                n_undercutting += len(found.below(0).costs)
                 is_too_long = n_entries > MAX_ENTRIES or n_arcs > max_arcs
                 if is_too_long or n_undercutting >= ENOUGH_UNDERCUTTING:
                     return so_far(is_complete=False)

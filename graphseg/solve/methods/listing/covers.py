@@ -116,7 +116,8 @@ class CoverSearch:
         self._level, n_found, n_operations = _search(
             self._question, self._stack, self._found, self._level, float(limit)
         )
-        return Packings(*(column[:n_found] for column in self._found)), n_operations
+        chosen, remainders, costs = self._found
+        return Packings(chosen[:n_found], remainders[:n_found], costs[:n_found]), n_operations
 
 
 @kernel

@@ -4,25 +4,27 @@ The checker uses this file too. Its one rule is that no part is refused, and no 
 set that is wrongly let through only costs time, since each partition is judged in exact arithmetic.
 """
 
-import math
+from collections.abc import Iterator
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.costs.numerics.rounding import EPSILON, Interval
+from graphseg.costs.numerics.rounding import EPSILON, Interval, enclose
 from graphseg.graph.components import components
 from graphseg.solve.core.intervals import Ranges
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.summands import Summands
+from graphseg.solve.methods.lagrangian.check import Priced, subproblems
 from graphseg.solve.methods.lagrangian.connectivity import connectivity_of
 from graphseg.solve.methods.lagrangian.pairs import decided_pairs, one_part
 from graphseg.solve.methods.lagrangian.rewriting import Prices
+from graphseg.solve.methods.lagrangian.subproblem import Subproblem
+from graphseg.solve.methods.listing.ranges import curved_limits
 
 # Beyond one for each node, a reduced cost allows for so many roundings.
 SPARE_ROUNDINGS = 8
-# The ceiling is raised by this share, for the rounding of a product.
-CEILING_MARGIN = 1e-9
 
 
 class Columns(NamedTuple):
@@ -59,16 +61,23 @@ class Parts:
         self.problem = problem
         self.part = one_part(problem)
         self.pairs = decided_pairs(problem, path)
-        self.connectivity = connectivity_of(self.part)
+        self.connectivity = connectivity_of(problem, curved_limits(problem))
         self._cuts = [Summands(terms) for terms in self.part.linear.cuts]
         self._masses = [Summands(terms) for terms in self.part.linear.masses]
+
+    def subproblems(self, priced: Priced, depth: float) -> Iterator[Subproblem]:
+        """Yield inequalities, of which each part with a reduced cost below a depth fails one."""
+        raised = float(enclose(Fraction(priced.base) + Fraction(depth)).high)
+        for each in subproblems(self.part, priced._replace(base=raised), self.pairs):
+            convex = (*curved_limits(self.problem), *each.convex)
+            yield each._replace(convex=convex, connectivity=self.connectivity)
 
     def admits(self, masks: Mask) -> Mask:
         """Tell which sets are not trivial, respect the pairs, and are as connected as they must."""
         ones, others = self.pairs.together.T
         is_admitted = masks.any(axis=1) & ~(self.part.proper & masks.all(axis=1))
         is_admitted &= (masks[:, ones] == masks[:, others]).all(axis=1)
-        is_admitted &= ~masks[:, self.pairs.apart].all(axis=2).any(axis=1)
+        is_admitted &= (masks[:, self.pairs.apart].sum(axis=2) <= 1).all(axis=1)
         is_admitted &= masks[:, self.pairs.seeds].sum(axis=1) <= 1
 
         graph, canonical = self.part.graph, self.part.canonical
@@ -89,20 +98,6 @@ class Parts:
         errors = (masks.shape[1] + SPARE_ROUNDINGS) * EPSILON * sizes
         return Columns(masks, costs - (masks @ prices.nodes + prices.base) - errors)
 
-    def ceiling(self) -> float:
-        """Return more than any partition costs that has a cost. It may be +inf."""
-        on_a_side = [_range_of_sums(mass) for mass in self._masses]
-        # A part has a node, so a ratio's denominator need not come near 0.
-        inside = [
-            span if mass.is_signed else span._replace(low=mass.terms.min())
-            for span, mass in zip(on_a_side, self._masses, strict=True)
-        ]
-        ranges = Ranges([_range_of_sums(cut) for cut in self._cuts], inside, on_a_side)
-        most = float(self.part.linear.enclose(self.part.canonical.objective, ranges).high)
-        n_parts = self.problem.n_parts or (self.problem.graph.n_nodes if most > 0 else 1)
-        total = n_parts * most
-        return total + CEILING_MARGIN * (abs(total) or 1) if math.isfinite(total) else math.inf
-
     def _ranges(self, masks: Mask) -> Ranges:
         network = self.part.linear.network
         has_tail, has_head = masks.T[network.tails], masks.T[network.heads]
@@ -120,10 +115,6 @@ def _sums(summands: Summands, is_counted: Mask) -> Interval:
     low, high, _ = summands.widened(sums, sums)
     is_infinite = is_counted[np.isinf(summands.terms)].any(axis=0)
     return Interval(np.where(is_infinite, np.inf, low), np.where(is_infinite, np.inf, high))
-
-
-def _range_of_sums(summands: Summands) -> Interval:
-    return summands.widened(summands.finite.clip(max=0).sum(), summands.finite.clip(min=0).sum())
 
 
 def _count_pieces(masks: Mask, tails: Array, heads: Array) -> Array:

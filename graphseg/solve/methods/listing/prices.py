@@ -13,6 +13,7 @@ import scipy.sparse
 from graphseg._arrays import Array, Mask
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
+from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.branch_and_price.columns import Columns
 from graphseg.solve.methods.branch_and_price.generation import (
     GAP_SHRINKING,
@@ -23,14 +24,14 @@ from graphseg.solve.methods.branch_and_price.generation import (
 )
 from graphseg.solve.methods.branch_and_price.master import OF_NODES, OF_PART
 from graphseg.solve.methods.branch_and_price.rounding import offer_if_integral
-from graphseg.solve.core.limits import is_balanced
-from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.methods.lagrangian.pairs import one_part
 from graphseg.solve.methods.lagrangian.rewriting import Prices
 from graphseg.solve.methods.listing.columns import list_parts
+from graphseg.solve.methods.listing.form import has_even_parts
 from graphseg.solve.methods.listing.heuristic_pricing import ConnectedPricer
 from graphseg.solve.methods.listing.parts import Parts
+from graphseg.solve.methods.listing.ranges import ceiling
 from graphseg.solve.methods.search.graph import CoarseGraph, finest_graph
 from graphseg.solve.methods.search.objective import compile_objective
 
@@ -76,7 +77,6 @@ class PriceSearch:
         """Start from given prices, or from those of the best partition, or of a rough one."""
         self._parts = parts
         self._best = best
-        self._ceiling = parts.ceiling()
         self._sizes = costs.graph.size
         self._pricer = ConnectedPricer(costs.graph, costs.program, parts)
         self._columns = costs.columns
@@ -91,7 +91,7 @@ class PriceSearch:
             self._master.prices = np.r_[centre.nodes, centre.base]
             self._master.move_centre()
             self._gap = GAP_FROM_A_PARENT * self.scale
-        if is_balanced(best.problem):
+        if has_even_parts(best.problem):
             # The limits all but settle the number of parts, so σ and the prices of the mass could
             # grow together for almost no gain. Such prices would be hard to prove.
             self._master.hold_part_price(PART_SCALE * self.scale)
@@ -102,7 +102,7 @@ class PriceSearch:
     @property
     def target(self) -> float:
         """The least bound that proves the best value, or that there is no partition."""
-        return min(target_of(self._best), self._ceiling)
+        return min(target_of(self._best), ceiling(self._best.problem))
 
     def add(self, masks: Mask) -> int:
         """Give the master some parts, and return how many were new."""

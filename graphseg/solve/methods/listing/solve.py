@@ -7,17 +7,16 @@ from graphseg._counts import counted
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, at_each_pause
 from graphseg.solve.core.incumbent import Incumbent
-from graphseg.solve.core.limits import is_balanced
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.method import Attempt, Bounding, Method, Plan, pauses
 from graphseg.solve.methods.branch_and_price.form import is_small
 from graphseg.solve.methods.listing.branch import ListingRelaxation
 from graphseg.solve.methods.listing.check import ListingTree
-from graphseg.solve.methods.listing.form import SUPPORTS, accepts
+from graphseg.solve.methods.listing.form import SUPPORTS, accepts, has_even_parts
 from graphseg.solve.tree import Tree
 
-# The priority if the parts are balanced, where other methods seldom finish late; and otherwise.
-PRIORITY_IF_BALANCED = 4.0
+# The priority for even parts of a small graph, which other methods seldom prove late, and else.
+PRIORITY_FOR_DISTRICTS = 4.0
 PRIORITY_OTHERWISE = 0.3
 
 
@@ -41,7 +40,8 @@ def _attempt(tree: Tree) -> Attempt:
 
 def plan(problem: Problem) -> Plan:
     """Give the faster pricing of branch and price a start. A larger graph needs a time limit."""
-    priority = PRIORITY_IF_BALANCED if is_balanced(problem) else PRIORITY_OTHERWISE
+    is_districting = is_small(problem) and has_even_parts(problem)
+    priority = PRIORITY_FOR_DISTRICTS if is_districting else PRIORITY_OTHERWISE
     return Plan(
         work=work.LISTING if is_small(problem) else 0.0,
         has_shortcut=False,

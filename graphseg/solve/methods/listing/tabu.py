@@ -157,4 +157,4 @@ def _is_a_cut_node(links: Links, inside: Mask, walk: _Walk, u: int, stamp: int) 
                 seen_at[w] = stamp
                 queue[n_queued] = w
                 n_queued += 1
-    return n_missing > 0
+    return n_missing > 0  # type: ignore[no-any-return]

@@ -6,7 +6,7 @@ that seem to fail the inequality are handed back as *candidates*, for the caller
 
 `search` is the entry. It takes the subproblem to the integers of a flow with `scaling`, and calls
 the kernel in `depth_first`. That keeps the open branches in `stack`, bounds each by `bounding`, and
-records what it did in `log` if the checker asks. If only connected sets count, `reach` rules out the
-nodes that none of them holds, `separators` guides the branching, and each candidate is a branch of
-a single set.
+records what it did in `log` if the checker asks. If only connected sets count, `reach` rules out
+the nodes that none of them holds, `separators` guides the branching, and each candidate is a branch
+of a single set.
 """
