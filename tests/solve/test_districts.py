@@ -19,7 +19,7 @@ from graphseg.solve.methods.listing.check import ListingTree
 from graphseg.solve.methods.listing.solve import LISTING
 
 MAP = nx.convert_node_labels_to_integers(nx.triangular_lattice_graph(3, 10))
-OPTIMA = {0: 26, 1: 21, 7: 27, 8: 26}  # by the seed of the populations
+OPTIMA = {0: 26, 1: 21, 7: 27, 8: 26, 16: 26}  # by the seed of the populations
 NO_PLAN = 5
 
 
