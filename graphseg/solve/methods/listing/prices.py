@@ -45,13 +45,13 @@ COVER_TOLERANCE = 0.02
 STUCK_COVER_ERROR = 0.05
 # The tree then looks for them, for so many arcs.
 PROBE_ARCS = 3e6
-# The gap shrinks when a search finds fewer new columns.
+# The master is tightened when a search finds fewer new columns.
 ENOUGH_COLUMNS = 3
 # The first centre is a guess, so the penalty starts weaker by this factor.
 FIRST_LOOSENING = 10
 # If the parts are balanced, the scale of σ is this share of that of a node.
 PART_SCALE = 0.5
-# It is weakened so often at most.
+# The penalty is weakened so often at most.
 MAX_TIGHTENINGS = 60
 # After new columns, the master may need so many runs of Newton steps.
 MAX_RECENTRINGS = 20
