@@ -3,13 +3,14 @@
 Every partition respects the decisions of some leaf. Its k parts then cost at least π(V) + k·σ.
 """
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from graphseg.costs.numerics.summation import exact_sum
-from graphseg.solve.certificate.branching import Branching, leaves
+from graphseg.solve.certificate.branching import Branching, Leaf, leaves
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
@@ -34,16 +35,22 @@ class PriceTree(NamedTuple):
 
     def check(self, problem: Problem, claim: float) -> None:
         """Check each leaf's total, and then its prices for the parts that its decisions admit."""
-        n_nodes = problem.graph.n_nodes
         part = one_part(problem)
-        for number, path in leaves(self.tree):
-            has_prices = number in self.leaves and _prices_each_node(self.leaves[number], n_nodes)
-            is_of_pairs = all(0 <= decision < n_nodes**2 for decision, _ in path)
-            require(has_prices and is_of_pairs, "a leaf has no prices that fit")
+        for number, path in priced_leaves(problem, self.tree, self.leaves):
             priced = self.leaves[number]
-            bound = problem.rounded_up(_least_total(problem, priced))
+            bound = problem.rounded_up(least_total(problem, priced))
             require(bound >= claim, "the prices add up to less than the bound")
             check_prices(part, priced, decided_pairs(problem, path))
+
+
+def priced_leaves(problem: Problem, tree: Branching, prices: dict[int, Priced]) -> Iterator[Leaf]:
+    """Yield the leaves, and check that each has prices and decides on pairs of nodes."""
+    n_nodes = problem.graph.n_nodes
+    for leaf in leaves(tree):
+        has_prices = leaf.number in prices and _prices_each_node(prices[leaf.number], n_nodes)
+        is_of_pairs = all(0 <= decision < n_nodes**2 for decision, _ in leaf.path)
+        require(has_prices and is_of_pairs, "a leaf has no prices that fit")
+        yield leaf
 
 
 def _prices_each_node(priced: Priced, n_nodes: int) -> bool:
@@ -53,7 +60,7 @@ def _prices_each_node(priced: Priced, n_nodes: int) -> bool:
     return bool(np.isfinite(priced.nodes).all() and np.isfinite(priced.base))
 
 
-def _least_total(problem: Problem, priced: Priced) -> Fraction:
+def least_total(problem: Problem, priced: Priced) -> Fraction:
     """Return the least π(V) + k·σ. If k is free, that is at one end of its range."""
     assert priced.nodes is not None
     counts = [problem.n_parts] if problem.n_parts else [1, problem.graph.n_nodes]

@@ -15,6 +15,10 @@ out in floats, and raised by `FORGIVEN_ROUNDING` times the sizes of its terms.
 A branch may end only if it is empty, if its bound is not negative, or if it holds a single set,
 which the caller then judges. Any other may fix the nodes whose reduced costs rule out their other
 side, and must then give way to two children that cover the rest.
+
+If only connected sets count, a set also pays the positive reduced costs on a path between any two
+of its nodes, and has that path's mass. A branch may end if no path within the bound and the limit
+joins two nodes that are fixed in, and may fix out the free nodes to which none leads.
 """
 
 from collections.abc import Iterator
@@ -26,12 +30,25 @@ from graphseg._arrays import Array, Floats, Mask
 from graphseg._jit import kernel, step
 from graphseg.costs.numerics.rounding import EPSILON
 from graphseg.solve.certificate.claims import require
-from graphseg.solve.methods.lagrangian.branching.log import CANDIDATE, CLOSED, SPLIT_Z
-from graphseg.solve.methods.lagrangian.branching.search import Batch, search_tree
+from graphseg.solve.methods.lagrangian.branching.log import (
+    CANDIDATE,
+    CLOSED,
+    NARROWED,
+    SEVERED,
+    SPLIT_Z,
+)
+from graphseg.solve.methods.lagrangian.branching.search import ENOUGH_CANDIDATES, Batch, search_tree
+from graphseg.solve.methods.lagrangian.check_reach import (
+    Reach,
+    fits_the_limit,
+    may_be_connected,
+    new_reach,
+)
 from graphseg.solve.methods.lagrangian.subproblem import (
     FIXED_IN,
     FIXED_OUT,
     FREE,
+    Connectivity,
     ConvexTerm,
     Subproblem,
 )
@@ -55,6 +72,7 @@ class _Inequality(NamedTuple):
     masses: Floats  # by node: each x, and then z
     x_ranges: Floats  # where each H is finite, with room for rounding
     z_offset: float
+    connectivity: Connectivity
 
 
 class _Claims(NamedTuple):
@@ -76,19 +94,21 @@ class _OpenBranches(NamedTuple):
     z_ranges: Floats
 
 
-def unproved_sets(subproblem: Subproblem) -> Iterator[Mask]:
-    """Yield sets, among which is every one that fails the subproblem's inequality."""
+def unproved_sets(subproblem: Subproblem, n_wanted: int = ENOUGH_CANDIDATES) -> Iterator[Mask]:
+    """Yield batches of sets, among which is every one that fails the subproblem's inequality."""
     inequality = _inequality_of(subproblem)
     reduced_costs = np.zeros(len(subproblem.unary))
+    reach = new_reach(len(subproblem.unary))
     stack = _OpenBranches(np.array([subproblem.fixed], np.int8), np.array([subproblem.z_range]))
     n_open = 1
-    for batch in search_tree(subproblem, keeps_log=True):
+    for batch in search_tree(subproblem, keeps_log=True, n_wanted=n_wanted):
         claims = _claims_of(subproblem, batch)
         stack = _with_room(stack, n_open, n_more=len(claims.actions) + 1)
-        n_open = _follow(inequality, claims, stack, n_open, reduced_costs)
+        n_open = _follow(inequality, claims, stack, n_open, reduced_costs, reach)
         require(n_open != FAULT, "a branch's flow does not prove what the search took from it")
-        yield from claims.states[claims.actions == CANDIDATE] == FIXED_IN
-        yield from batch.candidates  # which only serve to refuse a false claim early
+        yield claims.states[claims.actions == CANDIDATE] == FIXED_IN
+        if not len(subproblem.connectivity.first):
+            yield batch.candidates  # which only serve to refuse a false claim early
     require(n_open == 0, "the search left branches open")
 
 
@@ -106,6 +126,7 @@ def _inequality_of(subproblem: Subproblem) -> _Inequality:
         masses=np.column_stack([*(term.mass for term in subproblem.convex), subproblem.z]),
         x_ranges=x_ranges,
         z_offset=subproblem.z_offset,
+        connectivity=subproblem.connectivity,
     )
 
 
@@ -157,8 +178,10 @@ def _follow(
     stack: _OpenBranches,
     n_open: int,
     reduced_costs: Floats,
+    reach: Reach,
 ) -> int:
     """Take each row as that of the top branch. Return how many are then open, or FAULT."""
+    connectivity = inequality.connectivity
     for row in range(len(claims.actions)):
         if n_open == 0:
             return FAULT
@@ -166,6 +189,16 @@ def _follow(
         state = stack.states[n_open]
         z_range = stack.z_ranges[n_open]
         action = claims.actions[row]
+
+        if action in (SEVERED, NARROWED):
+            is_joined = fits_the_limit(connectivity, state, reach)
+            if action == SEVERED and not is_joined:
+                continue
+            _fix_out_of_reach(state, claims.states[row], reach)
+            if action == SEVERED or not _is_as_claimed(state, claims.states[row]):
+                return FAULT
+            n_open += 1
+            continue
 
         bound = np.inf
         if _may_hold_a_set(inequality, state):
@@ -175,6 +208,11 @@ def _follow(
             continue
         if action == CANDIDATE and _is_only_set(state, claims.states[row]):
             continue
+        if len(connectivity.first) and bound < 0:
+            is_joined = may_be_connected(connectivity, state, reduced_costs, -bound, reach)
+            if action == CLOSED and not is_joined:
+                continue
+            _fix_out_of_reach(state, claims.states[row], reach)
         if not _fix_nodes(state, claims.states[row], bound, reduced_costs):
             return FAULT
 
@@ -223,6 +261,22 @@ def _fix_nodes(state: Array, claimed: Array, bound: float, reduced_costs: Floats
             return False
         state[u] = claimed[u]
     return True
+
+
+@step
+def _fix_out_of_reach(state: Array, claimed: Array, reach: Reach) -> None:
+    """Fix out the free nodes that the log does, if they are beyond reach."""
+    for u in range(len(state)):
+        if state[u] == FREE and claimed[u] == FIXED_OUT and not reach.is_within[u]:
+            state[u] = FIXED_OUT
+
+
+@step
+def _is_as_claimed(state: Array, claimed: Array) -> bool:
+    is_same = True
+    for u in range(len(state)):
+        is_same &= state[u] == claimed[u]
+    return is_same
 
 
 @step
