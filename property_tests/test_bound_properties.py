@@ -95,6 +95,7 @@ def test_every_method_that_gives_a_bound_is_tried():
     assert {x.key for x in gs.METHODS if x.bounding is not Bounding.NONE} == {
         *OF_SETS,
         *OF_PARTITIONS,
+        "listing",  # which needs constraints, and has test_listing_properties.py
     }
 
 

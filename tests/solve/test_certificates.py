@@ -27,6 +27,7 @@ from graphseg.solve.methods.hull.form import CutBound, Routing
 from graphseg.solve.methods.lagrangian import check_branches as branches
 from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.methods.lagrangian.subproblem import ConvexTerm
+from graphseg.solve.methods.listing.solve import LISTING
 from graphseg.solve.methods.potts.check import LabelPrices
 from graphseg.solve.methods.ratio import check_nontrivial as nontrivial
 from graphseg.solve.methods.ratio.check import MinRatio
@@ -40,6 +41,7 @@ RIVALS = gs.Graph.from_edges(
 )
 UNPRICED = [method for method in gs.METHODS if method.key != "branch_and_price"]
 ODD_LIMIT = costs.from_function(lambda _, mask: mask.sum()) <= 9
+DISTRICTS = cut().subject_to(costs.connected(), size() >= 8, size() <= 9)
 ONES = np.ones(len(MESH.edges))
 NO_SPLITS = Branching(np.zeros(0, int), np.zeros(0, int))
 RESULTS = {
@@ -57,6 +59,7 @@ RESULTS = {
     "partitions": lambda: gs.partition(PATH, 3),
     "each part": lambda: gs.partition(RING, 5, cost=cut()),
     "eigenvalues": lambda: gs.partition(CLUB, 4, methods=UNPRICED),
+    "listed": lambda: gs.partition(CLUB, 4, cost=DISTRICTS, methods=[LISTING], weight=None),
     "priced": lambda: gs.partition(CLUB, 4),
     "sized": lambda: gs.minimize((cut() / volume()).subject_to(size() == 17), CLUB, weight=None),
     "multicut": lambda: gs.partition(RIVALS, cost=cut("s")),
@@ -121,6 +124,17 @@ def with_leaves(name, change):
     return with_certificate(
         name, lambda tree: tree._replace(leaves={k: change(x) for k, x in tree.leaves.items()})
     )
+
+
+def worse_than_listed(**fields):
+    """The claim that the optimum is higher, which no result can make, with changed leaves."""
+
+    class Claim:
+        def verify(self):
+            true = with_leaves("listed", lambda x: x._replace(**fields))()
+            check_bound(true.problem, true.value + 1, true.certificate)
+
+    return Claim
 
 
 def of_another_cost():
@@ -208,6 +222,12 @@ FORGERIES = {
     "flows cannot price": with_certificate("max cut", lambda _: result("sized").certificate),
     "has no prices that fit": with_certificate("priced", lambda x: x._replace(leaves={})),
     "add up to less than the bound": with_leaves("priced", lambda x: x._replace(nodes=x.nodes - 1)),
+    "too shallow for its gap": with_leaves("listed", lambda x: x._replace(gap=2 * x.depth + 1)),
+    "the gap ends below the bound": worse_than_listed(),
+    "a part may cost less": with_leaves(
+        "listed", lambda x: x._replace(priced=x.priced._replace(base=x.priced.base + 1))
+    ),
+    "make a cheaper partition": worse_than_listed(depth=2.0, gap=2.0),
     "is no signed cut": with_certificate("priced", lambda _: result("multicut").certificate),
     "a leaf has no cycles": with_certificate("multicut", lambda x: x._replace(leaves={})),
     "a cycle is not closed": with_leaves("multicut", lambda x: x._replace(edges=x.edges.clip(1))),

@@ -203,6 +203,7 @@ def test_the_keys_of_the_methods_are_stable():
         "hull",
         "lagrangian",
         "branch_and_price",
+        "listing",
         "branch_and_cut",
         "eigenvalues",
     }

@@ -35,6 +35,8 @@ LONGEST_TURN = 1.0
 HEAD_START = 0.06
 # Most graphs that the hull's tree can prove at all, it proves within this much.
 HULL_HEAD_START = 0.3
+# Most districts that pricing can prove without their connectivity, it proves within this much.
+LISTING_HEAD_START = 0.35
 
 
 # ---- Default work
@@ -57,6 +59,7 @@ LAGRANGIAN_TREE = Allowance(base=1.3, per_link=3.2e-5, most=4.2)
 LAGRANGIAN_TREE_WITH_ONE_MASS = 0.6
 BRANCH_AND_CUT = Allowance(base=1.2, per_link=1.5e-4, most=math.inf)
 BRANCH_AND_PRICE = 2.2
+LISTING = 3.0
 CHAIN_PROOF = 2.0
 POTTS_RETRIES = 0.4
 QUICK_PASS = 0.01
@@ -208,6 +211,29 @@ def newton_step(n_nodes: int, n_columns: int) -> float:
 def tabu_search(n_trials: int) -> float:
     """Estimate heuristic pricing, from the number of moves that it tried."""
     return 1e-3 + 5e-8 * n_trials
+
+
+# ---- The listing of connected parts
+
+
+def branch_setup(n_links: int) -> float:
+    """Estimate the pricer and the first columns of a branch."""
+    return 3e-3 + 2e-5 * n_links
+
+
+def reduced_costs(n_sets: int, n_links: int) -> float:
+    """Estimate testing and pricing some sets in intervals."""
+    return 5e-4 + 2e-8 * n_sets * n_links if n_sets else 0.0
+
+
+def exact_partition(n_links: int) -> float:
+    """Estimate the exact cost of a partition."""
+    return 5e-4 + pass_over(n_links)
+
+
+def cover_search(n_operations: int) -> float:
+    """Estimate a call of the search for exact covers."""
+    return 5e-5 + 2e-9 * n_operations
 
 
 # ---- Branch and cut

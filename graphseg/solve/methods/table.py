@@ -13,6 +13,7 @@ from graphseg.solve.methods.global_cut.solve import GLOBAL_CUT
 from graphseg.solve.methods.hull.solve import HULL
 from graphseg.solve.methods.lagrangian.form import is_on_a_chain
 from graphseg.solve.methods.lagrangian.solve import LAGRANGIAN
+from graphseg.solve.methods.listing.solve import LISTING
 from graphseg.solve.methods.potts.solve import POTTS
 from graphseg.solve.methods.ratio.solve import RATIO
 from graphseg.solve.methods.search.solve import LOCAL_SEARCH, SEARCH
@@ -28,6 +29,7 @@ METHODS: tuple[Method, ...] = (
     BLACK_BOX,
     LAGRANGIAN,
     BRANCH_AND_PRICE,
+    LISTING,
     BRANCH_AND_CUT,
     HULL,
     EIGENVALUES,
