@@ -35,6 +35,8 @@ LONGEST_TURN = 1.0
 HEAD_START = 0.06
 # Most graphs that the hull's tree can prove at all, it proves within this much.
 HULL_HEAD_START = 0.3
+# Branch and cut waits this long beside a tree of flows that is about as good.
+RIVALS_HEAD_START = 0.4
 # Most districts that pricing can prove without their connectivity, it proves within this much.
 LISTING_HEAD_START = 0.35
 
@@ -239,6 +241,8 @@ def cover_search(n_operations: int) -> float:
 # ---- Branch and cut
 
 PROGRAM_BRANCH = 5e-4
+# The search is given this much to repair and improve one rounded point.
+POLISHING = 0.01
 
 
 def planes(n_relations: int) -> float:
@@ -254,7 +258,9 @@ def linear_model(n_variables: float) -> float:
 def simplex(n_pivots: int, n_rows: int, n_variables: int, n_entries: int) -> float:
     """Estimate a warm-started run of the dual simplex method, and the search for violated rows."""
     size = n_rows + n_variables
-    return 4e-4 + 5e-7 * size + n_pivots * (1e-5 + 1.5e-8 * size + 1e-9 * n_entries)
+    # The basis fills in over a long run.
+    fill = min(1 + n_pivots / 400, 2.0)
+    return 3e-4 + 4e-7 * size + n_pivots * fill * (1e-5 + 1.3e-8 * size + 1e-9 * n_entries)
 
 
 def pivots_in_a_run(n_rows: int, n_variables: int, n_entries: int) -> int:

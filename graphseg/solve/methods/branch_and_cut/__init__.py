@@ -24,7 +24,7 @@ In the order to read them:
 - `relaxation` keeps the linear program of a branch, with `objective` and `simplex`.
 - `cuts` finds violated inequalities, and `cutting_planes` alternates that with solving.
 - `branching` picks the next decision, and `rounding` turns points into solutions.
-- `solve` chooses the encoding, and grows the tree of `graphseg.solve.tree`.
+- `solve` chooses the encoding and grows the tree, and `planning` says when it runs.
 
 Barahona and Mahjoub (1986). On the cut polytope.
 McCormick (1976). Computability of global solutions to factorable nonconvex programs.

@@ -18,7 +18,7 @@ from graphseg.solve.methods.branch_and_cut.cuts.separation import Separation
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Boxes, limits_below
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
 from graphseg.solve.methods.branch_and_cut.relaxation import Relaxation
-from graphseg.solve.methods.branch_and_cut.rounding import rounded
+from graphseg.solve.methods.branch_and_cut.rounding import polish, rounded
 from graphseg.solve.methods.branch_and_cut.simplex import Solved, Status
 from graphseg.solve.tree import Node, Tree
 
@@ -47,6 +47,9 @@ BELOW_THE_ROOT = _Patience(n_rounds=1, least_gain=0.15, max_age=30)
 AT_THE_ROOT_OF_PAIRS = _Patience(n_rounds=20, least_gain=0.01, max_age=3)
 # A fractional point is rounded at one branch in so many.
 ROUNDING_PERIOD = 16
+# The search polishes a point whenever the branches have grown in number by this factor.
+POLISHING_GROWTH = 1.4
+FIRST_POLISHING = 40
 
 
 class CuttingPlanes:
@@ -66,6 +69,7 @@ class CuttingPlanes:
         self._separation = Separation(model, self._relaxation, root)
         self._n_branches = 0
         self._n_multipliers = 0
+        self._next_polishing: float = FIRST_POLISHING
 
     @property
     def certificate_size(self) -> int:
@@ -106,6 +110,9 @@ class CuttingPlanes:
             self._n_multipliers += len(node.witness.rows) if node.witness else 0
             if not falls_short(node.bound, self._best.value):
                 return None
+            if self._n_branches >= self._next_polishing and solved.status is Status.OPTIMAL:
+                self._next_polishing *= POLISHING_GROWTH
+                yield from polish(self._best, self._model, solved.point, budget)
             if not self._is_outdated:
                 return self._split(solved, box)
 

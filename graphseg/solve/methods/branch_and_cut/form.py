@@ -2,9 +2,9 @@
 
 import math
 
-from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem, standard_form
+from graphseg.solve.core.signed_cuts import MAX_DEFAULT_PAIRS, is_a_signed_cut
 from graphseg.solve.methods.branch_and_cut.model.pairs import needs_all_pairs
 from graphseg.solve.methods.branch_and_cut.model.quadratic import quadratic_cost
 
@@ -23,9 +23,8 @@ SUPPORTS = (
     | Feature.MAXIMUM_OVER_PARTS
     | Feature.LABEL_LIMITS
 )
-# The most variables of a program that is tried by default, in each encoding.
+# The most variables of an encoding by labels that is tried by default.
 MAX_DEFAULT_LABEL_VARIABLES = 6_000
-MAX_DEFAULT_PAIR_VARIABLES = 16_000
 # Under a time limit, a program may be so many times larger.
 TIMED_FACTOR = 30
 # The most operations and leaves of any one formula.
@@ -52,30 +51,16 @@ def n_pair_variables(problem: Problem) -> float:
         return math.inf
     if needs_all_pairs(problem):
         return math.comb(problem.graph.n_nodes, 2)
-    has_a_choice = problem.n_parts is None and not _is_a_plain_cut(problem)
-    return problem.graph.n_edges if has_a_choice or len(problem.canonical.apart) else math.inf
-
-
-def _is_a_plain_cut(problem: Problem) -> bool:
-    return problem.cut_weights is not None and problem.cut_weights.min(initial=0) >= 0
-
-
-@standard_form
-def is_a_signed_cut(problem: Problem) -> bool:
-    """Tell whether the cost is masses plus a sum over the cut edges, of which some are rewarded."""
-    objective = problem.canonical.objective
-    if not problem.is_undirected or problem.unary.size or not isinstance(objective, Sum):
-        return False
-    if not problem.is_set:
-        return problem.cut_weights is not None and not _is_a_plain_cut(problem)
-    return bool(problem.canonical.reducer.energy_below(objective).cut.min(initial=0) < 0)
+    # With no reward for cutting, the program would cut only what must be apart.
+    is_of_use = problem.cut_weights is None and problem.n_parts is None
+    return problem.graph.n_edges if is_of_use or len(problem.canonical.apart) else math.inf
 
 
 @standard_form
 def relative_size(problem: Problem) -> float:
     """Return the size of the smaller encoding, as a share of what is tried by default."""
     by_labels = n_label_variables(problem) / MAX_DEFAULT_LABEL_VARIABLES
-    return min(by_labels, n_pair_variables(problem) / MAX_DEFAULT_PAIR_VARIABLES)
+    return min(by_labels, n_pair_variables(problem) / MAX_DEFAULT_PAIRS)
 
 
 def accepts(problem: Problem) -> bool:
@@ -86,8 +71,3 @@ def accepts(problem: Problem) -> bool:
 def is_small(problem: Problem) -> bool:
     """Tell whether branch and cut runs by default."""
     return relative_size(problem) <= 1
-
-
-def has_a_better_tree(problem: Problem) -> bool:
-    """Tell whether the cost is one whose linear relaxation is loose, and which flows bound well."""
-    return False

@@ -87,13 +87,12 @@ def moved_down(program: Program, costs: Floats) -> MovedCosts:
 def needed_definitions(program: Program, quotients: Quotients) -> Array:
     """Return the rows that define the variables which are limited, or are in a nonlinear row."""
     needed = {variable for variable, _ in program.limited}
-    is_just_costed = len(quotients.numbers) == 1
     for relation in reversed(program.relations):
         if isinstance(relation, Combination):
             if relation.result in needed:
                 needed.update(relation.factors)
-        elif relation.result not in quotients.results or relation.result in needed:
-            needed.update([relation.a, relation.b])
-        elif relation.symbol == "/" and not is_just_costed:
-            needed.update([relation.a, relation.b])
+            continue
+        has_planes = relation.result not in quotients.results or relation.result in needed
+        if has_planes or (relation.symbol == "/" and len(quotients.numbers) > 1):
+            needed.update(relation.operands)
     return np.array([row for each, row in program.definitions.items() if each in needed], int)

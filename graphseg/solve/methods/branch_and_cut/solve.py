@@ -11,31 +11,27 @@ from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, at_each_pause
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.method import Attempt, Bounding, Method, Plan, pauses
+from graphseg.solve.core.signed_cuts import MAX_DEFAULT_PAIRS
+from graphseg.solve.method import Attempt, Bounding, Method, pauses
 from graphseg.solve.methods.branch_and_cut.check import CutTrees
 from graphseg.solve.methods.branch_and_cut.cutting_planes import CuttingPlanes
 from graphseg.solve.methods.branch_and_cut.form import (
     MAX_DEFAULT_LABEL_VARIABLES,
-    MAX_DEFAULT_PAIR_VARIABLES,
     SUPPORTS,
     TIMED_FACTOR,
     accepts,
-    has_a_better_tree,
-    is_a_signed_cut,
-    is_small,
     n_label_variables,
     n_pair_variables,
 )
 from graphseg.solve.methods.branch_and_cut.model.program import UnmodelledError
 from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
+from graphseg.solve.methods.branch_and_cut.planning import plan
 from graphseg.solve.tree import Tree
 
 # A plunge goes on while its bounds lie within this share of the gap.
 PLUNGE = 0.5
 # A tree stops when its proof holds so many numbers, which take about 600 MB.
 MAX_CERTIFICATE_SIZE = 50_000_000
-PRIORITY = 1.0
-PRIORITY_BESIDE_A_BETTER_TREE = 0.2
 
 
 def branch_and_cut(problem: Problem, best: Incumbent, budget: Budget) -> Iterator[Attempt]:
@@ -50,9 +46,7 @@ def branch_and_cut(problem: Problem, best: Incumbent, budget: Budget) -> Iterato
     is_constrained_set = problem.is_set and (
         problem.canonical.slacks or problem.canonical.connected
     )
-    if by_pairs <= TIMED_FACTOR * MAX_DEFAULT_PAIR_VARIABLES and not (
-        are_labels_few and is_constrained_set
-    ):
+    if by_pairs <= TIMED_FACTOR * MAX_DEFAULT_PAIRS and not (are_labels_few and is_constrained_set):
         is_root_enough = are_labels_few and not problem.is_set
         yield from _grow(Recipe(True, order), by_pairs, is_root_enough, best, budget)
     if by_labels <= TIMED_FACTOR * MAX_DEFAULT_LABEL_VARIABLES:
@@ -98,19 +92,6 @@ def _order(problem: Problem) -> Array:
         unary = problem.canonical.reducer.energy_below(objective).unary
         return np.lexsort([-degrees, unary])
     return np.argsort(-degrees, kind="stable")
-
-
-def plan(problem: Problem) -> Plan:
-    """Let the others begin, but for a signed cut. Leave to them what they do better, by default."""
-    is_wanted = is_small(problem) and not has_a_better_tree(problem)
-    priority = PRIORITY_BESIDE_A_BETTER_TREE if has_a_better_tree(problem) else PRIORITY
-    return Plan(
-        work=work.BRANCH_AND_CUT.of(problem.graph.n_edges) if is_wanted else 0.0,
-        has_shortcut=False,
-        delay=0.0 if is_a_signed_cut(problem) else work.HEAD_START,
-        gaining_priority=priority,
-        idle_priority=priority,
-    )
 
 
 BRANCH_AND_CUT = Method(

@@ -20,8 +20,8 @@ from graphseg.solve.core.budget import Budget, Steps, without_pause
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.ranges import formula_range
+from graphseg.solve.core.signed_cuts import is_a_signed_cut
 from graphseg.solve.method import Attempt, Bounding, Method, Plan
-from graphseg.solve.methods.branch_and_cut.form import is_a_signed_cut
 from graphseg.solve.methods.hull.check import HullTree
 from graphseg.solve.methods.hull.cut_bounds import plain_bounds
 from graphseg.solve.methods.hull.form import (

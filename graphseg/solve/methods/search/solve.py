@@ -14,8 +14,8 @@ from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.limits import is_a_balanced_cut, is_balanced, limit_tightness
 from graphseg.solve.core.problem import Problem
+from graphseg.solve.core.signed_cuts import MAX_DEFAULT_PAIRS, is_a_signed_cut
 from graphseg.solve.method import Attempt, Method, Plan, pauses
-from graphseg.solve.methods.branch_and_cut.form import is_a_signed_cut, is_small
 from graphseg.solve.methods.potts.form import is_a_potts_model
 from graphseg.solve.methods.search.evolution import Evolution, can_start_from, offer_smaller_side
 from graphseg.solve.methods.search.flows import flow_improve
@@ -117,7 +117,7 @@ def _needs_little_search(problem: Problem) -> bool:
     """Tell whether the search, or a proof itself, is likely to find the best labels soon."""
     if _is_plain_set(problem) or problem.n_links <= MAX_EASY_LINKS:
         return True
-    return is_small(problem) and is_a_signed_cut(problem)  # which branch and cut takes
+    return problem.graph.n_edges <= MAX_DEFAULT_PAIRS and is_a_signed_cut(problem)
 
 
 def _may_be_proved(problem: Problem) -> bool:

@@ -26,7 +26,7 @@ from graphseg.solve.methods.branch_and_cut.model.program import Application, Com
 SPURIOUS_FOR_PLANES = 1e-3
 SPURIOUS_FOR_A_SPLIT = 1e-2
 SPURIOUS_IF_WHOLE = 1e-9
-# The share of its result's size by which a plane must be violated: if the point is spurious, or not.
+# The share of its result's size by which a plane must cut a spurious point off, and any other.
 TIGHT = 1e-5
 LOOSE = 1e-2
 # A variable's size is taken as at least this share of its range.

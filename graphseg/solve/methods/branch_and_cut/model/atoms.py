@@ -7,7 +7,8 @@ d = x(u)·(1 - x(v)), and then each way for their edge to lie has a linear indic
     neither: 1 - x(v) - d               just v: d - x(u) + x(v)
 
 The rows say that none of the four is negative. A group gets a variable for "some member is in the
-set" and one for "all are". If its terms differ between other counts too, it gets one for each count.
+set" and one for "all are". If its terms differ between other counts too, it gets one for each
+count.
 """
 
 import functools

@@ -50,7 +50,7 @@ class CutGraph(NamedTuple):
 
 
 class Demands(NamedTuple):
-    """Nodes that need a path to a root, if their form is 1, and the ranks that the root may have."""
+    """Nodes that need a path to a root, if their form is 1, and the ranks that it may have."""
 
     nodes: Array
     forms: Forms

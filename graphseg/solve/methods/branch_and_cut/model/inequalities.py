@@ -107,7 +107,9 @@ class Separators(NamedTuple):
 
 
 class Planes(NamedTuple):
-    """Planes below (side 1) or above (side -1) the graphs of some relations w = f(a, b):
+    """Planes below (side 1) or above (side -1) the graphs of some relations w = f(a, b).
+
+    A plane says that
 
         side·(w - α·a - β·b) ≥ the least of side·(f(a, b) - α·a - β·b) over a region.
 

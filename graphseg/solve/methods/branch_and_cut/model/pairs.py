@@ -135,7 +135,9 @@ def model_of_a_multicut(problem: Problem) -> Model:
     for monomial, factor in cost.polynomial.terms.items():
         factors = [cost.symbols[symbol] for symbol in monomial]
         total = (
-            _total(pairs, network, *factors) if len(factors) == 1 else _total_product(pairs, *factors)
+            _total(pairs, network, *factors)
+            if len(factors) == 1
+            else _total_product(pairs, *factors)
         )
         objective += total.times(factor)
     _limit_masses(problem, pairs)
