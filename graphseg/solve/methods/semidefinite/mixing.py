@@ -28,8 +28,10 @@ from graphseg.solve.methods.semidefinite.triangles import (
 LANES = 8
 # So many rows are taken at once. The rank is a multiple of it.
 BLOCK = 4
-# A vector overshoots its best place by taking away this much of its last: over-relaxation by 4/3.
-OVERSHOOT = single(0.25)
+# A vector overshoots its best place by taking away so much of its last: over-relaxation by 1.3
+# while the multipliers move, and by 1.8 while they rest.
+CAREFUL_OVERSHOOT = single(0.25)
+BOLD_OVERSHOOT = single(0.45)
 # A gradient shorter than this is noise, and its square could underflow.
 LEAST_GRADIENT = 1e-15
 
@@ -71,7 +73,7 @@ class Scratch(NamedTuple):
     units
         The multiplier at which each form weighs as much as the first.
     gram
-        After `mix`, the product of each pair of vectors.
+        The product of each pair of vectors, by which the multipliers move.
     """
 
     units: Floats
@@ -119,23 +121,27 @@ def _copy_without(source: Array, copy: Array, skipped: int, n: int) -> None:
 
 
 @kernel
-def mix(branch: Branch, scratch: Scratch, n_sweeps: int, updates_multipliers: bool) -> float:
-    """Make some sweeps, and return an estimate of the Lagrangian's least value."""
+def mix(branch: Branch, scratch: Scratch, n_sweeps: int, moves_multipliers: bool) -> float:
+    """Make some sweeps, and return an estimate of the Lagrangian's least value.
+
+    If the multipliers move, `gram` must be the branch's, and stays so.
+    """
+    overshoot = CAREFUL_OVERSHOOT if moves_multipliers else BOLD_OVERSHOOT
     constant = estimate = 0.0
     for sweep in range(n_sweeps):
-        if updates_multipliers:
+        if moves_multipliers:
             _update_sides(branch, scratch)
             update_triangles(branch.triangles, scratch.gram)
-        if updates_multipliers or sweep == 0:
+        if moves_multipliers or sweep == 0:
             constant = _fill_lagrangian(branch, scratch.lagrangian)
-        estimate = constant + _sweep(branch.vectors, branch.duals, scratch)
-        if updates_multipliers or sweep == n_sweeps - 1:
-            _fill_gram(branch.vectors, len(branch.duals), scratch.gram)
+        estimate = constant + _sweep(branch.vectors, branch.duals, scratch, overshoot)
+        if moves_multipliers:
+            fill_gram(branch.vectors, len(branch.duals), scratch.gram)
     return estimate
 
 
 @step
-def _sweep(vectors: Array, duals: Array, scratch: Scratch) -> float:
+def _sweep(vectors: Array, duals: Array, scratch: Scratch, overshoot: float) -> float:
     """Move each vector to the best place for it, and a little beyond. Return the sum of y."""
     gradient = scratch.gradient
     total = 0.0
@@ -147,7 +153,7 @@ def _sweep(vectors: Array, duals: Array, scratch: Scratch) -> float:
         total -= length
         if length > LEAST_GRADIENT:
             # The new vector is a multiple of g + pull·v, whose length follows from those above.
-            pull = OVERSHOOT * length
+            pull = overshoot * length
             scale = single(-1) / np.sqrt(squared + pull * (along + along + pull))
             for k in range(len(vectors)):
                 vectors[k, i] = scale * (gradient[k] + pull * vectors[k, i])
@@ -176,6 +182,12 @@ def _products_with(gradient: Array, vectors: Array, i: int) -> tuple[float, floa
         squared += gradient[k] * gradient[k]
         along += gradient[k] * vectors[k, i]
     return squared, along
+
+
+@kernel
+def fill_gram(vectors: Array, n: int, gram: Array) -> None:
+    """Work out the product of each pair of vectors."""
+    _fill_gram(vectors, n, gram)
 
 
 @summing_step

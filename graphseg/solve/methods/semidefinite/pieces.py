@@ -14,7 +14,7 @@ MAX_PIECES = 24
 MAX_HALVINGS = 20
 # A line may pass above a ceiling by so many times what moving one node does to the cut. A closer
 # fit needs steeper lines, on which the mixing method is slow.
-SLACK = 3.5
+SLACK = 6
 # But the tree must visit each set in between, so at most by this share of the highest ceiling.
 MAX_RELATIVE_SLACK = 0.08
 

@@ -57,8 +57,8 @@ class Grid(NamedTuple):
         return np.where(shifted <= cuts, shifted, shifted - self.step)
 
     def above(self, cuts: Floats) -> Floats:
-        """Bound from below the cuts that are greater than one in each cell."""
-        return self.at_most(cuts) + self.step
+        """Return the next cut in each cell. A line's error covers what lies between two floats."""
+        return self.at_most(cuts) + self.step if self.step else np.nextafter(cuts, np.inf)
 
 
 @attrs.frozen(eq=False)
@@ -164,6 +164,9 @@ def as_plane(signs: Signs, variables: list[Variable]) -> Plane | None:
     plane = Plane(signs, cut, mass)
     # A minimum may have a value although one of its operands cuts an infinite edge.
     infinite = Interval(np.float64(np.inf), np.float64(np.inf), np.True_)
-    if signs.summands(cut).has_infinity and plane.enclosure(infinite, signs.span(mass)).low < np.inf:
+    if (
+        signs.summands(cut).has_infinity
+        and plane.enclosure(infinite, signs.span(mass)).low < np.inf
+    ):
         return None
     return plane

@@ -12,6 +12,7 @@ from graphseg.solve.methods.semidefinite.mixing import (
     LEAST_GRADIENT,
     Branch,
     Scratch,
+    fill_gram,
     inherit,
     mix,
     padded,
@@ -19,12 +20,13 @@ from graphseg.solve.methods.semidefinite.mixing import (
 from graphseg.solve.methods.semidefinite.signs import ANCHOR, Case
 from graphseg.solve.methods.semidefinite.triangles import Triangles, renew_triangles
 
-# The rank is twice the root of the number of signs, rounded up to whole lanes, and at most this.
+# The rank is a multiple of the root of the number of signs, rounded up to whole lanes.
+RANK_FACTOR = 1.5
 MAX_RANK = 32
 TRIANGLES_PER_SIGN = 25
 SWEEPS_PER_ROUND = 8
 # The size of the random numbers that are added to each entry of a child's vectors.
-NOISE = 0.03
+NOISE = 0.06
 N_HYPERPLANES = 16
 # Rounded signs may seem to miss a side constraint by this much, in single precision.
 ROUNDING_SLACK = 1e-7
@@ -33,20 +35,22 @@ SAFETY = 4
 
 
 class Relaxation:
-    """The memory that the branches of a case share. Only the last one relaxed has its `gram`."""
+    """The memory that the branches of a case share. Only the newest branch can be worked on."""
 
     def __init__(self, case: Case, budget: Budget) -> None:
         """Allocate for the root, which is the largest branch."""
         self.case = case
         self._budget = budget
         self._n_forms, n, _ = case.matrices.shape
-        self._rank = min(padded(math.ceil(2 * math.sqrt(n))), MAX_RANK)
+        self._rank = min(padded(math.ceil(RANK_FACTOR * math.sqrt(n))), MAX_RANK)
         self._capacity = TRIANGLES_PER_SIGN * n
 
         sizes = np.array([abs(matrix).sum() for matrix in case.matrices])
         sizes[sizes < LEAST_GRADIENT] = 1
         gram, lagrangian = np.zeros((2, n, padded(n)), np.float32)
-        self._scratch = Scratch(sizes[0] / sizes, gram, lagrangian, np.zeros(self._rank, np.float32))
+        self._scratch = Scratch(
+            sizes[0] / sizes, gram, lagrangian, np.zeros(self._rank, np.float32)
+        )
         self._thirds = np.zeros((n, n), np.int16)
         self._loads = np.zeros(n)
         self._noise = NOISE * budget.rng.standard_normal((self._rank, n), np.float32)
@@ -61,18 +65,25 @@ class Relaxation:
         root.multipliers[0] = 1
         vectors = self._budget.rng.standard_normal((self._rank, n))
         root.vectors[:, :n] = vectors / np.linalg.norm(vectors, axis=0)
-        return root
+        return self._begun(root)
 
     def child(self, parent: Branch, fixed: int, sign: int) -> Branch:
         """Return the branch in which one sign of another is the anchor's, or its negative."""
         child = self._new_branch(len(parent.duals) - 1)
         inherit(parent, child, fixed, sign, self._noise)
-        return child
+        return self._begun(child)
+
+    def at_rest(self, branch: Branch) -> Branch:
+        """Return a branch's Lagrangian, with vectors of its own that `sweep` may settle.
+
+        Those of the branch itself lag behind the multipliers, which is what steadies `ascend`.
+        """
+        triangles = branch.triangles._replace(extrapolated=branch.triangles.multipliers)
+        vectors, duals = branch.vectors.copy(), branch.duals.copy()
+        return branch._replace(vectors=vectors, duals=duals, triangles=triangles)
 
     def sweep(self, branch: Branch, n_sweeps: int) -> float:
         """Move the vectors alone, and return an estimate of the Lagrangian's least value."""
-        count = branch.triangles.count[0]
-        branch.triangles.extrapolated[:count] = branch.triangles.multipliers[:count]
         self._budget.charge(work.sweeps(len(branch.duals), self._rank, n_sweeps))
         return mix(branch, self._scratch, n_sweeps, False)
 
@@ -112,9 +123,17 @@ class Relaxation:
         multipliers = branch.triangles.extrapolated[:count]
         is_used = multipliers > 0
         triangles = branch.triangles.literals[:count].compress(is_used, axis=0)
-        duals = Duals(branch.duals.copy(), branch.multipliers.copy(), triangles, multipliers[is_used])
+        duals = Duals(
+            branch.duals.copy(), branch.multipliers.copy(), triangles, multipliers[is_used]
+        )
         self._budget.charge(work.dual_check(len(signs), self._n_forms, len(triangles)))
         return duals if is_refuted(case or self.case, signs, duals, SAFETY) else None
+
+    def _begun(self, branch: Branch) -> Branch:
+        """Make a first sweep, which gives the anchor its place and each sign a dual value."""
+        self.sweep(branch, 1)
+        fill_gram(branch.vectors, len(branch.duals), self._scratch.gram)
+        return branch
 
     def _new_branch(self, n: int) -> Branch:
         return Branch(

@@ -4,6 +4,7 @@ A target changes only the constant of such a form. So the root is relaxed once, 
 tells which target its dual values may refute. That is tried with a small margin, and then a wider.
 """
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -13,6 +14,7 @@ from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.method import Attempt, pauses
 from graphseg.solve.methods.semidefinite.check import Refutation, SemidefiniteTrees
+from graphseg.solve.methods.semidefinite.mixing import Branch
 from graphseg.solve.methods.semidefinite.ratios import Ratio
 from graphseg.solve.methods.semidefinite.relaxation import SWEEPS_PER_ROUND, Relaxation
 
@@ -41,7 +43,6 @@ class Root:
         self._ceiling = polynomial.ceiling(best.value)
         self._relaxation = Relaxation(polynomial.case(best.value), budget)
         self._branch = self._relaxation.root()
-        self._relaxation.sweep(self._branch, 1)
 
     def plain_bound(self) -> Steps[Attempt]:
         """Return the bound with no triangles."""
@@ -65,23 +66,24 @@ class Root:
                 relaxation.separate(branch)
             relaxation.ascend(branch)
 
-    def _settle(self, margin: float) -> Steps[float]:
+    def _settle(self, branch: Branch, margin: float) -> Steps[float]:
         """Sweep until the estimate hardly falls, and return it."""
-        estimate = before = float("inf")
+        estimate = math.inf
         for _ in range(MAX_SETTLING_ROUNDS):
             yield from self._budget.wait_for()
-            before, estimate = estimate, self._relaxation.sweep(self._branch, SWEEPS_PER_ROUND)
+            before, estimate = estimate, self._relaxation.sweep(branch, SWEEPS_PER_ROUND)
             if before - estimate < SETTLED * margin:
                 break
         return estimate
 
     def _certify(self) -> Steps[Attempt]:
         """Offer a rounded set, and prove a target a little below the estimate."""
-        polynomial, relaxation, branch = self._polynomial, self._relaxation, self._branch
+        polynomial, relaxation = self._polynomial, self._relaxation
+        branch = relaxation.at_rest(self._branch)
         signs = polynomial.signs
         margin = FIRST_MARGIN * float(abs(branch.duals).sum())
         for _ in range(MAX_TRIALS):
-            estimate = yield from self._settle(margin)
+            estimate = yield from self._settle(branch, margin)
             self._best.offer(*signs.sets(relaxation.rounded(branch)[0], relaxation.case.is_even))
 
             ceiling = self._ceiling + Fraction(estimate - margin) * polynomial.top.amplitude

@@ -26,9 +26,9 @@ MAX_DEFAULT_NODES = 2000
 MAX_NODES = 3000
 # The share of the default work for lower targets.
 TARGETS_SHARE = 0.15
-# The default run ends early if, after this share of its work, a tree has closed less than so much.
-TRIAL_SHARE = 0.35
-HOPELESS = 1e-4
+# The default run ends early if a tree has had this share of its work, and closed less than so much.
+TRIAL_SHARE = 0.25
+HOPELESS = 0.04
 # A graph is dense if a typical node is joined to this share of the others, or to so many.
 DENSE_SHARE = 0.08
 DENSE_DEGREE = 12
@@ -58,11 +58,12 @@ def by_semidefinite(problem: Problem, best: Incumbent, budget: Budget) -> Iterat
             return
 
     default_work = work.SEMIDEFINITE_TREE
-    stages = prove_in_stages(prover.prove_best, prover.prove, best, budget, default_work, TARGETS_SHARE)
+    stages = prove_in_stages(
+        prover.prove_best, prover.prove, best, budget, default_work, TARGETS_SHARE
+    )
     for attempt in stages:
         yield attempt
-        has_had_a_trial = budget.spent > TRIAL_SHARE * default_work * budget.effort
-        if has_had_a_trial and prover.is_hopeless:
+        if prover.is_hopeless(TRIAL_SHARE * default_work * budget.effort):
             yield from pauses(budget.wait_for_extra_time())
 
 
@@ -74,10 +75,10 @@ class _Prover:
         self._best = best
         self._search_of_best: Search | None = None
 
-    @property
-    def is_hopeless(self) -> bool:
-        """Whether the proof of the best value has closed next to nothing of its present case."""
-        return self._search_of_best is None or self._search_of_best.share_closed < HOPELESS
+    def is_hopeless(self, trial: float) -> bool:
+        """Tell whether a tree for the best value has had some work, and closed next to nothing."""
+        search = self._search_of_best
+        return search is not None and search.spent > trial and search.share_closed < HOPELESS
 
     def prove_best(self, budget: Budget) -> Steps[Attempt]:
         """Prove the best value. Start again whenever this or another method finds a better set."""
@@ -98,7 +99,8 @@ class _Prover:
             budget.charge(work.CEILINGS)
             pieces = choose_pieces(form, target)
         elif form.is_a_polynomial and math.isfinite(target):
-            target = max(target, form.bound_above(form.ceiling(target)))
+            # The same proof holds up to the next step.
+            target = max(target, min(form.bound_above(form.ceiling(target)), best.value))
 
         refutations = []
         for case in cases_of(form, target, pieces):

@@ -21,9 +21,9 @@ LEAST_VIOLATION = single(0.12)
 # It is dropped once its multiplier is below this many steps.
 LEAST_STEPS = 0.3
 # The sweep sees a multiplier so many further moves ahead.
-EXTRAPOLATION = single(3)
+EXTRAPOLATION = single(4)
 # A step is this over Σ (BASE_LOAD + triangles at the corner) / |y|, for the three corners.
-STEP_SIZE = 3
+STEP_SIZE = 2.8
 BASE_LOAD = 4
 
 
