@@ -107,7 +107,7 @@ def _check_pieces(plane: Plane, pieces: Pieces, target: float) -> None:
     cells = plane.cells(len(pieces.ceilings))
     is_owned = np.isin(pieces.owners, range(len(pieces.slopes)))
     least_cut = plane.cut_span(pieces.is_falling).low
-    above_ceilings = plane.grid(cells).above(np.where(is_owned, pieces.ceilings, 0.0))
+    above_ceilings = plane.grid(cells).above(np.where(is_owned, pieces.ceilings.astype(float), 0))
     uncovered = np.where(is_owned, above_ceilings, least_cut)
     is_dear = plane.least_costs(cells, uncovered, pieces.is_falling) >= target
     is_whole = len(is_dear) > 0 and np.isfinite(uncovered).all()
@@ -180,7 +180,7 @@ def _triangles_matrix(triangles: Array, weights: Floats, n: int) -> Floats:
     entries = (literals >> 1) * n + (partners >> 1)
     halves = (0.5 - ((literals ^ partners) & 1)) * weights
     matrix = np.bincount(entries.ravel(), halves.ravel(), n * n).reshape(n, n)
-    return matrix + matrix.T
+    return np.asarray(matrix + matrix.T, float)
 
 
 def _allowance(n_signs: int, n_inequalities: int, size: float) -> float:

@@ -119,7 +119,7 @@ class Search:
         for lead in LEADS:
             relaxation.separate(branch)
             estimate = relaxation.ascend(branch)
-            if estimate <= lead * abs(branch.duals).sum():
+            if not estimate > lead * abs(branch.duals).sum():
                 continue
             settled = relaxation.at_rest(branch)
             for _ in range(N_TRIALS):

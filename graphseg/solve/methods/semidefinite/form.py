@@ -3,7 +3,7 @@
 from graphseg.costs.compile.linear import CUT
 from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.features import Feature
-from graphseg.solve.core.problem import Problem, standard_form
+from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.semidefinite.plane import Plane, as_plane
 from graphseg.solve.methods.semidefinite.polynomials import Variable
 from graphseg.solve.methods.semidefinite.ratios import Ratio, as_ratio

@@ -131,7 +131,7 @@ class Plane:
         """Yield, for each piece, a case that holds the sets that are below its cells' ceilings."""
         signs = self.signs
         ends = np.array(self.coordinates(self.cells(len(pieces.ceilings)), pieces.is_folded)[:2])
-        heights = pieces.ceilings / signs.scale(self.cut)
+        heights = pieces.ceilings.astype(float) / signs.scale(self.cut)
         cut = Polynomial(terms={(self.cut,): Fraction(-1 if pieces.is_falling else 1)})
         centre = signs.total(self.mass) / 2 / Fraction(signs.scale(self.mass))
         u = Polynomial(-centre, {(self.mass,): Fraction(1)})

@@ -28,7 +28,7 @@ class _Quotient(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Ratio:
-    """A cost as top / bottom, and the cuts in it. The top's terms add up to a multiple of `step`."""
+    """A cost as top / bottom, with its cuts. The top's terms add up to a multiple of `step`."""
 
     signs: Signs
     top: Polynomial

@@ -100,7 +100,7 @@ class Relaxation:
 
     def round_work(self, branch: Branch) -> float:
         """Return the work of `ascend`."""
-        sizes = len(branch.duals), self._rank, self._n_forms, int(branch.triangles.count[0])
+        sizes = len(branch.duals), self._rank, self._n_forms, int(branch.triangles.n_used[0])
         return SWEEPS_PER_ROUND * work.ascent_step(*sizes)
 
     def cosines(self, branch: Branch) -> Floats:
@@ -108,7 +108,7 @@ class Relaxation:
         return self._scratch.gram[ANCHOR, : len(branch.duals)]
 
     def rounded(self, branch: Branch) -> tuple[Floats, bool]:
-        """Cut the vectors by random hyperplanes. Return the best signs, and if they are in the case."""
+        """Return the best signs that random hyperplanes give, and whether they are in the case."""
         n = len(branch.duals)
         normals = self._budget.rng.standard_normal((N_HYPERPLANES, self._rank), np.float32)
         signs = np.copysign(np.float32(1), normals @ branch.vectors[:, :n])
@@ -119,7 +119,7 @@ class Relaxation:
 
     def refutation(self, branch: Branch, signs: Floats, case: Case | None = None) -> Duals | None:
         """Return a branch's dual values if they refute it, in this case or one like it."""
-        count = branch.triangles.count[0]
+        count = branch.triangles.n_used[0]
         multipliers = branch.triangles.extrapolated[:count]
         is_used = multipliers > 0
         triangles = branch.triangles.literals[:count].compress(is_used, axis=0)

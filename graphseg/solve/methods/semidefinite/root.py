@@ -29,7 +29,6 @@ MAX_SETTLING_ROUNDS = 20
 # Side constraints get so many rounds. Triangles get so many at first, and then ever more.
 FIRST_ROUNDS = 10
 ROUNDS_GROWTH = 1.5
-MAX_STAGES = 12
 
 
 class Root:
@@ -50,9 +49,9 @@ class Root:
         yield from self._ascend(FIRST_ROUNDS * has_sides, adds_triangles=False)
         return (yield from self._certify())
 
-    def better_bounds(self) -> Iterator[Attempt]:
+    def better_bounds(self, n_stages: int) -> Iterator[Attempt]:
         """Yield bounds with triangles, after ever more rounds."""
-        for stage in range(MAX_STAGES):
+        for stage in range(n_stages):
             n_rounds = round(FIRST_ROUNDS * ROUNDS_GROWTH**stage)
             yield from pauses(self._ascend(n_rounds, adds_triangles=True))
             yield (yield from pauses(self._certify()))
@@ -84,6 +83,8 @@ class Root:
         margin = FIRST_MARGIN * float(abs(branch.duals).sum())
         for _ in range(MAX_TRIALS):
             estimate = yield from self._settle(branch, margin)
+            if not math.isfinite(estimate):
+                break
             self._best.offer(*signs.sets(relaxation.rounded(branch)[0], relaxation.case.is_even))
 
             ceiling = self._ceiling + Fraction(estimate - margin) * polynomial.top.amplitude

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.costs.numerics.rounding import EPSILON, Interval
+from graphseg.costs.numerics.rounding import EPSILON, Interval, nearest
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.core.limits import mass_limits
 from graphseg.solve.core.problem import Problem
@@ -139,6 +139,10 @@ class Signs:
         the mass needs no pull, and is left even.
         """
         limits = mass_limits(self.problem, may_be_signed=True)
+        for limit in limits:
+            low, high, _ = self.span(Variable(False, limit.column))
+            if limit.high < low or high < limit.low:
+                return [Polynomial(1)]  # no set meets them
         counts = Counter(Variable(False, limit.column) for limit in limits)
         polynomials = []
         for mass in sorted(counts.keys() - {but})[:MAX_LIMITED_MASSES]:
@@ -179,7 +183,7 @@ class Signs:
         unit = polynomial.amplitude or Fraction(1)
         constant = (polynomial.constant - polynomial.radius) / unit
         matrix = np.zeros((self.count, self.count))
-        matrix[ANCHOR, ANCHOR] = max(min(constant, DECISIVE_CONSTANT), -DECISIVE_CONSTANT)
+        matrix[ANCHOR, ANCHOR] = np.clip(nearest(constant), -DECISIVE_CONSTANT, DECISIVE_CONSTANT)
         for monomial, coefficient in polynomial.terms.items():
             if monomial not in self._forms:
                 self._forms[monomial] = self._of_monomial(monomial)
@@ -208,12 +212,13 @@ class Signs:
         shares = weights / (4 if network.directed else 2)
         entries = self._places[tails] * self.count + self._places[heads]
         products = -shares * self._polarities[tails] * self._polarities[heads]
-        matrix = np.bincount(entries, products, self.count**2).reshape(self.count, -1)
+        matrix = np.bincount(entries, products, self.count**2).astype(float)
+        matrix = matrix.reshape(self.count, self.count)
         matrix[ANCHOR, ANCHOR] += shares.sum()
         if network.directed:
             leaving = np.bincount(tails, shares, network.n_nodes)
             entering = np.bincount(heads, shares, network.n_nodes)
-            matrix[ANCHOR] += self._linear(leaving - entering)
+            matrix[ANCHOR] += self._linear((leaving - entering).astype(float))
         return _symmetrised(matrix)
 
     def _linear(self, terms: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Bound the root, and then prove the best set, or find a better one. Meanwhile, prove lower targets."""
+"""Bound the root. Then prove the best set or find a better one, and meanwhile lower targets."""
 
 import math
 from collections.abc import Iterator
@@ -24,15 +24,20 @@ from graphseg.solve.methods.semidefinite.root import Root
 MAX_NODES_OF_A_TREE = 300
 MAX_DEFAULT_NODES = 2000
 MAX_NODES = 3000
+# The stages in which the root adds triangles, if a tree follows and if none does.
+ROOT_STAGES_BEFORE_A_TREE = 2
+MAX_ROOT_STAGES = 12
 # The share of the default work for lower targets.
 TARGETS_SHARE = 0.15
 # The default run ends early if a tree has had this share of its work, and closed less than so much.
 TRIAL_SHARE = 0.25
 HOPELESS = 0.04
-# A graph is dense if a typical node is joined to this share of the others, or to so many.
-DENSE_SHARE = 0.08
-DENSE_DEGREE = 12
-IDLE_PRIORITY = 0.5
+# A graph is sparse if a typical node is joined to less than this share of all, and to so few.
+SPARSE_SHARE = 0.07
+SPARSE_DEGREE = 12
+# While the method gains nothing, its priority is that share, within these limits.
+LEAST_IDLE_PRIORITY = 0.1
+MOST_IDLE_PRIORITY = 0.5
 
 
 def by_semidefinite(problem: Problem, best: Incumbent, budget: Budget) -> Iterator[Attempt]:
@@ -54,8 +59,9 @@ def by_semidefinite(problem: Problem, best: Incumbent, budget: Budget) -> Iterat
         yield (yield from pauses(root.plain_bound()))
         if not _has_a_tree(problem):
             yield from pauses(budget.wait_for_extra_time())
-            yield from root.better_bounds()
+            yield from root.better_bounds(MAX_ROOT_STAGES)
             return
+        yield from root.better_bounds(ROOT_STAGES_BEFORE_A_TREE)
 
     default_work = work.SEMIDEFINITE_TREE
     stages = prove_in_stages(
@@ -135,16 +141,17 @@ def accepts(problem: Problem) -> bool:
 
 
 def plan(problem: Problem) -> Plan:
-    """Begin early on a dense graph. On a sparse one, flows and cycles do better, and go first."""
-    graph = problem.graph
+    """The denser the graph, the less flows and cycles prove. On a sparse one, let them finish."""
     n_free = _n_free(problem)
     allowed = work.SEMIDEFINITE_TREE if _has_a_tree(problem) else work.semidefinite_root(n_free)
-    is_dense = 2 * graph.n_edges / graph.n_nodes >= min(DENSE_SHARE * graph.n_nodes, DENSE_DEGREE)
+    degree = 2 * problem.graph.n_edges / problem.graph.n_nodes
+    density = degree / problem.graph.n_nodes
+    is_sparse = density < SPARSE_SHARE and degree < SPARSE_DEGREE
     return Plan(
         work=allowed if n_free <= MAX_DEFAULT_NODES else 0.0,
         has_shortcut=False,
-        delay=work.HEAD_START if is_dense else math.inf,
-        idle_priority=IDLE_PRIORITY,
+        delay=math.inf if is_sparse else work.HEAD_START,
+        idle_priority=min(max(density, LEAST_IDLE_PRIORITY), MOST_IDLE_PRIORITY),
     )
 
 

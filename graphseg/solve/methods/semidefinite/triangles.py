@@ -28,7 +28,7 @@ BASE_LOAD = 4
 
 
 class Triangles(NamedTuple):
-    """A pool of inequalities, of which the first ``count[0]`` are in use.
+    """A pool of inequalities, of which the first ``n_used[0]`` are in use.
 
     Attributes
     ----------
@@ -40,7 +40,7 @@ class Triangles(NamedTuple):
         What a unit of violation adds to its multiplier.
     """
 
-    count: Array
+    n_used: Array
     literals: Array
     multipliers: Array
     extrapolated: Array
@@ -58,7 +58,7 @@ def subtract_triangles(triangles: Triangles, matrix: Array) -> float:
     """Take multiplier·(ab + bc + ca) of each from a form. Return the sum of the multipliers."""
     literals = triangles.literals
     total = 0.0
-    for t in range(triangles.count[0]):
+    for t in range(triangles.n_used[0]):
         total += triangles.extrapolated[t]
         half = single(0.5) * triangles.extrapolated[t]
         a, b, c = literals[t, 0], literals[t, 1], literals[t, 2]
@@ -72,7 +72,7 @@ def subtract_triangles(triangles: Triangles, matrix: Array) -> float:
 def update_triangles(triangles: Triangles, gram: Array) -> None:
     """Move each multiplier with its violation."""
     literals = triangles.literals
-    for t in range(triangles.count[0]):
+    for t in range(triangles.n_used[0]):
         a, b, c = literals[t, 0], literals[t, 1], literals[t, 2]
         total = _entry(gram, a, b) + _entry(gram, b, c) + _entry(gram, c, a)
         move = triangles.steps[t] * (single(-1) - total)
@@ -84,14 +84,14 @@ def update_triangles(triangles: Triangles, gram: Array) -> None:
 @step
 def inherit_triangles(parent: Triangles, child: Triangles, fixed: int, is_negated: bool) -> None:
     """Fill a pool with a parent's triangles, after one sign is merged into the anchor."""
-    for t in range(parent.count[0]):
+    for t in range(parent.n_used[0]):
         a = _after_merging(parent.literals[t, 0], fixed, is_negated)
         b = _after_merging(parent.literals[t, 1], fixed, is_negated)
         c = _after_merging(parent.literals[t, 2], fixed, is_negated)
         are_distinct = a >> 1 != b >> 1 and b >> 1 != c >> 1 and c >> 1 != a >> 1
         if are_distinct and parent.multipliers[t] > LEAST_STEPS * parent.steps[t]:
             _append(child, a, b, c, parent.multipliers[t])
-            child.steps[child.count[0] - 1] = parent.steps[t]
+            child.steps[child.n_used[0] - 1] = parent.steps[t]
 
 
 @kernel
@@ -112,12 +112,12 @@ def renew_triangles(
         _separate(triangles, gram, i, n, width, thirds)
 
     literals = triangles.literals
-    for t in range(triangles.count[0]):
+    for t in range(triangles.n_used[0]):
         for corner in range(CORNERS):
             loads[literals[t, corner] >> 1] += 1
     for i in range(n):
         loads[i] /= abs(duals[i])
-    for t in range(triangles.count[0]):
+    for t in range(triangles.n_used[0]):
         load = loads[literals[t, 0] >> 1] + loads[literals[t, 1] >> 1] + loads[literals[t, 2] >> 1]
         triangles.steps[t] = STEP_SIZE / load
 
@@ -125,8 +125,8 @@ def renew_triangles(
 @step
 def _drop_idle(triangles: Triangles, thirds: Array) -> None:
     literals = triangles.literals
-    before = triangles.count[0]
-    triangles.count[0] = 0
+    before = triangles.n_used[0]
+    triangles.n_used[0] = 0
     for t in range(before):
         multiplier = triangles.multipliers[t]
         if multiplier > LEAST_STEPS * triangles.steps[t] and triangles.extrapolated[t] > 0:
@@ -153,7 +153,7 @@ def _separate(triangles: Triangles, gram: Array, i: int, n: int, width: int, thi
             total = _total(own[j], own[third], other[third])
             if total < least:
                 k, least = third, total
-        if thirds[i, j] != k and triangles.count[0] < len(triangles.literals):
+        if thirds[i, j] != k and triangles.n_used[0] < len(triangles.literals):
             record = least
             _append(triangles, 2 * i, 2 * j + (own[j] > 0), 2 * k + (own[k] > 0), single(0))
             _mark(thirds, i, j, k)
@@ -177,10 +177,10 @@ def _total(ij: float, ik: float, jk: float) -> float:
 
 @step
 def _append(triangles: Triangles, a: int, b: int, c: int, multiplier: float) -> None:
-    t = triangles.count[0]
+    t = triangles.n_used[0]
     triangles.literals[t, 0], triangles.literals[t, 1], triangles.literals[t, 2] = a, b, c
     triangles.multipliers[t] = triangles.extrapolated[t] = multiplier
-    triangles.count[0] = t + 1
+    triangles.n_used[0] = t + 1
 
 
 @step
