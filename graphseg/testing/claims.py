@@ -155,7 +155,8 @@ def on(cost: Cost, nodes: SetExpression) -> Cost:
 def optimum(cost: Cost) -> Cost:
     """The least value of a cost on a graph, as a term of a claim.
 
-    ``given=c <= optimum(c)`` makes a claim about the minimisers of c.
+    ``given=c <= optimum(c)`` makes a claim about the minimisers of c. On a graph of over 22
+    nodes, `find_counterexample` takes the value from `minimize`, and verifies its proof.
 
     Parameters
     ----------

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator
+from fractions import Fraction
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -14,21 +15,25 @@ import scipy.sparse
 from graphseg._arrays import Array, Mask, Seed
 from graphseg._progress import shows_progress
 from graphseg.costs.algebra import Comparison, Constraint
-from graphseg.costs.numerics.rounding import enclose
+from graphseg.costs.numerics.rounding import Interval, enclose
 from graphseg.costs.operators import apply_interval
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph
+from graphseg.solve.core.tolerance import TOLERANCE
 from graphseg.testing.claims import Optimum, place
 from graphseg.testing.eigenvalue import is_in_one_piece
+from graphseg.testing.optima import SolvedScreen
 from graphseg.testing.question import Failure, Question, with_failure
 from graphseg.testing.samples import Sampler
-from graphseg.testing.screen import Screen, comparison
-from graphseg.testing.verdict import Verdict
+from graphseg.testing.screen import Part, Screen, comparison
+from graphseg.testing.verdict import OpenOptimum, Verdict
 
 # All the sets of so many nodes can be tried, or all the pairs of sets of half as many.
 MAX_NODES = 22
 # On a built-in graph of more nodes than this, an optimum is not found by trying every set.
 QUICK_NODES = 12
+# The least tolerance for optima that the solver has proved, with room for the claim's operations.
+SOLVER_TOLERANCE = Fraction(10 * TOLERANCE)
 # The oracle is given so many suspects at a time.
 BATCH = 64
 
@@ -48,6 +53,7 @@ def find_counterexample(
     tolerance: float = 1e-12,
     n_random: int = 300,
     max_nodes: int = MAX_NODES,
+    time_limit: float | None = None,
     weight: str | None = "weight",
     rng: Seed = 0,
 ) -> Verdict:
@@ -66,7 +72,8 @@ def find_counterexample(
         Only the sets that meet these count, as in `Cost.subject_to`.
     graphs : graph-like, or iterable of them, optional
         Your own graphs, to try in place of the built-in ones. They may have up to 22 nodes, or 11
-        for a claim about two sets.
+        for a claim about two sets. A claim about no set, such as one of optima and λ2, has no such
+        limit.
     connected : bool
         Whether to try only graphs that edges of positive weight hold together.
     directed : bool
@@ -82,6 +89,8 @@ def find_counterexample(
         The number of random graphs.
     max_nodes : int
         The most nodes of a built-in graph, from 2 to 22.
+    time_limit : float, optional
+        The seconds that `minimize` gets for each optimum of a graph of over 22 nodes.
     weight : str or None
         The edge attribute that holds the weights of `graphs`.
     rng : int or numpy.random.Generator
@@ -107,6 +116,11 @@ def find_counterexample(
     sets, only the first k nodes and their complement are tried, for each k. A built-in graph of
     over 12 nodes is skipped if an `optimum` would need every set.
 
+    On a graph of over 22 nodes, an optimum comes from `minimize`, and its proof is verified. That
+    is good to a relative 10⁻⁹, so the tolerance there is at least 10⁻⁸. If only a bound is proved,
+    the graph counts if the claim holds, or fails, wherever the optimum may lie. Otherwise the
+    verdict lists it as undecided.
+
     Interval arithmetic clears the sets on which the claim certainly holds. The others are settled
     in exact rationals, with logarithms and roots to 80 digits and λ2 to about 30. A gap counts only
     if it stays within a factor of two when those have half as many digits, so ``log(sqrt(x)**2 / x)
@@ -127,7 +141,8 @@ def find_counterexample(
         )
     question = Question.pose(claim, given, tolerance)
     if graphs is not None:
-        return _search(question, _in_full(question, _own_graphs(graphs, weight, connected)))
+        own = _own_graphs(graphs, weight, connected)
+        return _search(question, _in_full(question, own, time_limit))
     on_nodes, on_edges = question.attributes()
     signs, generator = question.signed(signed, on_nodes), np.random.default_rng(rng)
     sampler = Sampler(generator, on_nodes, on_edges, signs, connected, directed, max_nodes)
@@ -135,16 +150,19 @@ def find_counterexample(
     return _search(question, itertools.chain(small, _in_short(question, sampler.families())))
 
 
-def _in_full(question: Question, graphs: Iterable[Graph]) -> Iterator[Trial]:
+def _in_full(
+    question: Question, graphs: Iterable[Graph], time_limit: float | None = None
+) -> Iterator[Trial]:
     n_variables = question.n_variables()
-    has_optimum = any(isinstance(leaf.part, Optimum) for leaf in question.leaves())
+    optima = [leaf.part for leaf in question.leaves() if isinstance(leaf.part, Optimum)]
     for graph in graphs:
-        if graph.n_nodes * max(n_variables, has_optimum) > MAX_NODES:
+        if graph.n_nodes * n_variables > MAX_NODES:
             raise ValueError(
                 f"every set is tried, so a graph for this claim may have at most "
-                f"{MAX_NODES // max(n_variables, 1)} nodes, not {graph.n_nodes}"
+                f"{MAX_NODES // n_variables} nodes, not {graph.n_nodes}"
             )
-        yield Screen(graph), None
+        needs_the_solver = optima and graph.n_nodes > MAX_NODES
+        yield SolvedScreen(graph, optima, time_limit) if needs_the_solver else Screen(graph), None
 
 
 def _in_short(question: Question, graphs: Iterable[Graph]) -> Iterator[Trial]:
@@ -160,9 +178,19 @@ def _in_short(question: Question, graphs: Iterable[Graph]) -> Iterator[Trial]:
         yield screen, np.r_[prefixes, screen.full - prefixes] if sets is None else sets
 
 
-def _search(question: Question, trials: Iterable[Trial]) -> Verdict:
-    tally, degenerate = question.verdict(0, 0), None
+def _search(as_posed: Question, trials: Iterable[Trial]) -> Verdict:
+    tally, degenerate = as_posed.verdict(0, 0), None
     for screen, sets in trials:
+        question = as_posed
+        open_optima: tuple[OpenOptimum, ...] = ()
+        if isinstance(screen, SolvedScreen):
+            question = attrs.evolve(question, tolerance=max(question.tolerance, SOLVER_TOLERANCE))
+            open_optima = tuple(screen.open_optima.values())
+        if open_optima and not _is_decided(question, screen):
+            listed = tally.open_optima + open_optima
+            tally = attrs.evolve(tally, n_undecided=tally.n_undecided + 1, open_optima=listed)
+            continue
+
         tally = attrs.evolve(tally, n_graphs=tally.n_graphs + 1)
         for s, t in screen.cases(tally.n_variables, sets):
             is_met = _meets_given(question, screen, s, t)
@@ -171,10 +199,22 @@ def _search(question: Question, trials: Iterable[Trial]) -> Verdict:
             tally = attrs.evolve(tally, n_sets=tally.n_sets + int(is_met.sum()))
             for failure in _failures(question, screen, s[is_met], t[is_met], bool(degenerate)):
                 found = with_failure(tally, screen.graph, failure)
+                found = attrs.evolve(found, open_optima=open_optima)
                 if math.inf not in (failure.left, failure.right):
                     return found
                 degenerate = degenerate or found
     return degenerate or tally
+
+
+def _is_decided(question: Question, screen: Screen) -> bool:
+    """Tell whether a claim about no set has one outcome, wherever its optima may lie."""
+    ((s, t),) = screen.cases(0)
+    given = screen.enclose(question.given, s, t).value
+    if given.low == np.inf or not _suspects(question, screen, s, t, finite=False).any():
+        return True
+    a, b = screen.enclose(question.left, s, t), screen.enclose(question.right, s, t)
+    is_doubtful = given.maybe_undefined | a.value.maybe_undefined | b.value.maybe_undefined
+    return bool(_within_tolerance(question, a, b).low == np.inf and not is_doubtful)
 
 
 def _meets_given(question: Question, screen: Screen, s: Array, t: Array) -> Mask:
@@ -197,12 +237,17 @@ def _failures(
 
 def _suspects(question: Question, screen: Screen, s: Array, t: Array, finite: bool) -> Mask:
     a, b = screen.enclose(question.left, s, t), screen.enclose(question.right, s, t)
-    larger = apply_interval("maximum", a.magnitude, b.magnitude)
-    allowed = apply_interval("*", larger, enclose(question.tolerance))
-    may_fail = comparison(question.claim.symbol, a, b, allowed).maybe_undefined
+    may_fail = _within_tolerance(question, a, b).maybe_undefined
     no_a, no_b = a.value.low == np.inf, b.value.low == np.inf
     is_excused = no_a | no_b if finite else no_b & (no_a | (question.claim.symbol == "≤"))
     return np.broadcast_to(may_fail & ~is_excused, s.shape)
+
+
+def _within_tolerance(question: Question, a: Part, b: Part) -> Interval:
+    """Enclose the claim as a constraint on its two sides: 0 where it is met, and else undefined."""
+    larger = apply_interval("maximum", a.magnitude, b.magnitude)
+    allowed = apply_interval("*", larger, enclose(question.tolerance))
+    return comparison(question.claim.symbol, a, b, allowed)
 
 
 def _own_graphs(graphs: Any, weight: str | None, connected: bool) -> Iterator[Graph]:
