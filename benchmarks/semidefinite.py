@@ -1,6 +1,6 @@
 """Proofs on dense graphs: random graphs, the Biq Mac library, and bounds on Gset's maximum cuts.
 
-python benchmarks/semidefinite.py DATA [random library bounds] [--only TEXT ...]
+python benchmarks/semidefinite.py DATA [random library alone bounds] [--only TEXT ...]
 
 The instances are in DATA/records. The peer is a plain semidefinite branch and bound, with no
 triangle inequalities, no checker and no allowance for rounding, which is given the optimum.
@@ -39,6 +39,7 @@ LIBRARY = {
     "bqp250-1.sparse": -45_607,
 }
 WITH_PEER = "g05_60.0", "g05_80.0", "pm1d_80.0", "g05_100.0"
+ALONE = {"expansion, Hoffman–Singleton": (costs.expansion(), nx.hoffman_singleton_graph())}
 GSET = dict.fromkeys(["G1.txt", "G14.txt", "G22.txt", "G32.txt"])
 
 
@@ -180,22 +181,26 @@ def random_graphs(options):
 
 def library(options):
     header("instance", "optimum", "graphseg", "`verify()`", "plain tree", "ratio")
-    problems = {name: functools.partial(load, options.data, name) for name in LIBRARY}
-    problems["Hoffman–Singleton, expansion"] = lambda: (
-        costs.expansion(),
-        nx.hoffman_singleton_graph(),
-    )
-    for name, make in chosen(options, problems):
-        cost, graph = make()
+    for name, optimum in chosen(options, LIBRARY):
+        cost, graph = load(options.data, name)
         proof = Proof.of(functools.partial(gs.minimize, cost, graph), LIMIT)
         value = proof.result.value
-        assert not proof.is_exact or value == LIBRARY.get(name, value)
+        assert not proof.is_exact or value == optimum
         cells = ["", ""]
         if name in WITH_PEER:
             seconds = timed(peer, graph, value)[1]
             cells = [duration(seconds), f"{seconds / proof.seconds:.1f}"]
         checking = duration(timed(proof.result.verify)[1])
         row(name.removesuffix(".sparse"), f"{value:,.10g}", proof, checking, *cells)
+
+
+def alone(options):
+    """Give all the time to the tree, and to the search that finds its first set."""
+    header("problem", "optimum", "the search and the tree alone")
+    methods = [method for method in gs.METHODS if method.key in ("search", "semidefinite")]
+    for label, (cost, graph) in chosen(options, ALONE):
+        proof = Proof.of(functools.partial(gs.minimize, cost, graph, methods=methods), LIMIT)
+        row(label, f"{proof.result.value:g}", proof)
 
 
 def bounds(options):
@@ -209,7 +214,7 @@ def bounds(options):
         row(name.removesuffix(".txt"), *figures, gap(result), f"{excess:+.2%}", duration(seconds))
 
 
-PARTS = {"random": random_graphs, "library": library, "bounds": bounds}
+PARTS = {"random": random_graphs, "library": library, "alone": alone, "bounds": bounds}
 
 if __name__ == "__main__":
     options = parser_of(__doc__, PARTS).parse_args()

@@ -35,9 +35,11 @@ HOPELESS = 0.04
 # A graph is sparse if a typical node is joined to less than this share of all, and to so few.
 SPARSE_SHARE = 0.07
 SPARSE_DEGREE = 12
-# While the method gains nothing, its priority is that share, within these limits.
-LEAST_IDLE_PRIORITY = 0.1
-MOST_IDLE_PRIORITY = 0.5
+# While the method gains nothing, its priority is the square of that share over this one, so that it
+# is 1 where the other methods seldom end. It stays within limits.
+EVEN_SHARE = 0.25
+LEAST_PRIORITY = 0.15
+MOST_PRIORITY = 3.0
 
 
 def by_semidefinite(problem: Problem, best: Incumbent, budget: Budget) -> Iterator[Attempt]:
@@ -147,11 +149,14 @@ def plan(problem: Problem) -> Plan:
     degree = 2 * problem.graph.n_edges / problem.graph.n_nodes
     density = degree / problem.graph.n_nodes
     is_sparse = density < SPARSE_SHARE and degree < SPARSE_DEGREE
+    priority = min(max((density / EVEN_SHARE) ** 2, LEAST_PRIORITY), MOST_PRIORITY)
+    delay = work.HEAD_START if priority >= 1 else work.HULL_HEAD_START
     return Plan(
         work=allowed if n_free <= MAX_DEFAULT_NODES else 0.0,
         has_shortcut=False,
-        delay=math.inf if is_sparse else work.HEAD_START,
-        idle_priority=min(max(density, LEAST_IDLE_PRIORITY), MOST_IDLE_PRIORITY),
+        delay=math.inf if is_sparse else delay,
+        gaining_priority=max(priority, 1.0),
+        idle_priority=priority,
     )
 
 
