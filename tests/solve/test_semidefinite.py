@@ -98,3 +98,12 @@ def test_a_form_that_is_zero_somewhere_is_never_refuted(n):
 
     assert is_refuted_with(1e-8)
     assert not any(map(is_refuted_with, [1e-14, 1e-16, 0, -1e-16, -1e-9]))
+
+
+@pytest.mark.parametrize("negated", [(0, 0, 0), (0, 1, 0), (1, 0, 1)])
+def test_a_triangle_proves_its_own_inequality_and_no_more(negated):
+    polarities = 1 - 2 * np.array(negated)
+    matrix = (np.outer(polarities, polarities) - np.eye(3)) / 8  # (ab + bc + ca) / 4
+    duals = Duals(np.zeros(3), np.ones(1), 2 * np.arange(3)[None] + negated, np.array([0.25]))
+    cases = (Case(matrix[None], np.array([0.25 + excess]), False) for excess in (1e-8, 0))
+    assert [is_refuted(case, np.eye(1, 3).ravel(), duals) for case in cases] == [True, False]

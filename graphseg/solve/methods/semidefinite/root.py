@@ -18,7 +18,7 @@ from graphseg.solve.methods.semidefinite.mixing import Branch
 from graphseg.solve.methods.semidefinite.ratios import Ratio
 from graphseg.solve.methods.semidefinite.relaxation import SWEEPS_PER_ROUND, Relaxation
 
-PROOF = "a semidefinite program gives the bound"
+PROOF = "no set costs less, by a semidefinite program"
 # The first margin, as a share of Σ|y|, and its growth after each failure.
 FIRST_MARGIN = 0.002
 MARGIN_GROWTH = 2
