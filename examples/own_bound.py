@@ -59,6 +59,7 @@ EIGENVALUE = gs.Method(
 
 if __name__ == "__main__":
     graph = nx.paley_graph(61).to_undirected()
-    result = gs.minimize(MAX_CUT, graph, methods=[EIGENVALUE, *gs.METHODS])
+    search = [method for method in gs.METHODS if method.key == "search"]
+    result = gs.minimize(MAX_CUT, graph, methods=[EIGENVALUE, *search])
     result.verify()
     print(f"no cut weighs more than {-result.lower_bound:.1f}, by {result.proof}")

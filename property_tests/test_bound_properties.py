@@ -42,6 +42,7 @@ OF_SETS = {
         cut() + mass("m") + 3 * costs.sqrt(size()),
         costs.ncut(),
     ],
+    "semidefinite": [*ANY_FORMULA[:3], costs.ncut(), -cut(), (-within()).subject_to(size() <= 4)],
     "hull": [*ANY_FORMULA, costs.ncut()],
 }
 # What each of three parts pays.

@@ -24,6 +24,8 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_n
 # passed on is made `signed`. An `unsigned` one is not tested for counting from the end.
 signed = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uint32)
+# A plain number would turn arithmetic in `single` precision into double.
+single = cast(Callable[[Any], float], np.float32)
 
 
 def kernel(function: Function) -> Function:
@@ -45,6 +47,12 @@ def step(function: Function) -> Function:
     return function
 
 
+def summing_step(function: Function) -> Function:
+    """Mark a step whose sums may be added in any order, which lets them use vector instructions."""
+    register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **OPTIONS)(function)
+    return function
+
+
 # It is only a hint, and one that nothing but the compiler can follow.
 prefetch: Callable[[Any, Any], None] = step(lambda array, index: None)
 if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
@@ -53,4 +61,4 @@ if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
 
 watch_compiling()
 
-__all__ = ["kernel", "prefetch", "signed", "step", "unsigned"]
+__all__ = ["kernel", "prefetch", "signed", "single", "step", "summing_step", "unsigned"]

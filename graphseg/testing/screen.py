@@ -87,8 +87,7 @@ class Screen:
             if isinstance(leaf.part, Number):
                 return _plain(Interval(*np.full(2, leaf.part.value)))
             if isinstance(leaf.part, Optimum | Lambda2):
-                number = self.oracle.constant(leaf.part)
-                return _plain(_points(np.float64(np.inf)) if number is None else enclose(number))
+                return _plain(self._constant(leaf.part))
             masks, position = distinct(leaf.nodes)
             value, size = (
                 Interval(*(x[position] for x in span)) for span in self._leaf(leaf.part, masks)
@@ -96,6 +95,10 @@ class Screen:
             return Part(value, size)
 
         return run(program, on_leaf, _step)
+
+    def _constant(self, leaf: Optimum | Lambda2) -> Interval:
+        number = self.oracle.constant(leaf)
+        return _points(np.float64(np.inf)) if number is None else enclose(number)
 
     def _leaf(self, leaf: Any, masks: Mask) -> tuple[Interval, Interval]:
         match leaf:

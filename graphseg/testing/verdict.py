@@ -3,14 +3,28 @@
 import decimal
 from collections.abc import Hashable
 from fractions import Fraction
+from typing import NamedTuple
 
 import attrs
 
-from graphseg.costs.algebra import Comparison
+from graphseg._counts import counted
+from graphseg.costs.algebra import Comparison, Cost
 from graphseg.graph.core import Graph
 from graphseg.testing.oracle import DIGITS, Exact
 
 MAX_LISTED = 100
+
+
+class OpenOptimum(NamedTuple):
+    """An optimum on a large graph, of which only a lower bound and one set's value are known."""
+
+    graph: Graph
+    cost: Cost
+    lower_bound: float
+    value: float
+
+    def __repr__(self) -> str:
+        return f"{self.lower_bound:.6g} ≤ optimum({self.cost}) ≤ {self.value:.6g}"
 
 
 @attrs.frozen(repr=False)
@@ -34,6 +48,11 @@ class Verdict:
         The number of sets that the claim speaks of.
     attributes : tuple of str
         The attributes that the claim names.
+    n_undecided : int
+        On how many further graphs the claim may hold or fail, since an optimum was not proved.
+    open_optima : tuple
+        Those optima, each with its `graph`, `cost`, `lower_bound` and `value`. In a counterexample
+        they are any of its own graph, and `left` and `right` take each at its `value`.
     """
 
     claim: Comparison
@@ -46,11 +65,22 @@ class Verdict:
     other_nodes: frozenset[Hashable] | None = None
     n_variables: int = 1
     attributes: tuple[str, ...] = ()
+    n_undecided: int = 0
+    open_optima: tuple[OpenOptimum, ...] = ()
 
     def __bool__(self) -> bool:
         return self.graph is not None
 
     def __repr__(self) -> str:
+        if not self.open_optima:
+            return self._finding()
+        known = _listed([*map(repr, self.open_optima)])
+        if self:
+            return f"{self._finding()}; only a bound is known, but it fails for any {known}"
+        undecided = counted(self.n_undecided, "graph")
+        return f"{self._finding()}; undecided on {undecided}, where only a bound is known: {known}"
+
+    def _finding(self) -> str:
         graph, left, right = self.graph, self.left, self.right
         if graph is None or left is None or right is None:
             cases = ("", f"{self.n_sets:,} sets of ", f"{self.n_sets:,} pairs of sets of ")
@@ -100,7 +130,7 @@ def _described(graph: Graph, attributes: tuple[str, ...]) -> str:
         for name in attributes
         if name in graph.node_attributes
     )
-    edges = ", ".join(map(edge, range(graph.n_edges))) or "none"
+    edges = _listed([*map(edge, range(graph.n_edges))]) or "none"
     return f"{graph.n_nodes} nodes with edges {edges}{''.join(masses)}"
 
 

@@ -31,6 +31,7 @@ from graphseg.solve.methods.listing.solve import LISTING
 from graphseg.solve.methods.potts.check import LabelPrices
 from graphseg.solve.methods.ratio import check_nontrivial as nontrivial
 from graphseg.solve.methods.ratio.check import MinRatio
+from graphseg.solve.methods.semidefinite.check import Refutation, SemidefiniteTrees
 
 CLUB, MESH = nx.karate_club_graph(), nx.grid_2d_graph(14, 18)
 PATH, RING = nx.path_graph(6), nx.ring_of_cliques(5, 6)
@@ -40,6 +41,8 @@ RIVALS = gs.Graph.from_edges(
     30, range(30), [*range(1, 30), 0], edge_attributes={"s": [2] * 29 + [-1]}
 )
 UNPRICED = [method for method in gs.METHODS if method.key != "branch_and_price"]
+SEMIDEFINITE = [method for method in gs.METHODS if method.key == "semidefinite"]
+DENSE = nx.gnp_random_graph(26, 0.4, seed=2)
 ODD_LIMIT = costs.from_function(lambda _, mask: mask.sum()) <= 9
 DISTRICTS = cut().subject_to(costs.connected(), size() >= 8, size() <= 9)
 ONES = np.ones(len(MESH.edges))
@@ -70,6 +73,7 @@ RESULTS = {
     "shifted": lambda: gs.partition(CLUB, 4, cost=costs.ncut() + 1),
     "relaxed": lambda: gs.partition(CLUB, cost=costs.modularity().subject_to(ODD_LIMIT)),
     "merged": lambda: gs.minimize(costs.ncut().subject_to(costs.together([0, 1])), PATH),
+    "dense": lambda: gs.minimize(costs.conductance(), DENSE, methods=SEMIDEFINITE),
     "max cut": lambda: gs.minimize(-cut(), nx.path_graph(30)),
 }
 
@@ -137,6 +141,27 @@ def worse_than_listed(**fields):
     return Claim
 
 
+def with_duals(**changes):
+    def changed_duals(duals):
+        return duals._replace(**{name: f(getattr(duals, name)) for name, f in changes.items()})
+
+    def changed_tree(tree):
+        return tree._replace(duals={k: changed_duals(x) for k, x in tree.duals.items()})
+
+    return with_certificate(
+        "dense", lambda x: x._replace(refutations=(*map(changed_tree, x.refutations),))
+    )
+
+
+def enumerated_by_signs():
+    """Every leaf of the tree is a single set, and the claim is above the cost of some."""
+    true = gs.minimize(-cut(), PATH)
+    tree = Branching(np.arange(63), np.log2(np.arange(1, 64)).astype(int) + 1)
+    certificate = SemidefiniteTrees(-1.0, None, (Refutation(tree, {}),))
+    mask = np.arange(6) < 3
+    return attrs.evolve(true, mask=mask, value=-1.0, lower_bound=-1.0, certificate=certificate)
+
+
 def of_another_cost():
     """The canonical form, and so the proof, are those of Ncut, but the user wrote conductance."""
     true = result("sets")
@@ -171,6 +196,15 @@ FORGERIES = {
     "are too many to have been enumerated": with_certificate(
         "eigenvalues", lambda _: Enumeration()
     ),
+    "has a lower target than is claimed": worse("dense"),
+    "no quadratic form, nor one of a cut and a mass": with_certificate(
+        "odd limit", lambda _: SemidefiniteTrees(9.0, None, ()), bound=0.0
+    ),
+    "may lie above a ceiling, or in no piece": worse("dense", target=9.0),
+    "do not make its matrix semidefinite": with_duals(values=np.zeros_like),
+    "a form or a triangle is negative": with_duals(multipliers=np.negative),
+    "has a corner out of range": with_duals(triangles=lambda literals: literals + 100),
+    "of the semidefinite tree is a cheaper set": enumerated_by_signs,
     "no function of one cut": with_certificate("tree", lambda _: result("one cut").certificate),
     "no function of one ratio": with_certificate("tree", lambda _: result("ratio").certificate),
     "rewarded for being cut": with_certificate("max cut", lambda _: MinRatio(Fraction(0))),

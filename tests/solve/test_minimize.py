@@ -76,11 +76,11 @@ def test_a_least_value_of_zero_is_proved_too(cost):
     solution.verify()
 
 
-def test_a_ratio_of_two_cuts_is_searched_and_bounded():
+def test_a_ratio_of_two_cuts_is_proved():
     cycle = nx.cycle_graph(30)
     nx.set_edge_attributes(cycle, {(3, 4): 5, (17, 18): 9}, "length")
     solution = gs.minimize(costs.cut_ratio("weight", "length"), cycle)
-    assert (solution.value, solution.guarantee) == (pytest.approx(2 / 14), BOUNDED)
+    assert (solution.value, solution.guarantee) == (pytest.approx(2 / 14), EXACT)
 
 
 def test_a_guarantee_does_not_depend_on_the_scale_of_the_weights():

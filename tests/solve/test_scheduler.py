@@ -167,9 +167,10 @@ def test_with_the_defaults_time_neither_value_nor_bound_is_worse(name, clock):
 
 def test_the_lagrangian_tree_proves_an_ncut_that_the_hull_leaves_open():
     graph = nx.planted_partition_graph(4, 27, 0.35, 0.03, seed=1)
-    without = [method for method in gs.METHODS if method.key != "lagrangian"]
+    by_flows = [method for method in gs.METHODS if method.key != "semidefinite"]
+    without = [method for method in by_flows if method.key != "lagrangian"]
     assert gs.minimize(costs.ncut(), graph, methods=without).guarantee is gs.Guarantee.BOUNDED
-    solution = gs.minimize(costs.ncut(), graph)
+    solution = gs.minimize(costs.ncut(), graph, methods=by_flows)
     assert solution.guarantee is gs.Guarantee.EXACT
     assert "Lagrange" in solution.proof
     solution.verify()
@@ -206,6 +207,7 @@ def test_the_keys_of_the_methods_are_stable():
         "listing",
         "branch_and_cut",
         "eigenvalues",
+        "semidefinite",
     }
 
 

@@ -62,6 +62,7 @@ LAGRANGIAN_TREE_WITH_ONE_MASS = 0.6
 BRANCH_AND_CUT = Allowance(base=1.2, per_link=1.5e-4, most=math.inf)
 BRANCH_AND_PRICE = 2.2
 LISTING = 3.0
+SEMIDEFINITE_TREE = 1.2
 CHAIN_PROOF = 2.0
 POTTS_RETRIES = 0.4
 QUICK_PASS = 0.01
@@ -195,6 +196,48 @@ def subproblem_setup(network_size: int) -> float:
 def lagrangian_branches(n_arcs_visited: int, n_candidates: int, network_size: int) -> float:
     """Estimate a call of the tree's kernel, and the exact values of the sets that it returns."""
     return 4e-5 + 1e-8 * n_arcs_visited + n_candidates * (2e-4 + 1e-8 * network_size)
+
+
+# ---- The semidefinite tree, whose matrices have a row for each of n signs
+
+# What a branch takes in Python, and what finding the ceilings of a plane takes.
+SEMIDEFINITE_BRANCH = 5e-5
+CEILINGS = 5e-3
+
+
+def semidefinite_root(n: int) -> float:
+    """Return the default work for the root alone: enough to settle it, and to try a few bounds."""
+    return sweeps(n, rank=32, n_sweeps=200) + 3 * (dense_setup(n, 1) + dual_check(n, 1, 0)) + 0.1
+
+
+def dense_setup(n: int, n_forms: int) -> float:
+    """Estimate building the matrices of a case."""
+    return n_forms * (3e-4 + 2e-8 * n**2)
+
+
+def sweeps(n: int, rank: int, n_sweeps: int) -> float:
+    """Estimate sweeps of the mixing method, and the products of the vectors that they leave."""
+    return (n_sweeps + 1) * 4e-11 * rank * n * (n + 80)
+
+
+def ascent_step(n: int, rank: int, n_forms: int, n_triangles: int) -> float:
+    """Estimate a sweep, with an update of the multipliers."""
+    return sweeps(n, rank, 1) + 2e-10 * n_forms * n**2 + 8e-9 * n_triangles
+
+
+def triangle_separation(n: int) -> float:
+    """Estimate a search for violated triangle inequalities."""
+    return 7e-11 * n**2 * (n + 150)
+
+
+def dual_check(n: int, n_forms: int, n_triangles: int) -> float:
+    """Estimate adding up a Lagrangian, and factorising it."""
+    return 6e-5 + 1e-11 * n**3 + (8e-9 + 1e-9 * n_forms) * n**2 + 3e-8 * n_triangles
+
+
+def exact_value(n_links: int) -> float:
+    """Estimate the cost of one set, in rationals."""
+    return 1e-4 + 1e-8 * n_links
 
 
 # ---- Branch and price

@@ -17,6 +17,7 @@ from graphseg.solve.methods.listing.solve import LISTING
 from graphseg.solve.methods.potts.solve import POTTS
 from graphseg.solve.methods.ratio.solve import RATIO
 from graphseg.solve.methods.search.solve import LOCAL_SEARCH, SEARCH
+from graphseg.solve.methods.semidefinite.solve import SEMIDEFINITE
 
 #: The methods that `minimize` and `partition` try by default. Shortcuts and ties go in this order.
 METHODS: tuple[Method, ...] = (
@@ -32,6 +33,7 @@ METHODS: tuple[Method, ...] = (
     LISTING,
     BRANCH_AND_CUT,
     HULL,
+    SEMIDEFINITE,
     EIGENVALUES,
 )
 
