@@ -34,7 +34,13 @@ OF_SETS = {
         size() / within(),
         (cut() + 1) / volume(),
     ],
-    "branch_and_cut": [-cut(), cut("s") + mass("m")],
+    "branch_and_cut": [
+        *ANY_FORMULA,
+        -cut(),
+        cut("s") + mass("m"),
+        costs.ncut().subject_to(abs(mass("m") / size() - ~(mass("m") / size())) <= 3),
+        (cut("s") + mass("m")).subject_to(costs.connected()),
+    ],
     "lagrangian": [
         (-within()).subject_to(size() <= 4),
         ((cut() + 1) / volume()).subject_to(size() >= 3),
@@ -51,7 +57,7 @@ OF_PARTITIONS = {
     "potts": [cut() / 2],
     "each_part": [cut() / 2, cut("s") / 2, cut() / size() + 1],
     "branch_and_price": [cut() / volume(), cut() + volume() ** 2 / 64],
-    "branch_and_cut": [cut("s") / 2],
+    "branch_and_cut": [cut("s") / 2, cut() / size(), cut() + volume() ** 2 / 64],
     "eigenvalues": [cut() / volume(), cut() / size()],
 }
 METHODS = {method.key: method for method in gs.METHODS}

@@ -45,6 +45,9 @@ SEMIDEFINITE = [method for method in gs.METHODS if method.key == "semidefinite"]
 DENSE = nx.gnp_random_graph(26, 0.4, seed=2)
 ODD_LIMIT = costs.from_function(lambda _, mask: mask.sum()) <= 9
 DISTRICTS = cut().subject_to(costs.connected(), size() >= 8, size() <= 9)
+LINEAR = [method for method in gs.METHODS if method.key == "branch_and_cut"]
+EVEN = mass(np.arange(34) < 12) / size()
+FAIR_CUT = (costs.ncut() + 1).subject_to(abs(EVEN - ~EVEN) <= 0.05)
 ONES = np.ones(len(MESH.edges))
 NO_SPLITS = Branching(np.zeros(0, int), np.zeros(0, int))
 RESULTS = {
@@ -74,6 +77,11 @@ RESULTS = {
     "relaxed": lambda: gs.partition(CLUB, cost=costs.modularity().subject_to(ODD_LIMIT)),
     "merged": lambda: gs.minimize(costs.ncut().subject_to(costs.together([0, 1])), PATH),
     "dense": lambda: gs.minimize(costs.conductance(), DENSE, methods=SEMIDEFINITE),
+    "fair": lambda: gs.minimize(FAIR_CUT, CLUB, methods=LINEAR),
+    "absolute": lambda: gs.minimize(cut() + 9 * abs(size() - 17), CLUB, methods=LINEAR),
+    "joined": lambda: gs.minimize(
+        mass(UNARY[:, 0]).subject_to(costs.connected()), nx.path_graph(34), methods=LINEAR
+    ),
     "max cut": lambda: gs.minimize(-cut(), nx.path_graph(30)),
 }
 
@@ -128,6 +136,17 @@ def with_leaves(name, change):
     return with_certificate(
         name, lambda tree: tree._replace(leaves={k: change(x) for k, x in tree.leaves.items()})
     )
+
+
+def with_program_tree(name, **changes):
+    def changed_tree(tree):
+        return tree._replace(**{field: f(getattr(tree, field)) for field, f in changes.items()})
+
+    return with_certificate(name, lambda x: x._replace(trees=(*map(changed_tree, x.trees),)))
+
+
+def with_cuts(name, change):
+    return with_program_tree(name, cuts=lambda cuts: (*map(change, cuts),))
 
 
 def worse_than_listed(**fields):
@@ -262,17 +281,23 @@ FORGERIES = {
         "listed", lambda x: x._replace(priced=x.priced._replace(base=x.priced.base + 1))
     ),
     "make a cheaper partition": worse_than_listed(depth=2.0, gap=2.0),
-    "is no signed cut": with_certificate("priced", lambda _: result("multicut").certificate),
-    "a leaf has no cycles": with_certificate("multicut", lambda x: x._replace(leaves={})),
-    "a cycle is not closed": with_leaves("multicut", lambda x: x._replace(edges=x.edges.clip(1))),
-    "forbids a cut that is possible": with_leaves(
+    "in no order of all the nodes": with_certificate(
+        "multicut", lambda x: x._replace(recipe=x.recipe._replace(order=0 * x.recipe.order))
+    ),
+    "not those of the cost's models": with_certificate("multicut", lambda x: x._replace(trees=())),
+    "a leaf has no multipliers": with_program_tree("multicut", leaves=lambda _: {}),
+    "a decision is on no variable": with_program_tree("fair", variables=lambda x: -x),
+    "a cycle is not closed": with_cuts("multicut", lambda x: x._replace(edges=x.edges.clip(1))),
+    "forbids a cut that is possible": with_cuts(
         "multicut", lambda x: x._replace(is_odd=np.arange(30) < 3)
     ),
-    "a multiplier is negative": with_leaves(
-        "odd ring", lambda x: x._replace(multipliers=-x.multipliers)
+    "does not enclose its node": with_cuts("joined", lambda x: x._replace(places=0 * x.places)),
+    "on neither side": with_program_tree("fair", planes=lambda x: x._replace(sides=2 * x.sides)),
+    "has two slopes": with_program_tree(
+        "absolute", planes=lambda x: x._replace(slopes=x.slopes + 1)
     ),
-    "the cycles prove less": with_leaves(
-        "odd ring", lambda x: x._replace(multipliers=0 * x.multipliers)
+    "the multipliers prove less": with_program_tree(
+        "odd ring", leaves=lambda x: {k: x[k]._replace(multipliers=-x[k].multipliers) for k in x}
     ),
 }
 # A routing's flows are computed from its recipe, so these forge what that code hands over.

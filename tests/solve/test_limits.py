@@ -18,7 +18,6 @@ from graphseg.costs import cut, from_function, mass, ncut, size, sqrt, within
 from graphseg.solve.api.arguments import read_partition_arguments
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.driver import solve
-from graphseg.solve.methods.branch_and_cut.simplex import LinearProgram, solve_by_simplex
 from graphseg.solve.posing import pose_partition
 
 GRID = gs.as_graph(nx.convert_node_labels_to_integers(nx.grid_2d_graph(9, 9)))
@@ -98,12 +97,10 @@ def ctrl_c():
 
 
 def test_ctrl_c_cancels_a_linear_program(ctrl_c):
-    rng, n = np.random.default_rng(0), 30_000
-    ends = np.arange(n).repeat(12), rng.integers(n, size=12 * n)
-    rows = scipy.sparse.csr_array((rng.normal(size=12 * n), ends))
-    program = LinearProgram(rng.normal(size=n), rows, np.ones(n), -np.ones(n), np.ones(n))
+    methods = [method for method in gs.METHODS if method.key == "branch_and_cut"]
+    graph = nx.gnm_random_graph(400, 6000, seed=0)
     with pytest.raises(KeyboardInterrupt):
-        solve_by_simplex(program, seconds=60)
+        gs.minimize(-cut(), graph, methods=methods, time_limit=60)
 
 
 def test_ctrl_c_cancels_z3(ctrl_c):

@@ -60,6 +60,7 @@ HULL_TREE = Allowance(base=0.6, per_link=6e-5, most=3.0)
 LAGRANGIAN_TREE = Allowance(base=1.3, per_link=3.2e-5, most=4.2)
 LAGRANGIAN_TREE_WITH_ONE_MASS = 0.6
 BRANCH_AND_CUT = Allowance(base=1.2, per_link=1.5e-4, most=math.inf)
+BRANCH_AND_CUT_AS_A_LAST_RESORT = 0.2
 BRANCH_AND_PRICE = 2.2
 LISTING = 3.0
 SEMIDEFINITE_TREE = 1.2

@@ -142,19 +142,23 @@ def accepts(problem: Problem) -> bool:
     return _has_a_tree(problem) or (isinstance(form, Ratio) and form.is_a_polynomial)
 
 
+def is_sparse(problem: Problem) -> bool:
+    """Tell whether a typical node has few neighbours, both in number and as a share of all."""
+    degree = 2 * problem.graph.n_edges / problem.graph.n_nodes
+    return degree < min(SPARSE_SHARE * problem.graph.n_nodes, SPARSE_DEGREE)
+
+
 def plan(problem: Problem) -> Plan:
     """The denser the graph, the less flows and cycles prove. On a sparse one, let them finish."""
     n_free = _n_free(problem)
     allowed = work.SEMIDEFINITE_TREE if _has_a_tree(problem) else work.semidefinite_root(n_free)
-    degree = 2 * problem.graph.n_edges / problem.graph.n_nodes
-    density = degree / problem.graph.n_nodes
-    is_sparse = density < SPARSE_SHARE and degree < SPARSE_DEGREE
+    density = 2 * problem.graph.n_edges / problem.graph.n_nodes**2
     priority = min(max((density / EVEN_SHARE) ** 2, LEAST_PRIORITY), MOST_PRIORITY)
     delay = work.HEAD_START if priority >= 1 else work.HULL_HEAD_START
     return Plan(
         work=allowed if n_free <= MAX_DEFAULT_NODES else 0.0,
         has_shortcut=False,
-        delay=math.inf if is_sparse else delay,
+        delay=math.inf if is_sparse(problem) else delay,
         gaining_priority=max(priority, 1.0),
         idle_priority=priority,
     )

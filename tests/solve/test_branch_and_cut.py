@@ -1,0 +1,161 @@
+"""Branch and cut by itself, on each kind of cost that its models hold."""
+
+import itertools
+import math
+import pickle
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import graphseg as gs
+from graphseg import costs, testing
+from graphseg.costs import (
+    apart,
+    connected,
+    cut,
+    hypercut,
+    mass,
+    max_over_parts,
+    maximum,
+    minimum,
+    size,
+    sum_over_parts,
+    together,
+    volume,
+    within,
+)
+from graphseg.costs.numerics.rounding import Interval
+from graphseg.costs.operators import OPERATORS, OVER_PARTS
+from graphseg.solve.certificate.claims import check_bound
+from graphseg.solve.methods.branch_and_cut.model.boxes import Region
+from graphseg.solve.methods.branch_and_cut.model.inequalities import least_heights
+from graphseg.solve.methods.branch_and_cut.model.program import Application
+
+ALONE = [method for method in gs.METHODS if method.key == "branch_and_cut"]
+CLUB = nx.karate_club_graph()
+
+
+def random_graph(n_nodes, is_whole, directed=False):
+    rng = np.random.default_rng(n_nodes)
+    tails, heads = np.array(nx.gnm_random_graph(n_nodes, 2 * n_nodes, 1, directed).edges).T
+
+    def draw(low, high, count):
+        values = rng.uniform(low, high, count)
+        return np.rint(values) if is_whole else values
+
+    return gs.Graph.from_edges(
+        n_nodes,
+        tails,
+        heads,
+        draw(1, 5, len(tails)),
+        directed=directed,
+        node_attributes={"m": draw(-6, 4, n_nodes), "a": draw(0, 3, n_nodes)},
+        edge_attributes={"s": draw(-4, 4, len(tails)), "base": np.arange(len(tails)) % 4 > 0},
+    )
+
+
+SHARE = mass("a") / size()
+GROUPS = [[0, 1, 2, 3, 4], [2, 5, 7, 8], [1, 6, 8], [0, 4, 5, 6, 7, 8]]
+OF_SETS = {
+    "fair": costs.ncut().subject_to(abs(SHARE - ~SHARE) <= 0.1),
+    "two ratios": cut() / size() + cut("s") / ~volume(),
+    "greatest ratio": maximum(cut() / size(), within("s") / ~size()),
+    "least ratio": minimum(cut() / size(), 2 + mass("m") / ~size()),
+    "product": mass("m") * cut("s") + size() ** 3 / 9,
+    "concave": costs.sqrt(cut()) + costs.log(size()) - costs.xlogx(mass("a")) / 4,
+    "rewarded maximum": cut() - maximum(volume(), 3 * abs(mass("m"))),
+    "connected": (mass("m") + cut("s")).subject_to(connected("base"), ~connected()),
+    "pairs": (cut() + mass("m")).subject_to(together([0, 5]), apart(1, 2), connected()),
+    "any penalty": hypercut(GROUPS, penalty=lambda c, _: c * 7 % 4) - size() / 3,
+    "triangles": (3 * costs.cliques(3) - within()) / size(),
+    "signed": cut("s") + mass("m"),
+}
+OF_PARTITIONS = {
+    "balanced": (cut().subject_to(size() <= 3), 3, {}),
+    "connected": (cut("s").subject_to(connected(), size() >= 2), 3, {}),
+    "worst part": (max_over_parts(cut() / volume()), 3, {}),
+    "coupled": (sum_over_parts(cut()) / sum_over_parts(size() ** 2), 3, {}),
+    "groups": (sum_over_parts(hypercut(GROUPS[2:3] + [[0, 2, 3, 5]])) + cut("s"), 3, {}),
+    "shares": (cut(), 3, {"shares": [4, 3, 2], "imbalance": 0.0}),
+    "unary": (cut(), 3, {"unary": np.random.default_rng(0).normal(0, 6, (9, 3))}),
+    "seeds": (cut("s"), 3, {"seeds": {0: 0, 1: 1, 2: 2}}),
+    "modularity": (costs.modularity().subject_to(size() <= 3, apart(0, 1)), None, {}),
+    "lifted": (cut("s").subject_to(connected("base")), None, {}),
+}
+
+
+def assert_proved(result, optimum):
+    assert result.guarantee is gs.Guarantee.EXACT
+    assert result.value == pytest.approx(optimum, rel=1e-9)
+    assert result.proof.startswith("linear programs")
+    result.verify()
+    with pytest.raises(gs.CertificateError):
+        check_bound(result.problem, optimum + 1e-3, result.certificate)
+
+
+@pytest.mark.parametrize(("is_whole", "directed"), [(True, False), (False, True)])
+@pytest.mark.parametrize("name", OF_SETS)
+def test_a_set_is_found_and_proved(name, is_whole, directed):
+    graph = random_graph(9, is_whole, directed)
+    optimum, _ = testing.brute_force(OF_SETS[name], graph)
+    assert_proved(gs.minimize(OF_SETS[name], graph, methods=ALONE), float(optimum))
+
+
+@pytest.mark.parametrize("name", OF_PARTITIONS)
+def test_a_partition_is_found_and_proved(name):
+    cost, n_clusters, options = OF_PARTITIONS[name]
+    graph = random_graph(9, is_whole=True)
+    enumerated = gs.partition(graph, n_clusters, cost=cost, methods=gs.METHODS[:1], **options)
+    assert enumerated.guarantee is gs.Guarantee.EXACT
+    result = gs.partition(graph, n_clusters, cost=cost, methods=ALONE, **options)
+    assert_proved(result, enumerated.value)
+
+
+def test_the_fair_cut_of_the_karate_club_is_proved_by_default_and_survives_pickling():
+    share = mass({node: CLUB.nodes[node]["club"] == "Officer" for node in CLUB}) / size()
+    result = gs.minimize(costs.ncut().subject_to(abs(share - ~share) <= 0.1), CLUB)
+    assert_proved(pickle.loads(pickle.dumps(result)), 0.4306171444711199)
+    (tree,) = result.certificate.trees
+    assert len(tree.leaves) < 50  # which needs the quotients to cancel, and the symmetry
+
+
+def test_connectivity_is_paid_for():
+    values = np.tile([-5, 2, 2], 12)
+    result = gs.minimize(mass(values).subject_to(connected()), nx.path_graph(36), methods=ALONE)
+    assert_proved(result, -5 * 12 + 2 * 22)
+
+
+def test_constraints_that_no_set_meets_are_proved_so():
+    cost = cut().subject_to(connected(), ~connected(), size() == 15)
+    with pytest.raises(gs.InfeasibleError) as raised:
+        gs.minimize(cost, nx.star_graph(29), methods=ALONE)
+    assert raised.value.is_proved
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e30])
+def test_the_unit_of_the_weights_does_not_matter(scale):
+    graph = random_graph(12, is_whole=False)
+    cost = OF_SETS["fair"]
+    optimum, _ = testing.brute_force(cost, graph)
+    scaled = graph.with_weights(graph.weights * scale)
+    assert_proved(gs.minimize(cost, scaled, methods=ALONE), float(optimum))
+
+
+@pytest.mark.parametrize(
+    "symbol", [name for name, row in OPERATORS.items() if row.tangents and name not in OVER_PARTS]
+)
+def test_a_plane_touches_its_operator_and_does_not_cross_it(symbol):
+    operator = OPERATORS[symbol]
+    a = Interval(0.1 if operator.domain else -2.0, 3.0)
+    exponents = {"**": Interval(3.0, 3.0), "power": Interval(1.5, 1.5)}
+    b = exponents.get(symbol, Interval(-1.0, 2.0))
+    has_two = symbol in ("*", "minimum", "maximum")
+    relation = Application(0, symbol, 1, 2 if has_two or symbol in exponents else 1)
+    region = Region({}, np.array([0, a.low, b.low]), np.array([0, a.high, b.high]))
+    x, y = np.meshgrid(np.linspace(*a[:2], 1001), np.linspace(*b[:2], 301 if has_two else 1))
+    for side, alpha, beta in itertools.product([1, -1], [-1.5, 0.4, 2.0], [0.0, 0.7 * has_two]):
+        (height,) = least_heights(relation, np.array([side]), np.array([[alpha, beta]]), region)
+        sampled = (side * (operator.value(x, y) - alpha * x - beta * y)).min()
+        assert height <= sampled
+        assert math.isclose(height, sampled, abs_tol=1e-4)
