@@ -11,7 +11,7 @@ import graphseg as gs
 from graphseg.costs import connected, mass
 
 sites = nx.grid_2d_graph(10, 16)
-value = np.rint(np.random.default_rng(3).normal(-7, 10, (10, 16)))
+value = np.rint(np.random.default_rng(3).normal(-9, 10, (10, 16)))
 
 reserve = gs.minimize((-mass(value.ravel())).subject_to(connected()), sites)
 print(f"value: {-reserve.value:g}")

@@ -1,6 +1,6 @@
 """Cut the karate club so that both sides hold about the same share of the officer's followers.
 
-Prints: best: Solution(value=0.1909, 17 of 34 nodes, EXACT)
+Prints: best: Solution(value=0.1909, 16 of 34 nodes, EXACT)
 Prints: fair: Solution(value=0.4306, 9 of 34 nodes, EXACT)
 """
 

@@ -1,4 +1,4 @@
-"""Best-first branch and bound. The tree asks a relaxation for a bound, and knows nothing else."""
+"""Branch and bound, best first. The tree asks a relaxation for a bound, and knows nothing else."""
 
 import array
 import heapq
@@ -61,8 +61,9 @@ class Tree:
         # Open branches, as bounds and negated numbers. Among equal bounds the newest branch goes
         # first, which finds solutions where bounds say nothing.
         self._heap: list[tuple[float, int]] = [(-math.inf, 0)]
-        self._stack: list[tuple[float, int]] = []  # those of the plunge, with rising bounds
-        self._current_bound = math.inf  # of the branch that is being bounded
+        # Those of the plunge, with rising bounds. The last stays there while it is bounded, so it
+        # is not lost if that is given up.
+        self._stack: list[tuple[float, int]] = []
         self._least_closed = math.inf
         self._witnesses: dict[int, Any] = {}
 
@@ -70,7 +71,7 @@ class Tree:
     def bound(self) -> float:
         """The least bound of any branch."""
         cost = round_down(self._best.exact_value)
-        return min(self._least_closed, cost, self._current_bound, self._least_open)
+        return min(self._least_closed, cost, self._least_open)
 
     @property
     def can_grow(self) -> bool:
@@ -99,24 +100,25 @@ class Tree:
 
     def process(self, budget: Budget) -> Steps[None]:
         """Bound the next open branch, and close or split it."""
-        self._current_bound, negated = self._next()
+        self._stack.append(self._take_next())
+        bound, negated = self._stack[-1]
         number = -negated
-        node = Node(self._path(number), self._current_bound, self._witnesses.get(number))
+        node = Node(self._path(number), bound, self._witnesses.get(number))
 
         def record_progress() -> None:
             """At a pause, give the branch the bound that it has so far."""
             self._keep_witness(number, node)
-            self._current_bound = node.bound
+            self._stack[-1] = node.bound, negated
 
         decision = yield from at_each_pause(self._relaxation.bound(node, budget), record_progress)
-        self._current_bound = math.inf
+        self._stack.pop()
         if decision is None or not falls_short(node.bound, self._best.value):
             self._keep_witness(number, node)
             self._least_closed = min(self._least_closed, node.bound)
         else:
             self._split(number, node, decision)
 
-    def _next(self) -> tuple[float, int]:
+    def _take_next(self) -> tuple[float, int]:
         """Take the newest branch of the plunge that is low enough, or else the lowest of all."""
         least, value = self._least_open, self._best.value
         highest = least + self._plunge * (value - least) if self._plunge else -math.inf

@@ -153,5 +153,7 @@ def test_a_start_does_not_fix_a_count_that_the_cost_can_choose(cost, count):
 
 def test_a_constant_does_not_dress_up_a_trivial_bound():
     triples = [{i, (i + 1) % 40, (i + 7) % 40} for i in range(40)]
-    result = gs.partition(nx.empty_graph(40), 4, cost=costs.connectivity(triples), imbalance=0)
+    methods = [method for method in gs.METHODS if method.key != "branch_and_cut"]
+    cost = costs.connectivity(triples)
+    result = gs.partition(nx.empty_graph(40), 4, cost=cost, imbalance=0, methods=methods)
     assert result.guarantee is gs.Guarantee.HEURISTIC

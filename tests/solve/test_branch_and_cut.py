@@ -28,9 +28,12 @@ from graphseg.costs import (
 from graphseg.costs.numerics.rounding import Interval
 from graphseg.costs.operators import OPERATORS, OVER_PARTS
 from graphseg.solve.certificate.claims import check_bound
+from graphseg.solve.core.budget import Budget
+from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.branch_and_cut.model.boxes import Region
 from graphseg.solve.methods.branch_and_cut.model.inequalities import least_heights
 from graphseg.solve.methods.branch_and_cut.model.program import Application
+from graphseg.solve.scheduler import Scheduler
 
 ALONE = [method for method in gs.METHODS if method.key == "branch_and_cut"]
 CLUB = nx.karate_club_graph()
@@ -159,3 +162,13 @@ def test_a_plane_touches_its_operator_and_does_not_cross_it(symbol):
         sampled = (side * (operator.value(x, y) - alpha * x - beta * y)).min()
         assert height <= sampled
         assert math.isclose(height, sampled, abs_tol=1e-4)
+
+
+def test_a_long_solve_pauses_and_a_tree_that_is_stopped_has_a_checked_bound():
+    problem = Problem.of_set(-cut(), gs.as_graph(nx.gnm_random_graph(150, 900, seed=0)))
+    scheduler = Scheduler(problem, Budget.of(0, effort=0.2))
+    turns = list(scheduler.default_turns(ALONE))
+    _, bound, _, certificate = scheduler.outcome.proved
+    assert len(turns) > 2
+    assert -900 < bound < scheduler.outcome.best.value
+    check_bound(problem, bound, certificate)

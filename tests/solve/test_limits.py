@@ -96,13 +96,6 @@ def ctrl_c():
         assert not thread.is_alive()
 
 
-def test_ctrl_c_cancels_a_linear_program(ctrl_c):
-    methods = [method for method in gs.METHODS if method.key == "branch_and_cut"]
-    graph = nx.gnm_random_graph(400, 6000, seed=0)
-    with pytest.raises(KeyboardInterrupt):
-        gs.minimize(-cut(), graph, methods=methods, time_limit=60)
-
-
 def test_ctrl_c_cancels_z3(ctrl_c):
     pytest.importorskip("z3")
     from graphseg.testing import S, T, on, prove

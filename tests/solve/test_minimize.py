@@ -253,7 +253,8 @@ def test_a_limit_that_bars_nothing_changes_nothing(cost, options):
         (cut().subject_to(size() == 7.5), CLUB, "no set meets", True),
         (costs.ncut(), nx.empty_graph(30), "no set meets", True),
         (cut(), [[0, math.inf], [math.inf, 0]], r"no set meets .* infinite edge \(0, 1\)", True),
-        (cut().subject_to(connected(), size() == 2), nx.empty_graph(60), "no set was found", False),
+        (cut().subject_to(connected(), size() == 2), nx.empty_graph(60), "no set meets", True),
+        (cut().subject_to(costs.from_function(lambda *_: 1) <= 0), CLUB, "no set was found", False),
     ],
 )
 def test_no_result_is_infinite(cost, graph, message, is_proved):

@@ -138,7 +138,7 @@ def test_a_function_may_be_the_constraint():
 @pytest.mark.parametrize("cost", [costs.ncut(), cut()], ids=str)
 def test_a_limit_that_bars_nothing_changes_nothing(cost):
     graph = nx.gnp_random_graph(80, 0.1, seed=0)
-    quick = [method for method in gs.METHODS if method.key != "branch_and_price"]
+    quick = [method for method in gs.METHODS if not method.key.startswith("branch_and")]
     limited = cost.subject_to(size() <= 77)
     free, held = (gs.partition(graph, 4, cost=c, methods=quick) for c in (cost, limited))
     assert (held.labels.tolist(), held.value) == (free.labels.tolist(), free.value)
@@ -433,4 +433,4 @@ def test_an_odd_power_of_an_imbalance_is_not_symmetric():
 
 def test_branch_and_price_with_no_column_proves_nothing():
     master = Master(np.eye(2, dtype=bool), 2, np.zeros(3), np.ones(2))
-    assert not generation._recentre(master, 1.0, Budget.of(0))
+    assert not generation.recentre(master, 1.0, Budget.of(0))

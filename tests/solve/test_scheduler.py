@@ -144,7 +144,7 @@ def test_a_child_charges_its_parent_and_its_steps_can_be_resumed():
 OPEN_CALLS = {
     "Ncut": lambda **x: gs.minimize(costs.ncut(), EXPANDER, **x),
     "densest": lambda **x: gs.minimize((-within()).subject_to(size() == 30), EXPANDER, **x),
-    "connected": lambda **x: gs.minimize((-cut()).subject_to(connected(), ~connected()), CLUB, **x),
+    "connected": lambda **x: gs.minimize((-cut()).subject_to(connected(), ~connected()), GRID, **x),
     "modularity": lambda **x: gs.partition(EXPANDER, cost=1 + costs.modularity(), **x),
     "Potts": lambda **x: gs.partition(
         GRID, unary=np.random.default_rng(0).random((400, 6)) * 3, **x

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphseg._arrays import Floats
+from graphseg._arrays import Array, Floats
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Decision
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
 from graphseg.solve.methods.branch_and_cut.simplex import Solved
@@ -108,6 +108,7 @@ def _importance(model: Model) -> Floats:
     """Return a guess for each variable, with a mean of 1 among those that are branched on."""
     program = model.program
     rows = program.rows
+    importance: Array
     if model.labels is None:
         importance = np.bincount(rows.variables, abs(rows.factors), program.n_variables)
     else:

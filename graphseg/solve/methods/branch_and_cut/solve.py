@@ -6,6 +6,7 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg._counts import counted
+from graphseg._progress import report_figures
 from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, at_each_pause
@@ -43,10 +44,9 @@ def branch_and_cut(problem: Problem, best: Incumbent, budget: Budget) -> Iterato
     by_pairs = n_pair_variables(problem)
     by_labels = n_label_variables(problem)
     are_labels_few = by_labels <= MAX_DEFAULT_LABEL_VARIABLES
-    is_constrained_set = problem.is_set and (
-        problem.canonical.slacks or problem.canonical.connected
-    )
-    if by_pairs <= TIMED_FACTOR * MAX_DEFAULT_PAIRS and not (are_labels_few and is_constrained_set):
+    is_constrained = bool(problem.canonical.slacks or problem.canonical.connected)
+    are_pairs_needless = are_labels_few and problem.is_set and is_constrained
+    if by_pairs <= TIMED_FACTOR * MAX_DEFAULT_PAIRS and not are_pairs_needless:
         is_root_enough = are_labels_few and not problem.is_set
         yield from _grow(Recipe(True, order), by_pairs, is_root_enough, best, budget)
     if by_labels <= TIMED_FACTOR * MAX_DEFAULT_LABEL_VARIABLES:
@@ -79,6 +79,7 @@ def _grow(
     for tree, relaxation in zip(trees, relaxations, strict=True):
         while tree.can_grow and relaxation.certificate_size < MAX_CERTIFICATE_SIZE:
             yield from at_each_pause(tree.process(budget), attempt)
+            report_figures(best.value, max(best.lower_bound, min(each.bound for each in trees)))
             if is_root_enough:
                 break
     yield attempt()

@@ -98,7 +98,7 @@ class Master:
 
     def shortfall(self) -> Floats:
         """Return what the primal weights lack of the demand: on each node, and in their sum."""
-        return self.demand - self._transposed_times(self.weights)
+        return np.asarray(self.demand - self._transposed_times(self.weights))
 
     def restraint(self) -> float:
         """Return about how much the penalty holds the prices' total down."""

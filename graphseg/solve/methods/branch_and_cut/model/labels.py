@@ -256,5 +256,8 @@ def _connection(
     both_ends = part.indicators(tails, heads, is_inside, is_inside)
     # With no variable for the pair, an arc counts as open if its head is.
     arcs = both_ends.where(part.pairs.find(tails, heads) >= 0, nodes[heads])
+    # The smallest separators: each node is the root, or has an open arc.
+    is_root = (roots - nodes).added_to(np.arange(graph.n_nodes))
+    builder.require_sums(graph.n_nodes, is_root, arcs.added_to(tails))
     demands = Demands(np.arange(graph.n_nodes), nodes, np.zeros_like(ranks), ranks)
     return Connection(tails, heads, arcs, nodes, roots, ranks, demands)

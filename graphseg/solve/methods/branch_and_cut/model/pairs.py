@@ -60,8 +60,8 @@ class _Pairs:
         self.index = index
         self.builder = ProgramBuilder()
         self.variables = self.builder.binaries(len(index.tails), are_branched_on=True)
-        self.fix(*problem.canonical.together.T, 0)
-        self.fix(*problem.canonical.apart.T, 1)
+        for ends, value in (problem.canonical.together, 0), (problem.canonical.apart, 1):
+            self.fix(ends[:, 0], ends[:, 1], value)
 
     def fix(self, tails: Array, heads: Array, value: int) -> None:
         pair = self.index.find(tails, heads)

@@ -38,7 +38,7 @@ class Recipe(NamedTuple):
 def _alternatives(objective: Cost) -> list[Cost]:
     """Return the operands of a minimum, each of which can be minimised by itself."""
     waiting = [objective]
-    found = []
+    found: list[Cost] = []
     while waiting and len(found) + len(waiting) <= MAX_ALTERNATIVES:
         formula = waiting.pop()
         if isinstance(formula, Operation) and formula.symbol == "minimum":

@@ -138,7 +138,8 @@ class Rows(NamedTuple):
 
     def at(self, point: Floats) -> Floats:
         """Return A·z."""
-        return np.bincount(self.owners, self.factors * point[self.variables], len(self.sizes))
+        terms = self.factors * point[self.variables]
+        return np.bincount(self.owners, terms, len(self.sizes)).astype(float, copy=False)
 
     def combined(self, multipliers: Floats, n_variables: int) -> Floats:
         """Return Aᵀy."""
