@@ -31,7 +31,7 @@ def delaunay_edges(points: np.ndarray) -> np.ndarray:
     return np.unique(np.concatenate([simplices[:, pair] for pair in corners]), axis=0)
 
 
-def region_graph(n_nodes: int, rng: np.random.Generator) -> gs.Graph:
+def region_graph(n_nodes: int, rng: np.random.Generator, noise: float = NOISE) -> gs.Graph:
     """Return the regions of a volume, with about as many lifted edges as base ones."""
     points = rng.random((n_nodes, 3))
     objects = spatial.KDTree(rng.random((n_nodes // REGIONS_PER_OBJECT, 3))).query(points)[1]
@@ -40,7 +40,7 @@ def region_graph(n_nodes: int, rng: np.random.Generator) -> gs.Graph:
     starts = rng.integers(n_nodes, size=len(base))
     lifted = np.column_stack([starts, nearest[starts, rng.integers(*LIFTED_RANKS, len(base))]])
     tails, heads = np.concatenate([base, lifted]).T
-    costs = np.where(objects[tails] == objects[heads], 1, -1) + NOISE * rng.normal(size=len(tails))
+    costs = np.where(objects[tails] == objects[heads], 1, -1) + noise * rng.normal(size=len(tails))
     attributes = {"cost": costs, "base": np.arange(len(tails)) < len(base)}
     return gs.Graph.from_edges(n_nodes, tails, heads, edge_attributes=attributes)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from graphseg._arrays import Array
 from graphseg.solve.certificate.reductions import Contraction, OuterFunction
+from graphseg.solve.components import turns_by_components
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.constraints import obstacle
 from graphseg.solve.core.contraction import equivalent_contraction
@@ -40,11 +41,11 @@ def solve(
         if reduced(problem) is not problem and outcome.best.is_open:
             own_starts = _reduced_starts(outcome.best)
             on_reduced = Scheduler(reduced(problem), budget, own_starts)
-            on_reduced.run([*stage, relaxations_by(stage, own_starts)])
+            _run(on_reduced, [*stage, relaxations_by(stage, own_starts)], budget)
             if _carry_over(on_reduced.outcome, outcome):
                 on_reductions.append((on_reduced, own_stage))
                 continue
-        scheduler.run(own_stage)
+        _run(scheduler, own_stage, budget)
 
     if budget.deadline is not None:
         for on_reduced, stage in on_reductions:
@@ -102,6 +103,11 @@ def in_order_of_starting(
     for _, stage in itertools.groupby(methods, is_built_in):
         applying = (method for method in stage if method.applies(problem, is_timed))
         yield from sorted(applying, key=place)
+
+
+def _run(scheduler: Scheduler, methods: Sequence[Method], budget: Budget) -> None:
+    for _ in turns_by_components(scheduler, methods, budget):
+        pass
 
 
 def _reduced_starts(best: Incumbent) -> list[Array]:

@@ -19,6 +19,7 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg.solve.certificate.claims import Certificate
 from graphseg.solve.certificate.reductions import Averaging, Contraction, Relaxation
+from graphseg.solve.components import turns_by_components
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.constraints import relaxable_constraints
@@ -132,7 +133,7 @@ def _bound(
 ) -> Generator[Attempt, None, bool]:
     """Run some methods until those that give `bounds` have ended. Tell whether that solved it."""
     scheduler = Scheduler(relaxed.problem, budget, starts)
-    for spent in scheduler.default_turns(methods):
+    for spent in turns_by_components(scheduler, methods, budget):
         budget.charge(spent)
         yield _carried_over(scheduler.outcome, relaxed)
         if scheduler.has_finished(bounds):
