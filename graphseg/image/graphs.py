@@ -1,7 +1,7 @@
 """The region graph, and the ways from pixels to its nodes and back."""
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import attrs
 import numpy as np
@@ -179,7 +179,8 @@ class SuperpixelGraph(Graph):
         ndarray
             A number for each edge. All faces count alike, whatever the spacing.
         """
-        return np.bincount(self._face_edges, face_values, self.n_edges).astype(np.float64)
+        of_faces, of_edges = self._boundaries
+        return np.bincount(of_faces, face_values, self.n_edges)[of_edges].astype(np.float64)
 
     def boundary_means(self, face_values: Array) -> Floats:
         """Average values over the faces along each edge's boundary.
@@ -194,8 +195,70 @@ class SuperpixelGraph(Graph):
         ndarray
             A number for each edge. All faces count alike, whatever the spacing.
         """
-        counts = np.bincount(self._face_edges, minlength=self.n_edges)
+        of_faces, of_edges = self._boundaries
+        counts = np.bincount(of_faces, minlength=self.n_edges)[of_edges]
         return np.asarray(self.boundary_sums(face_values) / np.maximum(counts, 1))
+
+    def with_arcs(self, tails: ArrayLike, heads: ArrayLike, weights: ArrayLike) -> Self:
+        """Return this graph with further arcs, as a directed graph of the same image.
+
+        A set pays for an arc if it has the tail and lacks the head. So an infinite weight says that
+        the tail can be in the set only with the head. Each undirected edge becomes two arcs, which
+        keeps every cut as it was. Parallel arcs add, and a new one has 0 for each edge attribute.
+
+        Parameters
+        ----------
+        tails, heads : array_like of int
+            The names of the nodes at the ends, such as parts of `labels`. An arc is left out if it
+            is a loop, or if an end is the label 0 of a pixel without data.
+        weights : array_like
+            The weight of each arc. The three arguments are broadcast to one shape.
+
+        Returns
+        -------
+        SuperpixelGraph
+            A directed graph with the same nodes and `labels`.
+
+        Raises
+        ------
+        ValueError
+            If the shapes do not fit, a name is no node's, or a weight is negative or NaN.
+
+        Examples
+        --------
+        >>> from graphseg import unary_cut
+        >>> graph = pixel_graph(np.zeros((1, 4)))
+        >>> leftward = graph.with_arcs(graph.labels[:, 1:], graph.labels[:, :-1], np.inf)
+        >>> leftward.to_mask(unary_cut(leftward, [[2, 2, -9, 2]])).tolist()
+        [[True, True, True, False]]
+        """
+        try:
+            tails, heads, weights = map(np.ravel, np.broadcast_arrays(tails, heads, weights))
+        except ValueError:
+            shapes = ", ".join(str(np.shape(each)) for each in (tails, heads, weights))
+            raise ValueError(f"tails, heads and weights must fit one shape, not {shapes}") from None
+        tails, heads = self._positions(tails), self._positions(heads)
+        is_kept = (tails >= 0) & (heads >= 0) & (tails != heads)
+
+        def on_all_arcs(old: Array, reversed_old: Array, new: ArrayLike) -> Array:
+            added = np.broadcast_to(new, is_kept.shape)[is_kept]
+            return np.concatenate([old, added] if self.directed else [old, reversed_old, added])
+
+        attributes = {
+            name: on_all_arcs(column, column, weights if name == "weight" else 0)
+            for name, column in self.edge_attributes.items()
+        }
+        return self.from_edges(
+            self.nodes,
+            on_all_arcs(self.tails, self.heads, tails),
+            on_all_arcs(self.heads, self.tails, heads),
+            on_all_arcs(self.weights, self.weights, weights),
+            directed=True,
+            node_attributes=self.node_attributes,
+            edge_attributes=attributes,
+            node_text=self.node_text,
+            labels=self.labels,
+        )
 
     def mask(self, nodes: NodeSet) -> Mask:
         """Convert a set of nodes or of pixels to a mask of the nodes.
@@ -323,6 +386,16 @@ class SuperpixelGraph(Graph):
             raise ValueError(f"this result belongs to another graph, {given.graph!r}")
         return given
 
+    def _positions(self, labels: Array) -> Array:
+        """Return the position of the node with each label, and -1 for no data."""
+        names = np.asarray(self.nodes)
+        positions = np.searchsorted(names, labels).clip(max=self.n_nodes - 1)
+        is_known = names[positions] == labels
+        is_unknown = ~is_known & (labels != 0)
+        if is_unknown.any():
+            raise ValueError(f"unknown node {labels[is_unknown][0]}; name nodes by their labels")
+        return np.where(is_known, positions, -1)
+
     def _paint(self, values: Array, no_data: Any = 0) -> Array:
         return np.asarray(np.insert(values, 0, no_data)[self._numbered])
 
@@ -341,10 +414,14 @@ class SuperpixelGraph(Graph):
         return numbered
 
     @functools.cached_property
-    def _face_edges(self) -> Array:
+    def _boundaries(self) -> tuple[Array, Array | slice]:
+        """The number of each face's boundary, and of each edge's. Opposite arcs share one."""
         ends = self._numbered.ravel()[self.faces] - 1
         keys = regions.pair_keys(self.tails, self.heads, self.n_nodes)
-        return np.searchsorted(keys, regions.pair_keys(ends[0], ends[1], self.n_nodes))
+        of_edges: Array | slice = slice(None)
+        if self.directed:
+            keys, of_edges = np.unique(keys, return_inverse=True)
+        return np.searchsorted(keys, regions.pair_keys(ends[0], ends[1], self.n_nodes)), of_edges
 
 
 def paintable(graph: Graph, given: NodeValues | AnyResult) -> tuple[Array, Any]:
