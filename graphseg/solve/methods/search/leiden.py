@@ -10,7 +10,7 @@ from graphseg._arrays import Array
 from graphseg.solve.methods.search.coarsening import Levels, shuffled
 from graphseg.solve.methods.search.graph import contract, on_coarse_nodes, renumbered
 from graphseg.solve.methods.search.greedy import merge_within, move_greedily
-from graphseg.solve.methods.search.multilevel import Found, Multilevel
+from graphseg.solve.methods.search.multilevel import Found, Multilevel, better
 
 # The local moving of a level stops after so many operations, and so many more for each arc.
 MAX_MOVING_OPERATIONS = 1e5
@@ -18,6 +18,7 @@ MAX_MOVING_OPERATIONS_PER_ARC = 400
 AGGREGATION_OPERATIONS_PER_ARC = 10
 # If refinement makes less than this share of the clusters' merges, whole clusters are aggregated.
 MIN_MERGED_SHARE = 0.1
+MAX_ITERATIONS = 12
 
 
 def leiden(multilevel: Multilevel, labels: Array | None = None) -> Found:
@@ -52,3 +53,15 @@ def leiden(multilevel: Multilevel, labels: Array | None = None) -> Found:
     if multilevel.rounds:
         return multilevel.uncoarsen(levels, labels, looseness=0.0)
     return multilevel.rate(levels.projected(labels))
+
+
+def until_settled(multilevel: Multilevel, labels: Array) -> Found:
+    """Make iterations with no annealing, while they gain and there is time."""
+    best = multilevel.rate(labels)
+    for _ in range(MAX_ITERATIONS):
+        before = best.rank.cost
+        best = better(best, leiden(multilevel.but(rounds=0), best.labels))
+        has_gained = best.rank.cost < before - multilevel.options.clustering_min_gain * abs(before)
+        if not has_gained or multilevel.budget.time_left <= 0:
+            break
+    return best

@@ -19,7 +19,12 @@ from graphseg.solve.core.budget import Budget
 from graphseg.solve.methods.search.annealing import Schedule, anneal
 from graphseg.solve.methods.search.blocks import SET_PARTS, BlockSums, Rank, block_sums
 from graphseg.solve.methods.search.coarsening import Levels, coarsen
-from graphseg.solve.methods.search.connectivity import reconnect, spare_pieces, split_blocks
+from graphseg.solve.methods.search.connectivity import (
+    Connectivity,
+    reconnect,
+    spare_pieces,
+    split_blocks,
+)
 from graphseg.solve.methods.search.flows import MIN_NODES_FOR_FLOWS, refine_pairs
 from graphseg.solve.methods.search.graph import NO_COLUMN, CoarseGraph, on_coarse_nodes, renumbered
 from graphseg.solve.methods.search.greedy import rebalance
@@ -160,6 +165,10 @@ class Multilevel:
     def within(self, cells: Array) -> "Multilevel":
         """Return a copy in which no node leaves its cell."""
         return self.but(graph=self.graph._replace(cell=cells.astype(np.int32, copy=False)))
+
+    def unlifted(self) -> "Multilevel":
+        """Return a copy in which no block need be connected."""
+        return self.but(objective=self.objective._replace(connected=Connectivity()))
 
     def merged(self, owners: Array, parts: Floats) -> "Multilevel":
         """Return a copy with a block for each owner of some blocks, which is so many parts."""

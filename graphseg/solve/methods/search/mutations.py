@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from graphseg.solve.methods.search.bisection import deep_bisection
-from graphseg.solve.methods.search.leiden import leiden
+from graphseg.solve.methods.search.leiden import leiden, until_settled
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.options import Mutation
 from graphseg.solve.methods.search.recombination import combine, random_regions
@@ -76,6 +76,12 @@ def annealed_leiden(multilevel: Multilevel, best: Found) -> Found:
     return leiden(multilevel.prolonged(), best.labels if is_warm else None)
 
 
+def unlifted_leiden(multilevel: Multilevel, best: Found) -> Found:
+    """Let nodes move as if every edge connected, split the clusters into pieces, and refine."""
+    moved = leiden_iteration(multilevel.unlifted(), best)
+    return until_settled(multilevel, multilevel.admitted(multilevel.graph, moved.labels))
+
+
 MUTATIONS: dict[Mutation, Callable[[Multilevel, Found], Found]] = {
     Mutation.V_CYCLE: v_cycle,
     Mutation.FLOWS: Multilevel.refine_by_flows,
@@ -86,4 +92,5 @@ MUTATIONS: dict[Mutation, Callable[[Multilevel, Found], Found]] = {
     Mutation.LEIDEN: leiden_iteration,
     Mutation.LEIDEN_IN_REGIONS: leiden_in_regions,
     Mutation.ANNEALED_LEIDEN: annealed_leiden,
+    Mutation.UNLIFTED_LEIDEN: unlifted_leiden,
 }

@@ -17,6 +17,7 @@ class Start(enum.Flag):
     COMPONENT_PACKING = enum.auto()
     AGGLOMERATION = enum.auto()
     GRADUAL_AGGLOMERATION = enum.auto()
+    UNLIFTED_AGGLOMERATION = enum.auto()
     SPECTRAL = enum.auto()
     LEIDEN = enum.auto()
     BIN_PACKING = enum.auto()
@@ -36,6 +37,7 @@ class Mutation(enum.Flag):
     LEIDEN = enum.auto()
     LEIDEN_IN_REGIONS = enum.auto()
     ANNEALED_LEIDEN = enum.auto()
+    UNLIFTED_LEIDEN = enum.auto()
 
 
 @attrs.frozen(kw_only=True)

@@ -26,7 +26,7 @@ from graphseg.solve.methods.search.multilevel import Multilevel
 from graphseg.solve.methods.search.objective import compile_objective
 from graphseg.solve.methods.search.options import DEFAULT_OPTIONS, LOCAL_OPTIONS, SearchOptions
 from graphseg.solve.methods.search.shares import shares_of
-from graphseg.solve.methods.search.strategies import strategy_for
+from graphseg.solve.methods.search.strategies import is_a_lifted_multicut, strategy_for
 from graphseg.solve.methods.search.sweeps import sweep_cuts
 
 # So many of the offers that failed a constraint are repaired.
@@ -78,7 +78,9 @@ def search(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[Non
         if is_found:
             return
     # A bare cut is least on tiny parts, so a search without its balance would be wasted.
-    if options.relaxation and problem.canonical.is_constrained and not is_a_balanced_cut(problem):
+    # A lifted multicut has a start that does without its constraint.
+    may_relax = not (is_a_balanced_cut(problem) or is_a_lifted_multicut(problem))
+    if options.relaxation and problem.canonical.is_constrained and may_relax:
         is_found = yield from _search_without_constraints(best, budget, options)
         if is_found:
             return

@@ -11,7 +11,7 @@ from graphseg.solve.methods.search.bisection import deep_bisection, recursive_bi
 from graphseg.solve.methods.search.connectivity import pieces
 from graphseg.solve.methods.search.graph import MIN_SIZE, CoarseGraph, contract, renumbered
 from graphseg.solve.methods.search.initial import grow_from_seeds, lpt_packing, split_spanning_tree
-from graphseg.solve.methods.search.leiden import leiden
+from graphseg.solve.methods.search.leiden import leiden, until_settled
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.options import Start
 from graphseg.solve.methods.search.spectral import SPECTRAL_NODES, eigenvectors
@@ -81,6 +81,16 @@ def coarsen_and_agglomerate(multilevel: Multilevel, cells: Array | None, min_nod
     if multilevel.parts is None:
         return leiden(multilevel.but(rounds=0), labels)
     return multilevel.improve(labels)
+
+
+def unlifted_agglomeration(multilevel: Multilevel) -> Found:
+    """Cluster as if every edge connected, split the clusters into their pieces, and refine.
+
+    Lifted edges then count from the first merge, when few nodes are yet joined by a base edge.
+    """
+    unlifted = multilevel.unlifted()
+    clusters = until_settled(unlifted, agglomeration(unlifted).labels).labels
+    return until_settled(multilevel, multilevel.admitted(multilevel.graph, clusters))
 
 
 def gradual_agglomeration(multilevel: Multilevel) -> Found:
@@ -180,6 +190,7 @@ STARTS: dict[Start, Callable[[Multilevel], Found]] = {
     Start.COMPONENT_PACKING: component_packing,
     Start.AGGLOMERATION: agglomeration,
     Start.GRADUAL_AGGLOMERATION: gradual_agglomeration,
+    Start.UNLIFTED_AGGLOMERATION: unlifted_agglomeration,
     Start.SPECTRAL: spectral,
     Start.LEIDEN: plain_leiden,
     Start.BIN_PACKING: bin_packing,

@@ -47,6 +47,15 @@ def strategy_for(problem: Problem, options: SearchOptions) -> Strategy:
     )
 
 
+def is_a_lifted_multicut(problem: Problem) -> bool:
+    """Tell whether it is a multicut whose parts must only be connected, by some of the edges."""
+    canonical = problem.canonical
+    if problem.n_parts is not None or canonical.slacks or canonical.has_pairs:
+        return False
+    has_base_edges = any(each.attribute is not None for each in canonical.connected)
+    return has_base_edges and problem.cut_weights is not None
+
+
 def _suited_to(problem: Problem) -> Strategy:
     if problem.n_parts is None:
         return _for_any_number_of_parts(problem)
@@ -69,6 +78,12 @@ def _for_any_number_of_parts(problem: Problem) -> Strategy:
         return Strategy((Start.LEIDEN, Start.AGGLOMERATION), (Mutation.V_CYCLE, *mutations))
     if problem.coupling:  # agglomeration rates a merge by its own two clusters alone
         return Strategy((Start.LEIDEN,), mutations)
+    if is_a_lifted_multicut(problem):
+        return Strategy(
+            starts=(Start.UNLIFTED_AGGLOMERATION,),
+            mutations=(Mutation.LEIDEN, Mutation.LEIDEN_IN_REGIONS, Mutation.UNLIFTED_LEIDEN),
+            polishing=(Mutation.LEIDEN_IN_REGIONS, Mutation.UNLIFTED_LEIDEN),
+        )
     is_a_multicut = problem.cut_weights is not None
     if is_a_multicut:
         return Strategy((Start.AGGLOMERATION, Start.LEIDEN), mutations)

@@ -1,0 +1,33 @@
+"""The search of a lifted multicut, whose own heuristics leave the constraint out for a while."""
+
+import networkx as nx
+import numpy as np
+
+import graphseg as gs
+from graphseg.costs import connected, cut
+from graphseg.solve.methods.search.options import Mutation, SearchOptions, Start
+from graphseg.solve.methods.search.solve import search_with
+
+LIFTED = cut("cost").subject_to(connected("base"))
+ONLY_THE_START = search_with(
+    SearchOptions(starts=Start.UNLIFTED_AGGLOMERATION, mutations=Mutation(0))
+)
+
+
+def test_lifted_edges_join_groups_whose_base_edges_all_repel():
+    """No single merge along the path gains, but each five nodes together do."""
+    graph = nx.disjoint_union_all([nx.complete_graph(5)] * 8)
+    nx.set_edge_attributes(graph, 2, "cost")
+    nx.set_edge_attributes(graph, 0, "base")
+    nx.add_path(graph, range(40), cost=-1, base=1)
+    result = gs.partition(graph, cost=LIFTED, methods=ONLY_THE_START)
+    assert np.array_equal(result.labels, np.arange(40) // 5)
+
+
+def test_a_cluster_that_only_lifted_edges_join_is_split():
+    graph = nx.path_graph(30)
+    nx.set_edge_attributes(graph, -5, "cost")
+    nx.set_edge_attributes(graph, 1, "base")
+    graph.add_edges_from(((u, u + 15) for u in range(15)), cost=1, base=0)
+    result = gs.partition(graph, cost=LIFTED, methods=ONLY_THE_START)
+    assert result.value == 15 - 5 * 29
