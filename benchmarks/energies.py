@@ -119,7 +119,7 @@ def by_qpbo(energy: Energy) -> np.ndarray:
 
 def compare_binary(seed: int) -> None:
     """Print the table of binary energies."""
-    by_graphseg(spin_glass(30, 1.5, seed)).verify()  # so that the kernels are loaded
+    by_graphseg(spin_glass(40, 0.7, seed)).verify()  # so that the kernels are loaded
     print("| energy | graphseg | gap | seconds | to verify | thinqpbo | seconds |")
     print("|---|---|---|---|---|---|---|")
     for name, energy in binary_energies(seed):
@@ -136,7 +136,7 @@ def compare_binary(seed: int) -> None:
 
 
 def watershed_regions(side: int, n_objects: int, seed: int) -> gs.Graph:
-    """Return the watershed regions of a volume's noisy membranes, lifted to regions two steps apart.
+    """Return the watershed of a volume's noisy membranes, lifted to regions two steps apart.
 
     A base edge has the evidence of its membrane, and a lifted one that of its regions' grey levels.
     """
@@ -202,7 +202,9 @@ def compare_lifted(seed: int) -> None:
             runs[solver] = found, time.process_time() - began
         for solver, (labels, seconds) in runs.items():
             value = gs.evaluate_partition(LIFTED_MULTICUT, graph, labels)
-            print(f"| {name} | {graph.n_edges} | {solver} | {value:.1f} | {seconds:.2f} |", flush=True)
+            print(
+                f"| {name} | {graph.n_edges} | {solver} | {value:.1f} | {seconds:.2f} |", flush=True
+            )
 
 
 def main() -> None:

@@ -8,16 +8,15 @@ set or the whole graph, or rounding may have hidden a term. The methods then get
 after all. So they do under any constraint, where the bound holds but the labels are not persistent.
 """
 
-import collections
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from graphseg._arrays import Array, Mask
-from graphseg.costs.numerics.rounding import Exact, nearest
+from graphseg._arrays import Array
+from graphseg.costs.numerics.rounding import nearest
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
@@ -36,7 +35,7 @@ MAX_SEARCHED_APART = 16
 def turns_by_components(
     scheduler: Scheduler, methods: Sequence[Method], budget: Budget
 ) -> Iterator[float]:
-    """Make the default run of some methods, on components if that serves. Yield each turn's work."""
+    """Make some methods' default run, by components if that serves. Yield each turn's work."""
     best = scheduler.outcome.best
     problem = best.problem
     may_split = ROOF_DUAL in methods and not problem.canonical.is_constrained
@@ -81,7 +80,9 @@ class _Part:
     def gain(self) -> Fraction:
         """The least residual that is proved."""
         bound = self.best.lower_bound
-        return max(self.constant + Fraction(bound), Fraction()) if math.isfinite(bound) else Fraction()
+        return (
+            max(self.constant + Fraction(bound), Fraction()) if math.isfinite(bound) else Fraction()
+        )
 
     @property
     def component(self) -> Component:
@@ -101,6 +102,7 @@ class _Components:
         self._residuals = functools.partial(
             signed_cut_of(problem).residuals, self._roof.certificate.flows
         )
+        self._nodes = np.concatenate(self._roof.wide)
         self._labels = self._roof.labels.copy()
         self._parts: list[_Part] = []
 
@@ -112,25 +114,24 @@ class _Components:
         return Method(name, self._run, plan=lambda _: plan)
 
     def stand_for(self, best: Incumbent) -> bool:
-        """Tell whether all that could still be gained on the whole problem lies in the components."""
+        """Tell whether all that the whole problem could still gain lies in the components."""
         is_any_open = len(self._parts) < len(self._roof.wide)
         is_any_open |= any(part.best.is_open for part in self._parts)
         if not is_any_open:
             return not best.is_open
-        (residual,) = self._residuals([np.concatenate(self._roof.wide)])
-        labels = self._labels[np.concatenate(self._roof.wide)]
-        expected: Exact = self._roof.bound + residual.value(labels)
+        # Unless it bars their labels or was rounded, the whole problem has the cost that they have.
+        (residual,) = self._residuals([self._nodes])
+        expected = self._roof.bound + residual.value(self._labels[self._nodes])
         return not falls_short(nearest(expected), best.value)
 
     def _run(self, problem: Problem, best: Incumbent, budget: Budget) -> Iterator[Attempt]:
         wide = self._roof.wide
-        everything = np.concatenate(wide)
         if best.labels is not None:
-            self._labels[everything] = best.labels[everything]
+            self._labels[self._nodes] = best.labels[self._nodes]
         if len(wide) > MAX_SEARCHED_APART:
             searches = [each for each in self._methods if each.bounding is Bounding.NONE]
-            together = self._part(everything, *self._residuals([everything]), searches, budget)
-            yield from self._visit(iter([together]), budget)
+            (of_all,) = self._residuals([self._nodes])
+            yield from self._visit([self._part(self._nodes, of_all, searches, budget)], budget)
 
         def new_parts() -> Iterator[_Part]:
             for nodes, residual in zip(wide, self._residuals(wide), strict=True):
@@ -141,26 +142,28 @@ class _Components:
         yield from pauses(budget.wait_for_extra_time())
         for part in self._parts:
             part.turns = part.scheduler.extra_turns()
-        yield from self._visit(iter(self._parts), budget)
+        yield from self._visit(self._parts, budget)
 
     def _part(
         self, nodes: Array, residual: SignedCut, methods: Sequence[Method], budget: Budget
     ) -> _Part:
         """Pose a residual, and start from the labels that its nodes have."""
         labels = self._labels[nodes]
-        start: Mask = np.append(labels, not labels.any())
+        start = np.append(labels, not labels.any())  # which is neither empty nor everything
         problem = residual.posed(self._problem.enumerate_up_to)
         return _Part(nodes, residual, Scheduler(problem, budget, [start]), methods)
 
-    def _visit(self, parts: Iterator[_Part], budget: Budget) -> Iterator[Attempt]:
+    def _visit(self, parts: Iterable[_Part], budget: Budget) -> Iterator[Attempt]:
         """Visit each part, and then go round those that have turns left."""
-        unfinished: collections.deque[_Part] = collections.deque()
-        while part := next(parts, None) or (unfinished and unfinished.popleft()):
-            if part.visit(budget):
-                unfinished.append(part)
-            self._labels[part.nodes] = part.best.mask()[:-1]
-            for _ in budget.wait_for():
-                yield self._attempt()
+        while parts:
+            unfinished = []
+            for part in parts:
+                if part.visit(budget):
+                    unfinished.append(part)
+                self._labels[part.nodes] = part.best.mask()[:-1]
+                for _ in budget.wait_for():
+                    yield self._attempt()
+            parts = unfinished
         yield self._attempt()
 
     def _attempt(self) -> Attempt:

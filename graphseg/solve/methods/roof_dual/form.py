@@ -1,4 +1,4 @@
-"""The standard form: unary terms and an undirected signed cut, in integers that are rounded down."""
+"""The standard form: unary terms and an undirected signed cut, rounded down to integers."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -167,7 +167,9 @@ def signed_cut_of(problem: Problem) -> SignedCut:
 
     def strength_of(sizes: Floats) -> float:
         n_nodes = problem.graph.n_nodes
-        return float((np.bincount(tails, sizes, n_nodes) + np.bincount(heads, sizes, n_nodes)).max())
+        return float(
+            (np.bincount(tails, sizes, n_nodes) + np.bincount(heads, sizes, n_nodes)).max()
+        )
 
     sizes = abs(costs).max(axis=0)
     strength = strength_of(sizes)

@@ -16,14 +16,14 @@ from graphseg.solve.method import Attempt, Bounding, Method, cut_off_when_late
 from graphseg.solve.methods.roof_dual.check import Component, RoofDual
 from graphseg.solve.methods.roof_dual.elimination import eliminate, narrow_order, table_entries
 from graphseg.solve.methods.roof_dual.form import SUPPORTS, SignedCut, accepts, signed_cut_of
-from graphseg.solve.methods.roof_dual.persistency import DECIDED, Persistency, persistency
+from graphseg.solve.methods.roof_dual.persistency import DECIDED, persistency
 
 # If one component has more than this share of the free nodes, the problem is no easier than it was.
 MAX_SHARE_LEFT = 0.9
 
 
 class Roof(NamedTuple):
-    """The labels of all nodes outside the wide components, and a bound with no residual of those."""
+    """Labels that are best outside the wide components, and a bound without their residuals."""
 
     labels: Mask
     bound: Fraction
@@ -57,35 +57,38 @@ def by_roof_dual(problem: Problem, best: Incumbent, budget: Budget) -> Attempt:
 def roof_of(problem: Problem) -> Roof:
     """Return all that the flow and elimination find."""
     cut = signed_cut_of(problem)
-    found = persistency(cut)
-    eliminated, wide = _narrow_and_wide(cut, found)
-    labels = found.labels
-    bound = cut.roof(found.flows)
+    flows, labels, component = persistency(cut)
+    bound = cut.roof(flows)
+    left = np.flatnonzero(component != DECIDED)
+    if not len(left):
+        return Roof(labels, bound, RoofDual(flows, left), [])
+
+    (residual,) = cut.residuals(flows, [left])
+    labels[left] = residual.unary < 0  # a guess, in case no method gets to them
+    allowed = work.ELIMINATION.of(problem.n_links)
+    order, wide = _narrow_and_wide(residual, component[left], allowed)
+    eliminated = left[order]
     if len(eliminated):
-        (narrow,) = cut.residuals(found.flows, [eliminated])
+        (narrow,) = cut.residuals(flows, [eliminated])
         labels[eliminated], least = eliminate(narrow)
         bound += least
-    return Roof(labels, bound, RoofDual(found.flows, eliminated), wide)
+    return Roof(labels, bound, RoofDual(flows, eliminated), [left[nodes] for nodes in wide])
 
 
-def _narrow_and_wide(cut: SignedCut, found: Persistency) -> tuple[Array, list[Array]]:
-    """Return the nodes to eliminate, in order, and those of each other component."""
-    left = np.flatnonzero(found.component != DECIDED)
-    if not len(left):
-        return left, []
-    component = found.component[left]
-    (residual,) = cut.residuals(found.flows, [left])
-    order = narrow_order(residual, component)
-    works = work.TABLE_ENTRY * np.bincount(component[order], table_entries(residual, order))
-
+def _narrow_and_wide(cut: SignedCut, component: Array, allowed: float) -> tuple[Array, list[Array]]:
+    """Return the nodes that some work can eliminate, in order, and each other component."""
+    order = narrow_order(cut, component)
+    works = work.TABLE_ENTRY * np.bincount(component[order], table_entries(cut, order))
     cheapest_first = np.argsort(works, kind="stable")
     is_narrow = np.empty(len(works), bool)
-    is_narrow[cheapest_first] = works[cheapest_first].cumsum() <= work.ELIMINATION.of(len(cut.tails))
+    is_narrow[cheapest_first] = works[cheapest_first].cumsum() <= work.ELIMINATION.of(
+        len(cut.tails)
+    )
     is_eliminated = is_narrow[component[order]]
     others = order[~is_eliminated]
     starts = np.flatnonzero(np.diff(component[others], prepend=DECIDED))
-    wide = [np.sort(nodes) for nodes in np.split(left[others], starts)[1:]]
-    return left[order[is_eliminated]], sorted(wide, key=len)
+    wide = [np.sort(nodes) for nodes in np.split(others, starts)[1:]]
+    return order[is_eliminated], sorted(wide, key=len)
 
 
 ROOF_DUAL = Method(
