@@ -3,7 +3,8 @@
     python benchmarks/energies.py [--seed S] [--only binary|lifted]
 
 All instances come from scikit-image's pictures and from the seed. Times are those of the processor,
-and include building each solver's graph.
+and include building the graph, except graphseg's for a multicut. A time limit runs on the wall
+clock, so its row needs a quiet machine.
 """
 
 import argparse

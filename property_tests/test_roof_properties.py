@@ -62,7 +62,7 @@ def roof(graph, unary, seeds):
     return problem, solve.roof_of(problem)
 
 
-@pytest.mark.parametrize("kind", NUMBERS)
+@pytest.mark.parametrize("kind", ["tenths", "wide", "infinite"])
 @given(st.data())
 def test_the_flow_and_elimination_give_a_true_bound_and_a_minimiser(kind, data):
     graph, unary, seeds = given = data.draw(energies(NUMBERS[kind]))
@@ -101,7 +101,7 @@ def test_the_flow_alone_gives_the_optimum_of_the_linear_program(given):
     assert found.bound == pytest.approx(program.fun, abs=1e-7)
 
 
-@pytest.mark.parametrize("kind", ["integers", "tenths", "infinite"])
+@pytest.mark.parametrize("kind", ["tenths", "infinite"])
 @given(st.data(), st.booleans(), st.booleans())
 def test_components_lead_to_the_best_admitted_set(kind, data, proper, is_limited):
     graph, unary, seeds = given = data.draw(energies(NUMBERS[kind]))

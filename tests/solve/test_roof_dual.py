@@ -82,10 +82,14 @@ def test_many_components_get_labels_even_if_few_get_a_visit(no_elimination, monk
     assert "components" in result.method
 
 
-def test_the_whole_problem_is_solved_if_the_best_set_is_empty(no_elimination):
-    """A set of k nodes of one clique costs k·(k - 0.5)."""
-    result = gs.minimize(4.5 * size() - cut(), cliques(5, 5), methods=[ROOF, ENUMERATION])
-    assert (result.value, result.guarantee) == (0.5, gs.Guarantee.EXACT)
+@pytest.mark.parametrize("other", [ENUMERATION, SEARCH], ids=lambda method: method.key)
+def test_the_whole_problem_is_solved_if_the_best_set_is_empty(no_elimination, other):
+    """Each ring is frustrated, and so a component. The next best set is one whole ring."""
+    ring = nx.cycle_graph(5)
+    nx.set_edge_attributes(ring, 200, "s")
+    ring.edges[0, 1]["s"] = -100
+    result = gs.minimize(cut("s") + size(), nx.disjoint_union(ring, ring), methods=[ROOF, other])
+    assert (result.value, result.method) == (5, other.name)
 
 
 def test_the_bound_holds_under_a_constraint_that_the_labels_fail():

@@ -143,7 +143,7 @@ def _eliminate(steps: _Steps, memory: _Memory, labels: Mask, paid: Array) -> Non
 def _enter(steps: _Steps, memory: _Memory, node: int, size: int) -> int:
     """Give a node the highest bit. Return what was taken off every entry, to keep them small."""
     if_out, if_in = memory.table[:size], memory.table[size : 2 * size]
-    common = if_out[0]
+    common: int = if_out[0]
     term = steps.unary[node]
     for entry in range(size):
         if_out[entry] -= common
