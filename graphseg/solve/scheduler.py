@@ -52,12 +52,16 @@ class Scheduler:
 
     def go_on(self) -> None:
         """Use what is left of a time limit."""
+        for _ in self.extra_turns():
+            pass
+
+    def extra_turns(self) -> Iterator[float]:
+        """Use what is left of a time limit, and yield the seconds of each turn."""
         for worker in self.workers:
             worker.budget.begin_extra_time()
             worker.virtual_time = self._virtual_time
         self._spent = math.inf  # no method is delayed any longer
-        for _ in self._turns():
-            pass
+        yield from self._turns()
 
     def default_turns(self, methods: Iterable[Method]) -> Iterator[float]:
         """Make the default run of some methods, and yield the work of each turn."""

@@ -31,6 +31,7 @@ from graphseg.solve.methods.listing.solve import LISTING
 from graphseg.solve.methods.potts.check import LabelPrices
 from graphseg.solve.methods.ratio import check_nontrivial as nontrivial
 from graphseg.solve.methods.ratio.check import MinRatio
+from graphseg.solve.methods.roof_dual.check import Component
 from graphseg.solve.methods.semidefinite.check import Refutation, SemidefiniteTrees
 
 CLUB, MESH = nx.karate_club_graph(), nx.grid_2d_graph(14, 18)
@@ -43,6 +44,7 @@ RIVALS = gs.Graph.from_edges(
 UNPRICED = [method for method in gs.METHODS if method.key != "branch_and_price"]
 SEMIDEFINITE = [method for method in gs.METHODS if method.key == "semidefinite"]
 DENSE = nx.gnp_random_graph(26, 0.4, seed=2)
+UNROOFED = [method for method in gs.METHODS if method.key != "roof_dual"]
 ODD_LIMIT = costs.from_function(lambda _, mask: mask.sum()) <= 9
 DISTRICTS = cut().subject_to(costs.connected(), size() >= 8, size() <= 9)
 LINEAR = [method for method in gs.METHODS if method.key == "branch_and_cut"]
@@ -69,7 +71,8 @@ RESULTS = {
     "priced": lambda: gs.partition(CLUB, 4),
     "sized": lambda: gs.minimize((cut() / volume()).subject_to(size() == 17), CLUB, weight=None),
     "multicut": lambda: gs.partition(RIVALS, cost=cut("s")),
-    "odd ring": lambda: gs.minimize(-cut(), nx.cycle_graph(31)),
+    "odd ring": lambda: gs.minimize(-cut(), nx.cycle_graph(31), methods=UNROOFED),
+    "roof": lambda: gs.minimize(-cut(), nx.wheel_graph(30)),
     "signed": lambda: gs.partition(SIGNED, cost=cut("s")),
     "prices": lambda: gs.partition(CLUB, unary=UNARY),
     "two labels": lambda: gs.partition(CLUB, unary=UNARY[:, :2]),
@@ -226,6 +229,22 @@ FORGERIES = {
     "of the semidefinite tree is a cheaper set": enumerated_by_signs,
     "no function of one cut": with_certificate("tree", lambda _: result("one cut").certificate),
     "no function of one ratio": with_certificate("tree", lambda _: result("ratio").certificate),
+    "no signed cut plus masses": with_certificate("sum", lambda _: result("roof").certificate),
+    "the roof's flow is not within": with_certificate(
+        "roof", lambda x: x._replace(flows=x.flows + 2**60)
+    ),
+    "the components overlap": with_certificate(
+        "roof", lambda x: x._replace(components=(Component(np.arange(2), 0.0, Enumeration()),))
+    ),
+    "a component has no finite bound": with_certificate(
+        "roof", lambda x: x._replace(components=(Component(np.arange(0), np.inf, Enumeration()),))
+    ),
+    "and the components do not add up": with_certificate(
+        "roof", lambda x: x._replace(eliminated=np.arange(0))
+    ),
+    "order of elimination is too wide": with_certificate(
+        "roof", lambda x: x._replace(eliminated=np.arange(30)[::-1])
+    ),
     "rewarded for being cut": with_certificate("max cut", lambda _: MinRatio(Fraction(0))),
     "a minimum cut is lower than the proof needs": worse("ratio", ratio=Fraction(99)),
     "other than the trivial ones is lower": worse("global", ratio=Fraction(99)),

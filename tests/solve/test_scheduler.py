@@ -197,6 +197,7 @@ def test_the_keys_of_the_methods_are_stable():
         "enumeration",
         "global_cut",
         "ratio",
+        "roof_dual",
         "potts",
         "each_part",
         "search",

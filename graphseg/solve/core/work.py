@@ -138,6 +138,17 @@ def potts_round(n_labels: int, n_nodes: int, n_arcs: int) -> float:
     return 2e-8 * n_labels * (n_arcs + n_nodes)
 
 
+# ---- Roof duality
+
+TABLE_ENTRY = 4e-10
+ELIMINATION = Allowance(base=0.05, per_link=1e-6, most=1.0)
+# The other methods get so much for all the components, and so much before the next has its visit.
+COMPONENTS = Allowance(base=6.0, per_link=2e-5, most=15.0)
+VISIT_TO_A_COMPONENT = 0.25
+# The least that a turn counts as, with its share of posing the component.
+TURN_ON_A_COMPONENT = 5e-3
+
+
 # ---- The hull's tree
 
 

@@ -16,6 +16,7 @@ from graphseg.solve.methods.lagrangian.solve import LAGRANGIAN
 from graphseg.solve.methods.listing.solve import LISTING
 from graphseg.solve.methods.potts.solve import POTTS
 from graphseg.solve.methods.ratio.solve import RATIO
+from graphseg.solve.methods.roof_dual.solve import ROOF_DUAL
 from graphseg.solve.methods.search.solve import LOCAL_SEARCH, SEARCH
 from graphseg.solve.methods.semidefinite.solve import SEMIDEFINITE
 
@@ -24,6 +25,7 @@ METHODS: tuple[Method, ...] = (
     ENUMERATION,
     GLOBAL_CUT,
     RATIO,
+    ROOF_DUAL,
     POTTS,
     EACH_PART,
     SEARCH,
