@@ -1,7 +1,7 @@
 """When branch and cut runs, and with what share of the work. That depends on its rivals."""
 
-import enum
 import math
+from typing import NamedTuple
 
 from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core import work
@@ -20,30 +20,32 @@ DENSE_SHARE = 0.2
 TINY = 0.05
 
 
-class _Rival(enum.Enum):
-    """How the best of the other trees compares on a problem. Each value is branch and cut's priority."""
+class _Rival(NamedTuple):
+    """How branch and cut is scheduled beside the best of the other trees."""
 
-    NONE = 4.0
-    EQUAL = 1.0
-    BETTER = 0.15
+    delay: float
+    priority: float
+
+
+_NO_RIVAL = _Rival(work.HEAD_START, priority=4.0)
+_SEMIDEFINITE = _Rival(work.HEAD_START, priority=1.0)
+_FLOWS = _Rival(work.RIVALS_HEAD_START, priority=1.0)
+_BETTER = _Rival(math.inf, priority=0.15)
 
 
 def plan(problem: Problem) -> Plan:
     """Let a rival begin. After a better one, just make a brief try on a tiny problem."""
     rival = _rival(problem)
     allowed = work.BRANCH_AND_CUT.of(problem.graph.n_edges) if is_small(problem) else 0.0
-    delay = work.HEAD_START if rival is _Rival.NONE else work.RIVALS_HEAD_START
-    if rival is _Rival.BETTER:
+    if rival is _BETTER:
         allowed = work.BRANCH_AND_CUT_AS_A_LAST_RESORT if relative_size(problem) <= TINY else 0.0
-        delay = math.inf
-    elif is_a_signed_cut(problem):
-        delay = 0.0
+    goes_first = rival is not _BETTER and is_a_signed_cut(problem)
     return Plan(
         work=allowed,
         has_shortcut=False,
-        delay=delay,
-        gaining_priority=rival.value,
-        idle_priority=rival.value,
+        delay=0.0 if goes_first else rival.delay,
+        gaining_priority=rival.priority,
+        idle_priority=rival.priority,
     )
 
 
@@ -51,20 +53,23 @@ def _rival(problem: Problem) -> _Rival:
     canonical = problem.canonical
     if problem.is_set:
         if canonical.connected or canonical.has_pairs:
-            return _Rival.NONE
+            return _NO_RIVAL
         if problem.is_one_cut_and_mass or _is_dense_and_quadratic(problem):
-            return _Rival.BETTER
-        is_quadratic = SEMIDEFINITE.applies(problem, is_timed=False) and not is_sparse(problem)
-        return _Rival.EQUAL if has_a_second_mass(problem) or is_quadratic else _Rival.NONE
+            return _BETTER
+        is_linear = all(isinstance(slack, Sum) for slack in canonical.slacks)
+        if is_linear and has_a_second_mass(problem):
+            return _FLOWS
+        is_quadratic = is_linear and SEMIDEFINITE.applies(problem, is_timed=False)
+        return _SEMIDEFINITE if is_quadratic and not is_sparse(problem) else _NO_RIVAL
 
     is_priced = problem.features in branch_and_price.SUPPORTS and branch_and_price.can_price(
         problem
     )
     if not is_priced:
-        return _Rival.NONE
+        return _NO_RIVAL
     # Equal shares of all labels cut nothing and meet any balance, so labels then bound little.
     is_linear = isinstance(canonical.objective, Sum) and not canonical.slacks
-    return _Rival.EQUAL if is_linear or n_pair_variables(problem) < math.inf else _Rival.BETTER
+    return _FLOWS if is_linear or n_pair_variables(problem) < math.inf else _BETTER
 
 
 def _is_dense_and_quadratic(problem: Problem) -> bool:
