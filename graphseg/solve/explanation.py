@@ -14,6 +14,8 @@ from graphseg.costs.partition.cost import PartitionCost
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.driver import in_order_of_starting, reduced
 from graphseg.solve.method import Method
+from graphseg.solve.methods.pairwise.form import model_of
+from graphseg.solve.methods.pairwise.layers import layering_of
 from graphseg.solve.methods.ratio.form import fractional_form_of
 
 HEADING_WIDTH = 11
@@ -33,7 +35,9 @@ def explanation(cost: Cost, problem: Problem, methods: Sequence[Method], is_time
     if problem.core:
         problem = problem.core.problem
         lines.append(_Line("core", str(problem.canonical.cost.objective)))
-    if problem.reading:
+    if problem.pairwise:
+        lines.append(_Line("each edge", "its weight times the table's entry for its labels"))
+    elif problem.reading:
         lines += _payments(problem.reading)
     if problem.reading and problem.reading.label_slacks:
         lines.append(_Line("shares", "each label has a limit of its own"))
@@ -67,6 +71,13 @@ def _payments(reading: PartitionCost) -> Iterator[_Line]:
 
 
 def _structure(problem: Problem) -> str:
+    if problem.pairwise:
+        has_layers = layering_of(model_of(problem)) is not None
+        return (
+            "a convex table"
+            if has_layers
+            else "a table that is not convex, or too large for one cut"
+        )
     if problem.is_opaque:
         return "a function that can only be called"
     n_cuts = len(problem.linear.cuts)

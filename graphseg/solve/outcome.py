@@ -131,7 +131,8 @@ def infeasibility(
     constraints = [str(constraint) for constraint in cost.constraints[:MAX_NAMED_CONSTRAINTS]]
     if len(cost.constraints) > MAX_NAMED_CONSTRAINTS:
         constraints.append(f"{len(cost.constraints) - MAX_NAMED_CONSTRAINTS} more")
-    wanted = ", ".join([*constraints, f"{cost.objective} < inf"])
+    objective = "unary + pairwise" if problem.pairwise else cost.objective
+    wanted = ", ".join([*constraints, f"{objective} < inf"])
     message = f"{verdict} {wanted}"
     if not problem.is_as_written:
         message += " along with the other clusters of a partition"

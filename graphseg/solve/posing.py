@@ -1,5 +1,6 @@
 """From the checked arguments of `partition` to its problem."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import attrs
@@ -13,8 +14,12 @@ from graphseg.costs.partition.outer import split_outer_function
 from graphseg.graph.core import Graph
 from graphseg.solve.cluster_count import trivial_choice
 from graphseg.solve.core.constraints import obstacle
+from graphseg.solve.core.pairwise import PairwiseTerms
 from graphseg.solve.core.problem import CostCore, Problem
-from graphseg.solve.outcome import infeasibility
+from graphseg.solve.driver import reduced
+from graphseg.solve.method import Bounding, Method
+from graphseg.solve.methods.table import is_built_in
+from graphseg.solve.outcome import MAX_NAMED_CONSTRAINTS, infeasibility
 
 
 class PartitionArguments(NamedTuple):
@@ -36,6 +41,8 @@ class PartitionArguments(NamedTuple):
         The labels to improve, with each seed at its own, if any were given.
     label_limits
         The limits on each label's part that unequal `shares` stand for.
+    pairwise
+        What the edges pay by a table, if they do. The cost then has only its constraints.
     """
 
     graph: Graph
@@ -47,6 +54,7 @@ class PartitionArguments(NamedTuple):
     start: Array | None
     enumerate_up_to: int
     label_limits: tuple[tuple[Inequality, ...], ...] = ()
+    pairwise: PairwiseTerms | None = None
 
     @property
     def is_in_two(self) -> bool:
@@ -79,6 +87,28 @@ def check_worth_solving(problem: Problem) -> None:
         raise infeasibility(problem, reason)
 
 
+def check_table_is_supported(problem: Problem, methods: Sequence[Method], is_timed: bool) -> None:
+    """Refuse a table of costs between labels, if no method takes it with the constraints."""
+    if problem.pairwise is None:
+        return
+    solved = reduced(problem)
+    is_constrained = solved.relaxed is not solved
+    for method in methods:
+        if not is_built_in(method):
+            if method.applies(problem, is_timed):
+                return
+        elif method.applies(solved, is_timed):
+            if not is_constrained or method.bounding is Bounding.USES_CONSTRAINTS:
+                return
+    if not is_constrained:
+        raise ValueError("none of the methods supports pairwise, a table of costs between labels")
+    constraints = ", ".join(map(str, problem.cost.constraints[:MAX_NAMED_CONSTRAINTS]))
+    raise ValueError(
+        f"pairwise is not supported here with {constraints}: only branch and cut takes a table "
+        "with such constraints, on a small problem, or on a somewhat larger one under a time_limit"
+    )
+
+
 def _problem_with_core(arguments: PartitionArguments, known: dict[Atom, GraphAtom]) -> Problem:
     """Pose the cost, and also its core if it is a rising function of a simpler one."""
     cost = arguments.cost
@@ -101,7 +131,12 @@ def _problem_of(cost: Cost, arguments: PartitionArguments, known: dict[Atom, Gra
         cost, arguments.graph, arguments.is_in_two, known, arguments.label_limits
     )
     return Problem.of_partition(
-        reading, arguments.n_clusters, arguments.fixed, arguments.unary, arguments.enumerate_up_to
+        reading,
+        arguments.n_clusters,
+        arguments.fixed,
+        arguments.unary,
+        arguments.enumerate_up_to,
+        arguments.pairwise,
     )
 
 

@@ -238,7 +238,7 @@ class Partition(Result):
     ----------
     labels : ndarray
         The cluster of each node, in the order of ``graph.nodes``. Clusters are numbered from 0 as
-        they first appear, unless `seeds`, `unary` or `shares` gave them labels of your own.
+        they first appear, unless `seeds`, `unary`, `pairwise` or `shares` gave them labels.
     """
 
     labels: Array = attrs.field(converter=frozen)

@@ -19,6 +19,7 @@ from graphseg.graph import foreign
 from graphseg.graph.coerce import by_name
 from graphseg.graph.core import Graph, NodeValues
 from graphseg.graph.labels import Labelling, Parts, Seeds, as_labels, as_partition, as_seeds
+from graphseg.solve.api.tables import read_table, with_table
 from graphseg.solve.core.problem import ENUMERATE_UP_TO, MAX_TERM
 from graphseg.solve.posing import PartitionArguments
 
@@ -39,6 +40,7 @@ def read_partition_arguments(
     shares: ArrayLike | None = None,
     seeds: Seeds | None = None,
     unary: ArrayLike | None = None,
+    pairwise: ArrayLike | None = None,
     start: Parts | None = None,
     enumerate_up_to: int = ENUMERATE_UP_TO,
 ) -> PartitionArguments:
@@ -52,16 +54,18 @@ def read_partition_arguments(
         n_clusters = len(proportions)
     if not graph.n_nodes:
         raise ValueError("a graph of 0 nodes has no partition")
-    if unary is None and n_clusters is not None and not 1 <= n_clusters <= graph.n_nodes:
+    has_terms = unary is not None or pairwise is not None
+    if not has_terms and n_clusters is not None and not 1 <= n_clusters <= graph.n_nodes:
         raise ValueError(
             f"n_clusters must be from 1 to the {graph.n_nodes} nodes of the graph, not {n_clusters}"
         )
 
     if cost is None:
-        cost = NCUT if imbalance is None and unary is None else cut()
+        cost = NCUT if imbalance is None and not has_terms else cut()
     cost = as_cost(cost)
 
-    choices = read_label_choices(graph, n_clusters, seeds, unary)
+    choices = read_label_choices(graph, n_clusters, seeds, unary, pairwise)
+    cost, edges = with_table(cost, graph, choices.table)
     if len(choices.names):
         n_clusters = len(choices.names)
     elif proportions is not None:
@@ -88,6 +92,7 @@ def read_partition_arguments(
         start=None if started is None else _start_labels(started, choices, n_clusters),
         enumerate_up_to=enumerate_up_to,
         label_limits=label_limits,
+        pairwise=edges,
     )
 
 
@@ -95,11 +100,12 @@ def read_partition_arguments(
 
 
 class LabelChoices(NamedTuple):
-    """The labels that `seeds` and `unary` name, and what they ask of each node."""
+    """The labels that `seeds`, `unary` and `pairwise` name, and what they ask of each node."""
 
     names: Array  # the caller's name for each label from 0; empty if there are none
     fixed: Array  # each node's label, or -1 if it is no seed
     unary: Floats  # by node, then by label; with no columns if there are no terms
+    table: Floats | None = None
 
     def numbered(self, given: Labelling, what: str) -> Array:
         """Return a caller's partition in labels from 0."""
@@ -111,23 +117,46 @@ def read_label_choices(
     n_clusters: int | None = None,
     seeds: Seeds | None = None,
     unary: ArrayLike | None = None,
+    pairwise: ArrayLike | None = None,
 ) -> LabelChoices:
-    """Read the seeds and the unary terms, and check that they agree about the labels."""
+    """Read the seeds and the terms, and check that they agree about the labels."""
     if seeds is None:
         seeded = Labelling(names=np.zeros(0, int), labels=np.full(graph.n_nodes, -1))
     else:
+        _check_free_pixels(seeds)
         seeded = as_seeds(graph, seeds)
 
-    if unary is None:
+    if unary is None and pairwise is None:
         names = _with_unseeded_labels(seeded.names, n_clusters)
         return LabelChoices(names, seeded.among(names, "seeds"), np.zeros((graph.n_nodes, 0)))
 
-    names, terms = _as_unary(graph, unary)
+    if unary is None:
+        names, table = read_table(pairwise)
+        terms = np.zeros((graph.n_nodes, len(names)))
+    else:
+        names, terms = _as_unary(graph, unary)
+        table = None if pairwise is None else read_table(pairwise, names)[1]
     if n_clusters not in (None, len(names)):
-        raise ValueError(f"unary has {len(names)} labels, but n_clusters is {n_clusters}")
+        source = "pairwise" if unary is None else "unary"
+        raise ValueError(f"{source} has {len(names)} labels, but n_clusters is {n_clusters}")
     fixed = seeded.among(names, "seeds")
     _check_open_labels(graph, terms, fixed)
-    return LabelChoices(names, fixed, terms)
+    return LabelChoices(names, fixed, terms, table)
+
+
+def _check_free_pixels(seeds: Any) -> None:
+    """Refuse an image in which every pixel is a seed, as one made for `segment` would be."""
+    if not isinstance(seeds, np.ndarray | list):
+        return
+    image = np.ma.asarray(seeds)
+    if image.ndim < 2 or image.dtype.kind not in "iu" or np.ma.is_masked(image):
+        return
+    if image.min(initial=0) >= 0:
+        raise ValueError(
+            "the image of seeds leaves no pixel free: here 0 is a label and -1 means no seed, "
+            "whereas in segment(markers=) 0 means unmarked; for such markers, pass "
+            "markers.astype(int) - 1"
+        )
 
 
 def _with_unseeded_labels(seeded: Array, n_clusters: int | None) -> Array:

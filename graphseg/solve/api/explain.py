@@ -15,7 +15,7 @@ from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods
 from graphseg.solve.explanation import explanation
 from graphseg.solve.method import Method
-from graphseg.solve.posing import check_worth_solving, pose_partition
+from graphseg.solve.posing import check_table_is_supported, check_worth_solving, pose_partition
 
 
 @shows_progress
@@ -62,8 +62,8 @@ def explain(
     rng : int or numpy.random.Generator
         The call's seed, which has no bearing on the methods.
     **options
-        The arguments `imbalance`, `node_weights`, `shares`, `seeds`, `unary` and `start` of
-        `partition`.
+        The arguments `imbalance`, `node_weights`, `shares`, `seeds`, `unary`, `pairwise` and
+        `start` of `partition`.
 
     Returns
     -------
@@ -104,4 +104,6 @@ def explain(
         )
         problem = pose_partition(arguments)
     check_worth_solving(problem)
-    return explanation(cost, problem, as_methods(methods), is_timed)
+    methods = as_methods(methods)
+    check_table_is_supported(problem, methods, is_timed)
+    return explanation(cost, problem, methods, is_timed)

@@ -7,18 +7,19 @@ from numpy.typing import ArrayLike
 
 from graphseg._arrays import Seed
 from graphseg._progress import shows_progress
-from graphseg.costs.algebra import Cost
+from graphseg.costs.algebra import Cost, as_cost
 from graphseg.costs.partition.cost import partition_cost
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import NodeValues
 from graphseg.graph.labels import Parts, Seeds, as_partition
 from graphseg.solve.api.arguments import read_label_choices, read_partition_arguments
+from graphseg.solve.api.tables import with_table
 from graphseg.solve.cluster_count import split_into_pieces
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods, solve
 from graphseg.solve.method import Method
-from graphseg.solve.posing import check_worth_solving, pose_partition
+from graphseg.solve.posing import check_table_is_supported, check_worth_solving, pose_partition
 from graphseg.solve.result import Partition
 
 
@@ -33,6 +34,7 @@ def partition(
     shares: ArrayLike | None = None,
     seeds: Seeds | None = None,
     unary: ArrayLike | None = None,
+    pairwise: ArrayLike | None = None,
     start: Parts | None = None,
     weight: str | None = "weight",
     time_limit: float | None = None,
@@ -53,15 +55,15 @@ def partition(
     ----------
     graph : graph-like
         The graph, in any form that `as_graph` takes. If it is directed, each cut in the cost must
-        be in a pair g + ~g, as in modularity, or in a `sum_over_parts`.
+        be in a pair g + ~g, as in modularity, or in a `sum_over_parts`, or pay by `pairwise`.
     n_clusters : int, optional
-        The number of clusters. By default it is the number of `shares`, or of labels in `unary` or
-        `seeds`. With none, the cost decides. Only if it would choose one cluster or single nodes on
-        every graph, as `ncut` would, are there as many as in `start`. A number above that of the
-        seeds' labels, which must then be integers, adds clusters without a seed.
+        The number of clusters. By default it is the number of `shares`, or of labels in `unary`,
+        `pairwise` or `seeds`. With none, the cost decides. Only if it would choose one cluster or
+        single nodes on every graph, as `ncut` would, are there as many as in `start`. A number
+        above that of the seeds' labels, which must then be integers, adds clusters without a seed.
     cost : Cost, optional
-        The cost to minimise. The default is ``costs.ncut()``, but ``costs.cut()`` with `imbalance`
-        or `unary`.
+        The cost to minimise. The default is ``costs.ncut()``, but ``costs.cut()`` with `imbalance`,
+        `unary` or `pairwise`.
     imbalance : float, optional
         No cluster weighs more than (1 + imbalance) · ⌈total weight / n_clusters⌉, so 3% is 0.03.
         The share is not rounded up unless the weights are whole numbers. An imbalance that would
@@ -76,11 +78,18 @@ def partition(
         the order of those: rising for `seeds`, and by column for `unary`.
     seeds : mapping, pandas Series or int array, optional
         Nodes that keep a given label, which may be a number or a string. An array has a label for
-        each node, or -1 for none. On a graph made from an image it may be given by pixel.
+        each node, or -1 for none. On a graph made from an image it may be given by pixel, and must
+        then leave some pixel free.
     unary : array_like or DataFrame of shape (nodes, labels), optional
         What each node pays for each label. +inf forbids a label, and a label may go unused. A
         DataFrame's index names the nodes, and its columns name the labels. On a graph made from an
         image it may be given by pixel.
+    pairwise : array_like or DataFrame of shape (labels, labels), optional
+        Each edge of the cut pays its weight times ``pairwise[a, b]``, where a is the label of its
+        tail and b of its head, even if they are equal. The tail of an undirected edge is the end
+        that comes first among the nodes. +inf forbids two labels on an edge of positive weight. The
+        cost must be ``cut()`` or ``cut("name")``. A constraint other than `together` needs a
+        problem that is small enough for branch and cut.
     start : partition, optional
         A partition to improve, in any form that `evaluate_partition` takes. The result costs no
         more.
@@ -112,12 +121,18 @@ def partition(
     ValueError
         If the arguments disagree about the number of clusters, or that number is needed and not
         given. Also if the cost can be read in two ways, or if it, the seeds or the terms do not fit
-        the graph.
+        the graph, or no method takes `pairwise` with this cost.
 
     References
     ----------
     Boykov, Veksler and Zabih (2001). Fast approximate energy minimization via graph cuts. IEEE
     TPAMI 23(11).
+
+    Ishikawa (2003). Exact optimization for Markov random fields with convex priors. IEEE TPAMI
+    25(10).
+
+    Kolmogorov (2006). Convergent tree-reweighted message passing for energy minimization. IEEE
+    TPAMI 28(10).
 
     Traag, Waltman and van Eck (2019). From Louvain to Leiden: guaranteeing well-connected
     communities. Scientific Reports 9.
@@ -142,11 +157,13 @@ def partition(
         shares=shares,
         seeds=seeds,
         unary=unary,
+        pairwise=pairwise,
         start=start,
         enumerate_up_to=enumerate_up_to,
     )
     problem = pose_partition(arguments)
     check_worth_solving(problem)
+    check_table_is_supported(problem, methods, is_timed=time_limit is not None)
 
     starts = [] if arguments.start is None else [arguments.start]
     outcome = solve(problem, budget, methods, starts)
@@ -162,6 +179,7 @@ def evaluate_partition(
     parts: Parts,
     *,
     unary: ArrayLike | None = None,
+    pairwise: ArrayLike | None = None,
     weight: str | None = "weight",
 ) -> float:
     """Return the cost of a partition, read as `partition` reads it.
@@ -178,6 +196,8 @@ def evaluate_partition(
         are matched by name.
     unary : array_like or DataFrame of shape (nodes, labels), optional
         What each node pays for each label, as in `partition`.
+    pairwise : array_like or DataFrame of shape (labels, labels), optional
+        What an edge of the cut pays for the labels at its ends, as in `partition`.
     weight : str or None
         The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
 
@@ -189,8 +209,8 @@ def evaluate_partition(
     Raises
     ------
     ValueError
-        If a node is in no cluster or in two, `unary` has no column for a label, or the cost can be
-        read in two ways or does not fit the graph.
+        If a node is in no cluster or in two, `unary` or `pairwise` lacks a label, or the cost can
+        be read in two ways or does not fit the graph.
 
     Examples
     --------
@@ -200,11 +220,12 @@ def evaluate_partition(
     2.0
     """
     graph = as_graph(graph, weight)
-    choices = read_label_choices(graph, unary=unary)
+    choices = read_label_choices(graph, unary=unary, pairwise=pairwise)
+    cost, edges = with_table(as_cost(cost), graph, choices.table)
     given = as_partition(graph, parts, "the partition")
     labels = choices.numbered(given, "the partition")
 
-    is_in_two = len(given.names) == 2 and unary is None
+    is_in_two = len(given.names) == 2 and not choices.unary.size
     reading = partition_cost(cost, graph, is_in_two)
-    problem = Problem.of_partition(reading, n_parts=None, fixed=choices.fixed, unary=choices.unary)
+    problem = Problem.of_partition(reading, None, choices.fixed, choices.unary, pairwise=edges)
     return problem.value(labels)

@@ -118,6 +118,7 @@ def contract(problem: Problem, parent: Array) -> Problem:
         canonical=contracted,
         fixed=seeds_of(parent, problem.fixed),
         unary=_merged_unary(problem, parent),
+        pairwise=problem.pairwise and problem.pairwise.merged(parent),
         coupling=coupling and coupling._replace(terms=formulas(coupling.terms)),
         label_slacks=tuple(map(formulas, problem.label_slacks)),
         core=None,

@@ -39,6 +39,8 @@ class Feature(enum.Flag):
         The coupling has a maximum over the parts, in place of a sum.
     LABEL_LIMITS
         Each label has inequalities of its own, as for unequal `shares`.
+    PAIRWISE_TERMS
+        Each edge pays by a table, for the labels at its ends.
 
     Examples
     --------
@@ -60,3 +62,4 @@ class Feature(enum.Flag):
     PAIRS = enum.auto()
     MAXIMUM_OVER_PARTS = enum.auto()
     LABEL_LIMITS = enum.auto()
+    PAIRWISE_TERMS = enum.auto()

@@ -28,6 +28,7 @@ from graphseg.costs.operators import apply_interval
 from graphseg.costs.partition.cost import Coupling, PartitionCost
 from graphseg.graph.core import Graph, NodeSet
 from graphseg.solve.core.features import Feature
+from graphseg.solve.core.pairwise import PairwiseTerms
 from graphseg.solve.core.parts import PartitionEvaluator
 from graphseg.solve.core.summands import Summands
 
@@ -87,6 +88,9 @@ class Problem:
     label_slacks : tuple of tuples of formulas
         For each label of a partition, what its part must keep from being negative. It is empty if
         there are no such limits. In two parts that are posed as a set, they are slacks of the set.
+    pairwise : named tuple or None
+        The `tails`, `heads` and `weights` of the edges that pay by a `table`, beside the cost. With
+        these there are always unary terms, if only of 0.
     """
 
     canonical: Canonical  # what the set, or each part, pays and must meet
@@ -101,6 +105,7 @@ class Problem:
     reading: PartitionCost | None = None
     core: CostCore | None = None
     label_slacks: tuple[tuple[Cost, ...], ...] = ()
+    pairwise: PairwiseTerms | None = None
 
     @enumerate_up_to.validator
     def _check_enumeration(self, _: object, limit: int) -> None:
@@ -143,8 +148,10 @@ class Problem:
         fixed: Array,
         unary: Floats,
         enumerate_up_to: int = ENUMERATE_UP_TO,
+        pairwise: PairwiseTerms | None = None,
     ) -> "Problem":
         """Pose a partition. One in two is posed as a set, so that it has the methods of sets."""
+        assert pairwise is None or unary.size, "unary terms mark the labels as distinct"
         has_choice = (fixed < 0).any() and len(fixed) > 1
         if n_parts == 2 and not unary.size and has_choice:
             canonical = reading.on_two_parts()
@@ -160,6 +167,7 @@ class Problem:
             enumerate_up_to=enumerate_up_to,
             reading=reading,
             label_slacks=reading.label_slacks,
+            pairwise=pairwise,
         )
 
     # What kind of problem it is.
@@ -193,6 +201,7 @@ class Problem:
             (Feature.PAIRS, canonical.has_pairs),
             (Feature.MAXIMUM_OVER_PARTS, bool(self.coupling and any(self.coupling.is_maximum))),
             (Feature.LABEL_LIMITS, bool(self.label_slacks)),
+            (Feature.PAIRWISE_TERMS, self.pairwise is not None),
         ]
         assert len(table) == len(Feature), "no method would decline a feature that has no row"
         return Feature(sum(feature.value for feature, is_present in table if is_present))
@@ -284,7 +293,9 @@ class Problem:
     def cut_weights(self) -> Floats | None:
         """The weights, if a partition's objective is just their sum between the parts."""
         objective = self.canonical.objective
-        if self.is_set or self.coupling or not (self.is_undirected and isinstance(objective, Sum)):
+        if self.is_set or self.coupling or self.pairwise:
+            return None
+        if not (self.is_undirected and isinstance(objective, Sum)):
             return None
         # Both parts at the ends of an edge pay for it.
         energy = self.canonical.reducer.energy_below(objective.times(2))
@@ -363,6 +374,7 @@ class Problem:
             is_set=True,
             n_parts=2,
             unary=_NO_TERMS,
+            pairwise=None,
             core=None,
             label_slacks=(),
         )
@@ -404,6 +416,9 @@ class Problem:
             if not parts.meet([self.label_slacks[label] for label in used]):
                 return math.inf
         total = parts.cost(self.coupling)
+        if self.pairwise is not None and total < math.inf:
+            on_edges = self.pairwise.exact_value(labels)
+            total = total + on_edges if on_edges < math.inf else math.inf
         return total + exact_sum(terms) if len(terms) and total < math.inf else total
 
     def value(self, labels: Array) -> float:

@@ -17,7 +17,9 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.flow.sums import finite_sum
-from graphseg.solve.methods.potts.integers import STRENGTH_BITS, IntegerModel
+from graphseg.solve.core import work
+from graphseg.solve.methods.pairwise.check import LabelPrices
+from graphseg.solve.methods.pairwise.integers import STRENGTH_BITS, IntegerModel, Rounding
 
 # Steps are halved after this many rounds in which the Lagrangian has not risen.
 MAX_STALLED_ROUNDS = 5
@@ -29,14 +31,17 @@ MAX_PRICE = 8 * 2**STRENGTH_BITS
 UNCLAIMED = -1
 
 
-class Dual:
+class LabelFlows:
     """The prices and flows so far, and the best `bound` that they have given, in units."""
+
+    needs_a_target = True
 
     def __init__(self, model: IntegerModel) -> None:
         """Start with no flow."""
         n_labels, n_nodes = model.unary.shape
         self.model = model
-        self.residuals = np.tile(model.half_weights, (n_labels, 1))  # by label, then by arc
+        half_weights = model.links.on_arcs(model.weights.astype(np.int64) // 2)
+        self.residuals = np.tile(half_weights, (n_labels, 1))  # by label, then by arc
         self.reduced_costs = model.unary.copy()
         # Halfway between a node's least term, which is 0, and its next.
         self.prices = np.partition(model.unary, 1, axis=0)[1] // 2
@@ -48,7 +53,24 @@ class Dual:
         self._step_scale = 1.0
         self._n_stalled = 0
 
-    def solve_subproblems(self) -> Array:
+    @property
+    def round_work(self) -> float:
+        """The work of a minimum cut for each label."""
+        return work.cut_for_each_label(*self.model.unary.shape, len(self.model.weights))
+
+    def ascend(self, target: int) -> Array:
+        """Step towards the energy of a known labelling. Return the labels that claim the nodes."""
+        if self._lagrangian > -np.inf:
+            self._move_prices(target)
+        return self._solve_subproblems()
+
+    def certificate(self, rounding: Rounding) -> LabelPrices:
+        """Return the best prices in the problem's own units and order."""
+        prices = np.empty(len(self.prices))
+        prices[rounding.nodes] = np.ldexp(self.best_prices, -rounding.shift)
+        return LabelPrices(prices)
+
+    def _solve_subproblems(self) -> Array:
         """Let every label take its set. Return the label that alone took each node, if one did."""
         labels = np.zeros(len(self.prices), np.int64)
         n_takers = np.zeros(len(self.prices), np.int64)
@@ -64,8 +86,8 @@ class Dual:
         self._update_bound()
         return np.where(n_takers == 1, labels, UNCLAIMED)
 
-    def move_prices(self, target: int) -> None:
-        """Take a subgradient step of Polyak's length, towards the energy of a known labelling."""
+    def _move_prices(self, target: int) -> None:
+        """Take a subgradient step of Polyak's length."""
         self._halve_if_stalled()
         squared_norm = max(np.square(self._subgradient).sum(), 1)
         length = (target - self._lagrangian) / squared_norm

@@ -1,7 +1,7 @@
 """Raise the dual bound and lower the energy in turn.
 
-Each round of the dual proposes labels: a node gets the one label that took it, if just one did.
-Expansion moves improve those, and the result is fused with the best labels so far.
+Each round of the dual proposes labels, for some nodes or all. Moves improve those, and the result is
+fused with the best labels so far.
 """
 
 import contextlib
@@ -12,9 +12,10 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
-from graphseg.solve.methods.potts.dual import UNCLAIMED, Dual
-from graphseg.solve.methods.potts.expansion import expand, fuse
-from graphseg.solve.methods.potts.integers import IntegerModel
+from graphseg.solve.methods.pairwise.integers import IntegerModel
+from graphseg.solve.methods.pairwise.label_flows import UNCLAIMED, LabelFlows
+from graphseg.solve.methods.pairwise.messages import MessagePassing
+from graphseg.solve.methods.pairwise.moves import descend, fuse, n_moves
 
 # The dual first gets this many rounds, or fewer once the gap is this share of the energy.
 FIRST_ROUNDS = 10
@@ -23,7 +24,7 @@ SMALL_GAP = 1e-3
 MAX_ROUNDS = 200
 # In extra time, it gives up after this many that changed neither the energy nor the bound.
 MAX_FRUITLESS_ROUNDS = 2000
-# A run of expansion moves goes through the labels at most this often.
+# A descent goes through the moves at most this often.
 MAX_SWEEPS = 20
 # Of each so many rounds, one restarts the moves from the dual, and one from merged labels.
 RESTART_PERIOD = 4
@@ -37,10 +38,10 @@ class PrimalDual:
         self.model = model
         self.labels = labels
         self.energy = model.energy(labels)
-        self.dual = Dual(model)
+        self.dual = LabelFlows(model) if model.is_potts else MessagePassing(model)
         self._resolution = resolution
         self._budget = budget
-        self._in_order = np.arange(len(model.unary))
+        self._in_order = np.arange(n_moves(model))
         self._n_retries = 0
         self._n_fruitless = 0
 
@@ -56,82 +57,79 @@ class PrimalDual:
 
     @property
     def round_work(self) -> float:
-        """The work of a minimum cut for each label."""
-        n_labels, n_nodes = self.model.unary.shape
-        return work.potts_round(n_labels, n_nodes, len(self.model.half_weights))
+        """The work of a round of the dual."""
+        return self.dual.round_work
 
     def run_briefly(self) -> None:
         """Make one round of the dual, and three sweeps of expansion moves."""
         with self.cut_off():
-            claims = self.dual.solve_subproblems()
+            claims = self.dual.ascend(self.energy)
             for _ in range(2):
-                self._expand_from(self._completed(claims), self._in_order, max_sweeps=1)
-            self._expand_from(self.labels.copy(), self._in_order, max_sweeps=1)
+                self._descend_from(self._completed(claims), self._in_order, max_sweeps=1)
+            self._descend_from(self.labels.copy(), self._in_order, max_sweeps=1)
 
     def run(self) -> None:
         """Do the default work."""
         with self.cut_off():
-            claims = self.dual.solve_subproblems()
-            self._expand_from(self._completed(claims), self._in_order, max_sweeps=1)
+            claims = self.dual.ascend(self.energy)
+            n_sweeps = 1 if self.dual.needs_a_target else 0
+            self._descend_from(self._completed(claims), self._in_order, n_sweeps)
             for _ in range(FIRST_ROUNDS):
                 if self.gap <= SMALL_GAP * self.energy or self._is_late:
                     break
-                claims = self._round_of_the_dual()
+                claims = self.dual.ascend(self.energy)
             if self._is_late:
                 return
-            self._expand_from(self._completed(claims), self._in_order)
+            self._descend_from(self._completed(claims), self._in_order)
 
-            max_retries = min(work.POTTS_RETRIES / self.round_work, MAX_ROUNDS) - FIRST_ROUNDS
+            max_retries = min(work.LABELLING_RETRIES / self.round_work, MAX_ROUNDS) - FIRST_ROUNDS
             while self.is_open and self._n_retries + 1 <= max_retries and not self._is_late:
                 self.retry()
             # A fusion of two labellings that no move improves may itself be improved.
             if not self._is_late:
-                self._expand_from(self.labels.copy(), self._in_order)
+                self._descend_from(self.labels.copy(), self._in_order)
 
     def retry(self) -> None:
         """Make another round of the dual and, every other time, expand from a new start."""
         self._n_retries += 1
         gap_before = self.gap
         order = self._budget.rng.permutation(len(self._in_order))
-        claims = self._round_of_the_dual()
+        claims = self.dual.ascend(self.energy)
         phase = self._n_retries % RESTART_PERIOD
         if phase == 0:
-            self._expand_from(self._completed(claims), order)
+            self._descend_from(self._completed(claims), order)
         elif phase == RESTART_PERIOD // 2:
             # No expansion can divide one label's nodes among several others; this can.
-            merged = np.where(self.labels == order[-1], order[0], self.labels)
-            self._expand_from(merged, order)
+            expanded = order[order < len(self.model.unary)]
+            merged = np.where(self.labels == expanded[-1], expanded[0], self.labels)
+            self._descend_from(merged, order)
         self._n_fruitless = self._n_fruitless + 1 if self.gap == gap_before else 0
 
     def cut_off(self) -> contextlib.AbstractContextManager[None]:
         """Leave a block once it has overrun the deadline."""
-        n_links = len(self.model.half_weights) + work.LINKS_PER_UNARY_TERM * self.model.unary.size
+        n_links = 2 * len(self.model.weights) + work.LINKS_PER_UNARY_TERM * self.model.unary.size
         return self._budget.cut_off(n_links)
 
     @property
     def _is_late(self) -> bool:
         return self._budget.time_left <= 0
 
-    def _round_of_the_dual(self) -> Array:
-        self.dual.move_prices(self.energy)
-        return self.dual.solve_subproblems()
-
     def _completed(self, claims: Array) -> Array:
         """Give the nodes that no one label has claimed their best labels so far."""
         return np.where(claims == UNCLAIMED, self.labels, claims)
 
-    def _expand_from(self, trial: Array, order: Array, max_sweeps: int = MAX_SWEEPS) -> None:
+    def _descend_from(self, trial: Array, order: Array, max_sweeps: int = MAX_SWEEPS) -> None:
         """Improve some labels in place, and fuse them with the best, even if that is cut off."""
         try:
-            expand(self.model, trial, self._sweeps(order, max_sweeps), self.dual.residuals)
+            descend(self.model, trial, self._sweeps(order, max_sweeps), self.dual.residuals)
         finally:
             self.labels = fuse(self.model, self.labels, trial)
             self.energy = self.model.energy(self.labels)
 
     def _sweeps(self, order: Array, max_sweeps: int) -> Iterator[int]:
-        """Yield the labels in order: once, and then again for as long as there is time."""
+        """Yield the moves in order: once, and then again for as long as there is time."""
         for sweep in range(max_sweeps):
-            for label in order.tolist():
+            for move in order.tolist():
                 if sweep > 0 and self._is_late:
                     return
-                yield label
+                yield move

@@ -1,4 +1,4 @@
-"""Check the Lagrangian dual, by one minimum cut for each label.
+"""Check the Lagrangian dual of a Potts model, by one minimum cut for each label.
 
 Take each node's least term off all its terms, and let y be any prices. With k labels, a node is
 outside k - 1 of their sets. So, but for those least terms, no labelling costs less than
@@ -26,7 +26,7 @@ from graphseg.solve.certificate.claims import require
 from graphseg.solve.certificate.partitions import required_cut_weights
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.potts.form import SUPPORTS
+from graphseg.solve.methods.pairwise.form import SUPPORTS
 
 
 class LabelPrices(NamedTuple):
@@ -42,7 +42,7 @@ class LabelPrices(NamedTuple):
     def check(self, problem: Problem, claim: float) -> None:
         """Check that the prices, and what each label gains by a cut, add up to the claim."""
         weights = required_cut_weights(problem)
-        unary = _unary_with_seeds(problem)
+        unary = unary_with_seeds(problem)
         n_nodes, n_labels = unary.shape
         if self.prices is None:
             fits = n_labels in (1, 2)
@@ -59,10 +59,12 @@ class LabelPrices(NamedTuple):
         require(total >= claim, "the labels' minimum cuts are lower than the bound needs")
 
 
-def _unary_with_seeds(problem: Problem) -> Floats:
+def unary_with_seeds(problem: Problem) -> Floats:
     """Return what each node pays for each label. It is +inf for all but a seed's own."""
     n_labels = problem.n_parts or 0
     unary = problem.unary if problem.unary.size else np.zeros((problem.graph.n_nodes, n_labels))
+    if problem.free.all():
+        return unary
     is_own_label = problem.fixed[:, None] == np.arange(n_labels)
     return np.where(problem.free[:, None] | is_own_label, unary, np.inf)
 
