@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import graphseg as gs
 
+MOVES = [method for method in gs.METHODS if method.key == "pairwise"]
 NUMBERS = {
     "integers": st.integers(0, 5),
     "tenths": st.integers(0, 9).map(lambda k: k / 10),
@@ -32,7 +33,7 @@ def models(draw, numbers):
 
 
 def potts(graph, unary, seeds, **options):
-    result = gs.partition(graph, unary=unary, seeds=seeds, enumerate_up_to=0, **options)
+    result = gs.partition(graph, unary=unary, seeds=seeds, methods=MOVES, **options)
     result.verify()
     return result.labels, result.lower_bound
 

@@ -14,6 +14,7 @@ from graphseg.costs.partition.cost import PartitionCost
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.driver import in_order_of_starting, reduced
 from graphseg.solve.method import Method
+from graphseg.solve.methods.pairwise.convex import slopes_of
 from graphseg.solve.methods.pairwise.form import model_of
 from graphseg.solve.methods.pairwise.layers import layering_of
 from graphseg.solve.methods.ratio.form import fractional_form_of
@@ -72,12 +73,7 @@ def _payments(reading: PartitionCost) -> Iterator[_Line]:
 
 def _structure(problem: Problem) -> str:
     if problem.pairwise:
-        has_layers = layering_of(model_of(problem)) is not None
-        return (
-            "a convex table"
-            if has_layers
-            else "a table that is not convex, or too large for one cut"
-        )
+        return _structure_of_a_table(problem)
     if problem.is_opaque:
         return "a function that can only be called"
     n_cuts = len(problem.linear.cuts)
@@ -90,6 +86,15 @@ def _structure(problem: Problem) -> str:
     sums = "a sum" if form.ratio.bottom == ONE else "a ratio of two sums"
     outer = "a function of " if len(form.outer.program) > 1 else ""
     return f"{outer}{sums} of cuts and modular terms"
+
+
+def _structure_of_a_table(problem: Problem) -> str:
+    model = model_of(problem)
+    if slopes_of(model) is not None:
+        return "a convex table, and convex unary terms"
+    if layering_of(model) is not None:
+        return "a convex table"
+    return "a table that is not convex, or has too many layers for one cut"
 
 
 def _promises(problem: Problem, methods: Sequence[Method], is_timed: bool) -> Iterator[_Line]:

@@ -93,13 +93,15 @@ def check_table_is_supported(problem: Problem, methods: Sequence[Method], is_tim
         return
     solved = reduced(problem)
     is_constrained = solved.relaxed is not solved
-    for method in methods:
+
+    def serves(method: Method) -> bool:
         if not is_built_in(method):
-            if method.applies(problem, is_timed):
-                return
-        elif method.applies(solved, is_timed):
-            if not is_constrained or method.bounding is Bounding.USES_CONSTRAINTS:
-                return
+            return method.applies(problem, is_timed)
+        keeps_constraints = method.bounding is Bounding.USES_CONSTRAINTS
+        return method.applies(solved, is_timed) and (keeps_constraints or not is_constrained)
+
+    if any(map(serves, methods)):
+        return
     if not is_constrained:
         raise ValueError("none of the methods supports pairwise, a table of costs between labels")
     constraints = ", ".join(map(str, problem.cost.constraints[:MAX_NAMED_CONSTRAINTS]))

@@ -8,13 +8,15 @@ import pytest
 
 import graphseg as gs
 
+MOVES = [method for method in gs.METHODS if method.key == "pairwise"]
+
 
 def energy(graph, unary, labels):
     return gs.evaluate_partition(gs.costs.cut(), graph, labels, unary=unary)
 
 
 def potts(graph, unary, seeds=None, **options):
-    result = gs.partition(graph, unary=unary, seeds=seeds, enumerate_up_to=0, **options)
+    result = gs.partition(graph, unary=unary, seeds=seeds, methods=MOVES, **options)
     result.verify()
     return result.labels, result.lower_bound
 

@@ -130,6 +130,7 @@ def read_label_choices(
         names = _with_unseeded_labels(seeded.names, n_clusters)
         return LabelChoices(names, seeded.among(names, "seeds"), np.zeros((graph.n_nodes, 0)))
 
+    table: Floats | None
     if unary is None:
         names, table = read_table(pairwise)
         terms = np.zeros((graph.n_nodes, len(names)))
@@ -151,7 +152,7 @@ def _check_free_pixels(seeds: Any) -> None:
     image = np.ma.asarray(seeds)
     if image.ndim < 2 or image.dtype.kind not in "iu" or np.ma.is_masked(image):
         return
-    if image.min(initial=0) >= 0:
+    if (image.data >= 0).all():
         raise ValueError(
             "the image of seeds leaves no pixel free: here 0 is a label and -1 means no seed, "
             "whereas in segment(markers=) 0 means unmarked; for such markers, pass "

@@ -46,3 +46,12 @@ class PairwiseTerms(NamedTuple):
 def paid(weights: Floats, entries: Floats) -> Floats:
     """Multiply weights by entries of a table. Even an infinite weight pays nothing for a 0."""
     return np.asarray(np.where(entries == 0, 0.0, weights) * entries)
+
+
+def greatest_finite_energy(edges: PairwiseTerms, unary: Floats) -> float:
+    """Add up the greatest finite amount that each node and each edge can pay, or 0 if more."""
+    _, _, weights, table = edges
+    with np.errstate(over="ignore"):
+        on_nodes = unary.max(axis=1, initial=0, where=unary < np.inf).sum()
+        on_edges = weights.sum(where=weights < np.inf) * table.max(initial=0, where=table < np.inf)
+        return float(on_nodes + on_edges)

@@ -23,7 +23,7 @@ In the order to read them:
 - `moves` improves the labels of the rounded model. `label_flows` or `messages` bounds it, and
   `primal_dual` alternates the two.
 - `scaling` rounds again whenever the energy has fallen far, and brings the results back to floats.
-- `layers` solves a convex table.
+- `layers` solves a convex table, and `convex` does so sooner if the unary terms are convex too.
 - `solve` is the entry, and holds the Potts model of two labels.
 - `check` and `check_messages` work out the two bounds afresh, on the problem in floats.
 

@@ -15,18 +15,36 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask, read_only
-from graphseg._jit import kernel, signed
-from graphseg.costs.numerics.rounding import EPSILON, Exact
+from graphseg._jit import kernel, signed, step
+from graphseg.costs.numerics.rounding import EPSILON, TINY, Exact
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
-from graphseg.solve.core.pairwise import PairwiseTerms
+from graphseg.solve.core.pairwise import PairwiseTerms, greatest_finite_energy
 from graphseg.solve.core.problem import MAX_TERM, Problem
 from graphseg.solve.methods.pairwise.check import unary_with_seeds
 from graphseg.solve.methods.pairwise.form import SUPPORTS
 
 # More than the relative error of the few operations that make one term of a belief.
 MARGIN = 4 * EPSILON
+# More than the ratio by which any sum of positive floats is rounded.
+CLEARLY_ABOVE = 1.001
+
+
+class _Tables(NamedTuple):
+    """A table and its transpose. Outside a band of each row, all entries are the greatest."""
+
+    entries: Floats
+    starts: Array
+    stops: Array
+    greatest: float
+
+    @classmethod
+    def of(cls, table: Floats) -> "_Tables":
+        entries = np.array([table, table.T])
+        is_lower = entries < table.max()
+        stops = len(table) - is_lower[..., ::-1].argmax(axis=2)
+        return cls(entries, is_lower.argmax(axis=2), stops, float(table.max()))
 
 
 class Messages(NamedTuple):
@@ -58,22 +76,23 @@ class Messages(NamedTuple):
         unary = unary_with_seeds(problem)
 
         # What is left once these least terms are taken off is never negative.
-        least_terms = unary.min(axis=1)
+        terms = np.minimum(unary, MAX_TERM, out=unary.copy(), where=unary < np.inf)
+        least_terms = terms.min(axis=1)
         least_entry = edges.table.min(initial=0)
         if np.isinf(least_terms).any():
             return math.inf
-        total = exact_sum(least_terms)
+        total: Exact = exact_sum(least_terms)
         if least_entry:
             total += Fraction(least_entry) * exact_sum(edges.weights)
         raised = edges._replace(table=edges.table - least_entry)
-        least_beliefs = self._beliefs(raised, unary - least_terms[:, None]).min(axis=1)
-        if np.isinf(least_beliefs).any():
-            return math.inf
-        underflow = 4 * (len(unary) + len(edges.weights)) * Fraction(math.ulp(0))
-        total += max(exact_sum(least_beliefs) - underflow, Fraction())
+        terms -= least_terms[:, None]
+        rest = self._bound_above_zero(raised, terms)
+        if rest == math.inf:
+            return rest
+        total += rest
 
         arrays = edges.table, edges.weights, unary
-        is_whole = all((terms == np.floor(terms)).all() for terms in arrays)
+        is_whole = all((array == np.floor(array)).all() for array in arrays)
         return Fraction(math.ceil(total)) if is_whole else total
 
     def _fit(self, edges: PairwiseTerms) -> bool:
@@ -84,13 +103,22 @@ class Messages(NamedTuple):
         size = max(messages.max(initial=0), -messages.min(initial=0))
         return bool(has_shape and has_ends and size <= MAX_TERM)
 
+    def _bound_above_zero(self, edges: PairwiseTerms, unary: Floats) -> Exact:
+        """Bound an energy with no negative term. Above every finite energy, that is +inf."""
+        greatest = greatest_finite_energy(edges, unary)
+        least_beliefs = self._beliefs(edges, unary).min(axis=1)
+        if np.isinf(least_beliefs).any():
+            return math.inf
+        underflow = 4 * (len(unary) + len(edges.weights)) * Fraction(math.ulp(0))
+        total = max(exact_sum(least_beliefs) - underflow, Fraction())
+        return total if total <= CLEARLY_ABOVE * greatest + TINY else math.inf
+
     def _beliefs(self, edges: PairwiseTerms, unary: Floats) -> Floats:
         """Return a lower bound on each belief, where no term and no entry is negative."""
         tails, heads, weights, table = edges
         degrees = np.bincount(np.r_[tails, heads], minlength=len(unary))
         errors = MARGIN + EPSILON * degrees  # relative, of each term in a node's sums
-        beliefs = np.minimum(unary, MAX_TERM, out=unary, where=unary < np.inf)
-        beliefs *= 1 - errors[:, None]
+        beliefs: Floats = unary * (1 - errors[:, None])
         weights = np.minimum(weights, MAX_TERM) * (1 - MARGIN)
 
         is_loop = tails == heads
@@ -105,7 +133,7 @@ class Messages(NamedTuple):
         _receive(
             np.array([tails[~is_loop], heads[~is_loop]], np.int64),
             weights[~is_loop],
-            np.array([table, table.T]),
+            _Tables.of(table),
             Messages(read_only(np.asarray(self.messages, float)), read_only(self.is_to_head)),
             errors,
             beliefs,
@@ -118,7 +146,7 @@ class Messages(NamedTuple):
 def _receive(
     ends: Array,
     weights: Floats,
-    tables: Floats,
+    tables: _Tables,
     given: Messages,
     errors: Floats,
     beliefs: Floats,
@@ -128,14 +156,26 @@ def _receive(
     for edge in range(len(weights)):
         end = signed(given.is_to_head[edge])
         u, v = ends[end, edge], ends[1 - end, edge]
-        table, weight = tables[end], weights[edge]
-        for b in range(len(reply)):
-            reply[b] = np.inf
-        for a in range(len(reply)):
-            message = given.messages[edge, a]
-            beliefs[u, a] += message - errors[u] * abs(message)
-            taken = message + MARGIN * abs(message)
-            for b in range(len(reply)):
-                reply[b] = min(reply[b], weight * table[a, b] - taken)
-        for b in range(len(reply)):
-            beliefs[v, b] += reply[b] * (1 - errors[v] if reply[b] > 0 else 1 + errors[v])
+        message = given.messages[edge]
+        _fill_reply(tables, end, weights[edge], message, reply)
+        for label in range(len(reply)):
+            beliefs[u, label] += message[label] - errors[u] * abs(message[label])
+            beliefs[v, label] += reply[label] * (1 - math.copysign(errors[v], reply[label]))
+
+
+@step
+def _fill_reply(tables: _Tables, end: int, weight: float, message: Floats, reply: Floats) -> None:
+    """Find the least of weight·table[a, b] - message[a] for each b."""
+    most = message[0]
+    for amount in message:
+        most = max(most, amount)
+    # No greatest entry of the table gives less than this, so only each row's band is left.
+    by_greatest = weight * tables.greatest - (most + MARGIN * abs(most))
+    for b in range(len(reply)):
+        reply[b] = by_greatest
+    for a in range(len(message)):
+        taken = message[a] + MARGIN * abs(message[a])
+        band = slice(tables.starts[end, a], tables.stops[end, a])
+        row, replies = tables.entries[end, a][band], reply[band]
+        for b in range(len(row)):
+            replies[b] = min(replies[b], weight * row[b] - taken)

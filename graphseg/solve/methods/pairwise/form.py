@@ -1,17 +1,17 @@
 """The standard form: unary terms or seeds, plus what the edges pay for the labels at their ends."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graphseg._arrays import Array, Floats
-from graphseg._jit import step
+from graphseg.costs.numerics.rounding import EPSILON
 from graphseg.flow.sums import finite_sum
 from graphseg.graph.core import Graph
 from graphseg.solve.core.features import Feature
-from graphseg.solve.core.pairwise import PairwiseTerms, paid
-from graphseg.solve.core.problem import Problem, standard_form
+from graphseg.solve.core.pairwise import PairwiseTerms, greatest_finite_energy, paid
+from graphseg.solve.core.problem import MAX_TERM, Problem, standard_form
 
 SUPPORTS = (
     Feature.PARTITION
@@ -24,12 +24,6 @@ SUPPORTS = (
 )
 # The table of a Potts model is left empty, since there may be very many labels.
 POTTS_TABLE = np.zeros((0, 0))
-
-
-@step
-def look_up(table: Floats, at_tail: Any, at_head: Any) -> Any:
-    """Return a table's entry for two labels, or in Python for two arrays of them."""
-    return table[at_tail, at_head] if len(table) else 1.0 * (at_tail != at_head)
 
 
 class Model(NamedTuple):
@@ -51,19 +45,33 @@ class Model(NamedTuple):
     def energy(self, labels: Array) -> float:
         """Return the energy of a labelling."""
         tails, heads, weights, table = self.edges
-        on_edges = paid(weights, look_up(table, labels[tails], labels[heads]))
+        if self.is_potts:
+            on_edges = weights[labels[tails] != labels[heads]]
+        else:
+            on_edges = paid(weights, table[labels[tails], labels[heads]])
         on_nodes = self.unary_of(labels)
         if np.isinf(on_edges).any() or np.isinf(on_nodes).any():
             return math.inf
         return float(finite_sum(on_edges, on_nodes))
 
     def greatest_energy(self) -> float:
-        """Return a positive number that no finite energy exceeds, if no term is negative."""
-        _, _, weights, table = self.edges
-        greatest_entry = table.max(initial=1 if self.is_potts else 0, where=table < np.inf)
-        on_edges = weights.sum(where=weights < np.inf) * greatest_entry
-        on_nodes = self.unary.max(axis=1, initial=0, where=self.unary < np.inf).sum()
-        return float(on_edges + on_nodes) or 1.0
+        """Return a positive number that no finite energy exceeds, but for the least terms."""
+        edges = self.edges._replace(table=np.ones((1, 1))) if self.is_potts else self.edges
+        with np.errstate(over="ignore"):
+            above_least = self.unary - self.unary.min(axis=1, keepdims=True)
+        return min(greatest_finite_energy(edges, above_least), MAX_TERM) or 1.0
+
+
+def rounding_in(table: Floats) -> float:
+    """Return the share by which an entry may be off, if the table was worked out in floats."""
+    return 8 * EPSILON * len(table)
+
+
+def by_difference(table: Floats) -> Floats | None:
+    """List the entries by their row less their column, if they depend on that alone."""
+    if not np.allclose(table[1:, 1:], table[:-1, :-1], rtol=rounding_in(table), atol=0):
+        return None
+    return np.asarray(np.r_[table[0, :0:-1], table[:, 0]])
 
 
 def accepts(problem: Problem) -> bool:

@@ -12,8 +12,9 @@ from graphseg.flow.network import SOURCE_SIDE, new_network
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.flow.sums import finite_sum
 from graphseg.graph.arcs import Arcs, link, localised
+from graphseg.solve.core import work
 from graphseg.solve.core.problem import MAX_TERM
-from graphseg.solve.methods.pairwise.form import Model, look_up
+from graphseg.solve.methods.pairwise.form import Model
 
 # A node's edges pay less than 2 to this power, which leaves room for 64 times as much.
 STRENGTH_BITS = 57
@@ -37,11 +38,28 @@ class Links(NamedTuple):
         tails = arcs.head[arcs.reverse[forward]]
         return cls(arcs, tails, arcs.head[forward], forward.astype(np.uint32))
 
+    @classmethod
+    def between(cls, n_nodes: int, tails: Array, heads: Array) -> "Links":
+        """Return some edges in their own order, even if they are parallel."""
+        return cls.along(*link(n_nodes, *(sealed(end.astype(np.int32)) for end in (tails, heads))))
+
     def on_arcs(self, values: Array) -> Array:
         """Give both arcs of each edge its value."""
         spread = np.empty(len(self.arcs.head), values.dtype)
         spread[self.forward] = spread[self.arcs.reverse[self.forward]] = values
         return spread
+
+    def strength(self, values: Floats) -> float:
+        """Return the greatest sum of some values over the edges of one node."""
+        n_nodes = len(self.arcs.first) - 1
+        at_tails, at_heads = (np.bincount(end, values, n_nodes) for end in (self.tails, self.heads))
+        return float((at_tails + at_heads).max())
+
+    def source_side(self, residual: Array, excess: Array) -> Mask:
+        """Make a flow on these arcs a maximum one, in place. Return the smallest source side."""
+        network = new_network(self.arcs, residual, excess)
+        maximise_flow(network, margin=0)
+        return np.asarray(network.side == SOURCE_SIDE)
 
 
 class IntegerModel(NamedTuple):
@@ -58,6 +76,12 @@ class IntegerModel(NamedTuple):
         """Whether each edge pays its weight between any two labels."""
         return not len(self.table)
 
+    @property
+    def sweep_work(self) -> float:
+        """The work of a minimum cut for each label."""
+        n_labels, n_nodes = self.unary.shape
+        return work.cut_for_each_label(n_labels, n_nodes, len(self.weights))
+
     def energy(self, labels: Array) -> int:
         """Return the energy of a labelling, in units."""
         on_nodes = self.unary[labels, np.arange(len(labels))]
@@ -69,17 +93,13 @@ class IntegerModel(NamedTuple):
         _fill_edge_costs(self, labels, costs)
         return costs
 
-    def source_side(self, residual: Array, excess: Array) -> Mask:
-        """Make a flow on these arcs a maximum one, in place. Return the smallest source side."""
-        network = new_network(self.links.arcs, residual, excess)
-        maximise_flow(network, margin=0)
-        return np.asarray(network.side == SOURCE_SIDE)
-
 
 @step
 def edge_cost(model: IntegerModel, edge: int, at_tail: int, at_head: int) -> int:
     """Return what an edge pays for two labels."""
-    return signed(min(model.weights[edge] * look_up(model.table, at_tail, at_head), model.cap))
+    if not len(model.table):
+        return signed(model.weights[edge]) * (at_tail != at_head)
+    return signed(min(model.weights[edge] * model.table[at_tail, at_head], model.cap))
 
 
 @kernel
@@ -107,7 +127,7 @@ def round_to_integers(model: Model, known_energy: float) -> Rounding:
     links, weights, nodes = _links_of(model)
     weights, table = _made_finite(weights, model.edges.table, cap)
     most_paid = np.minimum(weights * (1 if model.is_potts else table.max()), cap)
-    strength = np.bincount(links.arcs.head, links.on_arcs(most_paid)).max(initial=0) or known_energy
+    strength = links.strength(most_paid) or known_energy
     unary = np.minimum(model.unary[nodes].T, UNARY_CAP * strength, order="C")
 
     _, exponent = math.frexp(strength)
@@ -126,8 +146,7 @@ def _links_of(model: Model) -> tuple[Links, Floats, Array | slice]:
         links = Links.along(arcs, np.flatnonzero(arcs.head > arcs.head[arcs.reverse]))
         return links, capacities[links.forward].astype(float), nodes
     tails, heads, weights, _ = model.edges
-    ends = (sealed(end.astype(np.int32)) for end in (tails, heads))
-    return Links.along(*link(model.graph.n_nodes, *ends)), weights, slice(None)
+    return Links.between(model.graph.n_nodes, tails, heads), weights, slice(None)
 
 
 def _made_finite(weights: Floats, table: Floats, cap: float) -> tuple[Floats, Floats]:

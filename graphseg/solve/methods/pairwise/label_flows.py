@@ -17,7 +17,6 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.flow.sums import finite_sum
-from graphseg.solve.core import work
 from graphseg.solve.methods.pairwise.check import LabelPrices
 from graphseg.solve.methods.pairwise.integers import STRENGTH_BITS, IntegerModel, Rounding
 
@@ -33,8 +32,6 @@ UNCLAIMED = -1
 
 class LabelFlows:
     """The prices and flows so far, and the best `bound` that they have given, in units."""
-
-    needs_a_target = True
 
     def __init__(self, model: IntegerModel) -> None:
         """Start with no flow."""
@@ -56,7 +53,7 @@ class LabelFlows:
     @property
     def round_work(self) -> float:
         """The work of a minimum cut for each label."""
-        return work.cut_for_each_label(*self.model.unary.shape, len(self.model.weights))
+        return self.model.sweep_work
 
     def ascend(self, target: int) -> Array:
         """Step towards the energy of a known labelling. Return the labels that claim the nodes."""
@@ -77,7 +74,7 @@ class LabelFlows:
         self._lagrangian = self.prices.sum(dtype=float)
         for label, reduced_costs in enumerate(self.reduced_costs):
             excess = self.prices - reduced_costs
-            taken = np.flatnonzero(self.model.source_side(self.residuals[label], excess))
+            taken = np.flatnonzero(self.model.links.source_side(self.residuals[label], excess))
             np.subtract(self.prices, excess, out=reduced_costs)  # the flow has moved the excess
             self._lagrangian -= excess[taken].sum(dtype=float)
             labels[taken] = label

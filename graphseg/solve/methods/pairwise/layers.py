@@ -22,17 +22,16 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats
-from graphseg.costs.numerics.rounding import EPSILON
 from graphseg.flow.cuts import unary_cut
+from graphseg.flow.infinities import made_finite
 from graphseg.graph.core import Graph
-from graphseg.solve.core.problem import MAX_TERM
 from graphseg.solve.methods.pairwise.check_messages import Messages
-from graphseg.solve.methods.pairwise.form import Model
+from graphseg.solve.methods.pairwise.form import Model, by_difference, rounding_in
 
 # The most arcs of a layered graph. Each takes about 150 bytes.
 MAX_ARCS = 10_000_000
-# A curvature counts as 0 if it is below this share of its four entries, as in 0.1·|a - b|.
-FLAT = 8 * EPSILON
+# Beyond this, their capacities could add up to more than a graph takes.
+MAX_ENERGY = 1e240
 
 
 class Layering(NamedTuple):
@@ -42,11 +41,6 @@ class Layering(NamedTuple):
     backward: Floats  # the same, to the tail
     on_tail: Floats  # by label
     on_head: Floats
-
-    @property
-    def arcs_per_edge(self) -> int:
-        """The number of arcs that each edge becomes."""
-        return int(np.count_nonzero(self.forward) + np.count_nonzero(self.backward))
 
 
 class _Arcs(NamedTuple):
@@ -64,7 +58,7 @@ def layering_of(model: Model) -> Layering | None:
         return None
     apart = table[1:, :-1] + table[:-1, 1:]
     together = table[:-1, :-1] + table[1:, 1:]
-    is_flat = abs(apart - together) <= FLAT * np.maximum(abs(apart), abs(together))
+    is_flat = abs(apart - together) <= rounding_in(table) * np.maximum(abs(apart), abs(together))
     curvature = np.where(is_flat, 0.0, apart - together)
     if curvature.min() < 0:
         return None
@@ -75,12 +69,15 @@ def layering_of(model: Model) -> Layering | None:
     backward = curvature - forward
     on_tail = table[:, 0] - np.r_[0, forward.sum(axis=1).cumsum()]
     on_head = table[0] - table[0, 0] - np.r_[0, backward.sum(axis=0).cumsum()]
+    for terms in on_tail, on_head:  # a heavy edge would magnify what is only rounding
+        terms[abs(terms) <= rounding_in(table) * abs(table).max()] = 0
     _bar_pairs(model.edges.table, forward)
     _bar_pairs(model.edges.table.T, backward.T)
 
-    layering = Layering(forward, backward, on_tail, on_head)
-    n_arcs = len(model.edges.weights) * layering.arcs_per_edge + model.unary.size
-    return layering if n_arcs <= MAX_ARCS else None
+    arcs_per_edge = np.count_nonzero(forward) + np.count_nonzero(backward)
+    n_arcs = len(model.edges.weights) * arcs_per_edge + model.unary.size
+    is_moderate = n_arcs <= MAX_ARCS and model.greatest_energy() < MAX_ENERGY
+    return Layering(forward, backward, on_tail, on_head) if is_moderate else None
 
 
 def _continued(table: Floats) -> Floats | None:
@@ -88,17 +85,18 @@ def _continued(table: Floats) -> Floats | None:
     is_finite = table < np.inf
     if is_finite.all():
         return table
-    by_difference = np.r_[table[0, :0:-1], table[:, 0]]
-    allowed = np.flatnonzero(by_difference < np.inf)
-    is_of_difference = np.array_equal(table[1:, 1:], table[:-1, :-1])
-    if not (is_of_difference and len(allowed) and np.ptp(allowed) < len(allowed)):
+    costs = by_difference(table)
+    if costs is None:
         return None
-    slopes = np.diff(by_difference[allowed]) if len(allowed) > 1 else np.zeros(1)
+    allowed = np.flatnonzero(costs < np.inf)
+    if not len(allowed) or np.ptp(allowed) >= len(allowed):
+        return None
+    slopes = np.diff(costs[allowed]) if len(allowed) > 1 else np.zeros(1)
     labels = np.arange(len(table))
     places = np.subtract.outer(labels, labels) + labels[-1]
     nearest = places.clip(allowed[0], allowed[-1])
     beyond = places - nearest
-    return np.asarray(by_difference[nearest] + beyond * np.where(beyond < 0, slopes[0], slopes[-1]))
+    return np.asarray(costs[nearest] + beyond * np.where(beyond < 0, slopes[0], slopes[-1]))
 
 
 def _bar_pairs(table: Floats, capacities: Floats) -> None:
@@ -108,8 +106,11 @@ def _bar_pairs(table: Floats, capacities: Floats) -> None:
     capacities[layers, least_allowed[layers] - 1] = np.inf
 
 
-def by_layers(model: Model, layering: Layering) -> tuple[Array, Messages] | None:
-    """Return the best labels and their proof, unless no labels have a finite energy."""
+def by_layers(model: Model) -> tuple[Array, Messages] | None:
+    """Return the best labels and their proof, if the model has layers."""
+    layering = layering_of(model)
+    if layering is None:
+        return None
     tails, heads, _, _ = model.edges
     n_nodes, n_labels = model.unary.shape
     weights = _finite_weights(model)
@@ -124,12 +125,8 @@ def by_layers(model: Model, layering: Layering) -> tuple[Array, Messages] | None
     backward = _Arcs(
         columns[:, back_j][heads], columns[:, back_i][tails], _times(weights, layering.backward)
     )
-    try:
-        is_above, (forward_flows, backward_flows, *_) = _cut(
-            terms, [forward, backward, *in_columns]
-        )
-    except ValueError:  # every cut is infinite
-        return None
+    groups = [forward, backward, *in_columns]
+    is_above, (forward_flows, backward_flows, *_) = _cut(terms, groups, model.greatest_energy())
 
     is_below = np.less.outer(np.arange(n_labels - 1), np.arange(n_labels)).astype(float)
     messages = forward_flows @ is_below[i] - backward_flows @ is_below[back_i]
@@ -142,8 +139,8 @@ def _finite_weights(model: Model) -> Floats:
     _, _, weights, table = model.edges
     if weights.max(initial=0) < np.inf:
         return weights
-    least_entry = table.min(initial=1, where=table > 0)
-    heavy = min(2 * model.greatest_energy() / float(least_entry), MAX_TERM)
+    entries = table[(table > 0) & (table < np.inf)].tolist() or [1.0]
+    heavy = min(2 * model.greatest_energy() / min(entries), MAX_ENERGY / max(*entries, 1))
     return np.where(weights < np.inf, weights, heavy)
 
 
@@ -169,20 +166,20 @@ def _columns(unary: Floats, columns: Array) -> tuple[Floats, list[_Arcs]]:
     return terms, [down, up]
 
 
-def _cut(terms: Floats, groups: list[_Arcs]) -> tuple[Array, list[Floats]]:
+def _cut(terms: Floats, groups: list[_Arcs], greatest_energy: float) -> tuple[Array, list[Floats]]:
     """Return the source side of a minimum cut, and the flow on each group of arcs."""
     tails, heads, capacities = (
         np.concatenate([field.ravel() for field in fields]) for fields in zip(*groups, strict=True)
     )
+    # The solver would follow infinite arcs to fix nodes, and leave no flow to show why.
+    capacities = made_finite(capacities, greatest_energy + abs(terms).sum(where=np.isfinite(terms)))
     keys, merged = np.unique(tails * terms.size + heads, return_inverse=True)
     totals = np.bincount(merged, capacities).astype(float)
     graph = Graph.from_edges(terms.size, *np.divmod(keys, terms.size), totals, directed=True)
     cut = unary_cut(graph, terms.ravel())
 
-    # Parallel arcs share a flow by their capacities. If some are infinite, they take it all.
-    claims = np.where(np.isinf(totals)[merged], np.isinf(capacities), capacities)
-    all_claims = np.bincount(merged, claims)[merged]
-    shares = np.divide(claims, all_claims, out=np.zeros(len(claims)), where=claims > 0)
+    # Parallel arcs share a flow by their capacities.
+    shares = np.divide(capacities, totals[merged], out=np.zeros(len(merged)), where=capacities > 0)
     ends = np.cumsum([group.tails.size for group in groups])
     flows = np.split(cut.certificate[merged] * shares, ends[:-1])
     shaped = [flow.reshape(group.tails.shape) for flow, group in zip(flows, groups, strict=True)]

@@ -24,7 +24,7 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._clock import check_time
-from graphseg._jit import kernel, signed, step
+from graphseg._jit import kernel, signed, step, unsigned
 from graphseg.solve.core import work
 from graphseg.solve.methods.pairwise.check_messages import Messages
 from graphseg.solve.methods.pairwise.integers import IntegerModel, Rounding
@@ -35,10 +35,11 @@ BACKWARD = -1
 PASSES_IN_A_ROUND = 2
 # A pass returns to Python after about this many nodes times labels.
 TERMS_IN_A_CALL = 2**20
+ROWS_AT_ONCE = 4
 
 
 class _State(NamedTuple):
-    """The messages, and what a pass reads. A *way* is 1 from an edge's tail, and 0 from its head."""
+    """The messages, and what a pass reads. A *way* is 1 from a tail, and 0 from a head."""
 
     unary: Floats  # by node, then by label
     edge_of: Array  # by arc
@@ -48,12 +49,12 @@ class _State(NamedTuple):
     is_to_head: Mask  # by edge
     belief: Floats  # of one node
     share: Floats  # of one edge
+    rows: Array  # those of the table that may lower its message
 
 
 class MessagePassing:
     """The messages so far, and the `bound` that they give, in units and but for rounding."""
 
-    needs_a_target = False
     residuals = np.zeros((0, 0), np.int64)  # it has no flows for the moves to start from
 
     def __init__(self, model: IntegerModel) -> None:
@@ -72,6 +73,7 @@ class MessagePassing:
             is_to_head=np.zeros(n_edges, bool),
             belief=np.empty(n_labels),
             share=np.empty(n_labels),
+            rows=np.empty(n_labels + ROWS_AT_ONCE, np.uint32),
         )
 
     @property
@@ -81,7 +83,7 @@ class MessagePassing:
         return 2 * PASSES_IN_A_ROUND * work.message_pass(n_labels, n_nodes, len(self.model.weights))
 
     def ascend(self, target: int) -> Array:
-        """Make a round of passes, and return the labels that the messages then suggest."""
+        """Make a round of passes, which need no target. Return the labels that they suggest."""
         for _ in range(PASSES_IN_A_ROUND):
             self._pass(FORWARD)
             self.bound = max(self.bound, int(self._pass(BACKWARD)))
@@ -142,13 +144,30 @@ def _send(model: IntegerModel, state: _State, edge: int, portion: float, pivot: 
     for a in range(len(share)):
         share[a] = portion * belief[a] - message[a] - offset
     for b in range(len(message)):
-        message[b] = min(weight * table[pivot, b], cap)
-    for a in range(len(share)):
-        given = share[a]
-        if given < weight * advantage[a]:
-            for b in range(len(message)):
-                message[b] = min(message[b], given + weight * table[a, b])
+        message[b] = _lesser(weight * table[pivot, b], cap)
+    rows = state.rows
+    n_rows = 0
+    for a in range(len(share)):  # always writing, and counting only some, spares a branch
+        rows[unsigned(n_rows)] = a
+        n_rows += share[a] < weight * advantage[a]
+    for i in range(n_rows, n_rows + ROWS_AT_ONCE):
+        rows[unsigned(i)] = pivot
+    for i in range(0, n_rows, ROWS_AT_ONCE):
+        _lower_by_rows(message, share, weight, table, rows[i:])
     return float(offset)
+
+
+@step
+def _lower_by_rows(
+    message: Floats, share: Floats, weight: float, table: Floats, rows: Array
+) -> None:
+    """Take the minimum with four rows in one loop, since loops over labels are short."""
+    p, q, r, s = rows[0], rows[1], rows[2], rows[3]
+    at_p, at_q, at_r, at_s = share[p], share[q], share[r], share[s]
+    for b in range(len(message)):
+        one = _lesser(at_p + weight * table[p, b], at_q + weight * table[q, b])
+        other = _lesser(at_r + weight * table[r, b], at_s + weight * table[s, b])
+        message[b] = _lesser(message[b], _lesser(one, other))
 
 
 @kernel
@@ -169,6 +188,12 @@ def _choose_labels(model: IntegerModel, state: _State, labels: Array) -> None:
 
 
 @step
+def _lesser(one: float, other: float) -> float:
+    """Return the minimum in one instruction, with no care for NaN."""
+    return one if one < other else other
+
+
+@step
 def _copy(terms: Floats, total: Floats) -> None:
     for label in range(len(total)):
         total[label] = terms[label]
@@ -185,5 +210,5 @@ def _best_label(terms: Floats) -> int:
     best, least = 0, terms[0]
     for label in range(len(terms)):
         best = label if terms[label] < least else best
-        least = min(least, terms[label])
+        least = _lesser(terms[label], least)
     return best

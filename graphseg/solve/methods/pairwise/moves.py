@@ -1,7 +1,7 @@
 """Moves that lower an energy: α-expansions, jumps, and the fusion of two labellings.
 
 In a move, each node keeps its label or takes the one proposed to it. An α-expansion proposes α to
-all (Boykov, Veksler and Zabih, 2001), and a jump the next label up or down (Veksler, 1999). The
+all (Boykov, Veksler and Zabih, 2001), and a jump the next label up or down. The
 best move is a minimum cut whose source side moves. A node's excess is what it gains by moving.
 
 That needs each edge to be *submodular*: it pays no more for moving both ends, plus neither, than
@@ -36,8 +36,8 @@ def n_moves(model: IntegerModel) -> int:
     return len(model.unary) + (0 if model.is_potts else len(JUMPS))
 
 
-def descend(model: IntegerModel, labels: Array, order: Iterable[int], residuals: Array) -> None:
-    """Make moves in this order, in place, until each has been tried on the same labelling.
+def descend(model: IntegerModel, labels: Array, order: Iterable[int], residuals: Array) -> bool:
+    """Make moves in this order, in place. Stop, and return True, once none can gain.
 
     `residuals` may hold a flow for each label. A Potts model's dual leaves a move little to do.
     """
@@ -55,7 +55,7 @@ def descend(model: IntegerModel, labels: Array, order: Iterable[int], residuals:
             np.clip(labels + JUMPS[number - n_labels], 0, n_labels - 1, out=move.proposal)
         _build_move(model, residuals, labels, move)
         # The smallest best set is empty unless it lowers the energy.
-        moved = model.source_side(move.residual, move.excess)
+        moved = model.links.source_side(move.residual, move.excess)
         has_moved = moved.any()
         if has_moved:
             np.copyto(labels, move.proposal, where=moved)
@@ -63,7 +63,8 @@ def descend(model: IntegerModel, labels: Array, order: Iterable[int], residuals:
         if is_expansion or not has_moved:  # the same jump may gain again
             tried.add(number)
         if len(tried) == n_moves(model):
-            return
+            return True
+    return False
 
 
 @kernel

@@ -13,13 +13,19 @@ from graphseg.flow.cuts import unary_cut
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.core.tolerance import falls_short
 from graphseg.solve.method import Attempt, Bounding, Method, pauses
 from graphseg.solve.methods.pairwise.check import LabelPrices
 from graphseg.solve.methods.pairwise.check_messages import Messages
+from graphseg.solve.methods.pairwise.convex import by_steepest_descent
 from graphseg.solve.methods.pairwise.form import SUPPORTS, Model, accepts, model_of
-from graphseg.solve.methods.pairwise.layers import Layering, by_layers, layering_of
+from graphseg.solve.methods.pairwise.layers import by_layers
 from graphseg.solve.methods.pairwise.scaling import ScalingSolver
+
+# Each declines a table that is not convex. Where rounding leaves one's proof short, the next runs.
+FOR_CONVEX_TABLES = (
+    (by_steepest_descent, "a flow shows that no set gains by the next label up or down"),
+    (by_layers, "a maximum flow, through a layer for each label"),
+)
 
 
 def by_moves(
@@ -44,15 +50,15 @@ def by_moves(
 
     for start in best.candidates:
         solver.offer(start)
-    layering = layering_of(model)
-    if layering is not None:
-        attempt = Attempt()
+    for exact_solver, proof in () if model.is_potts else FOR_CONVEX_TABLES:
+        solved = None
         with budget.cut_off(problem.n_links):
-            attempt = _by_layers(problem, model, layering)
-        best.offer(attempt.labels)
-        if attempt.labels is not None and not falls_short(attempt.lower_bound, best.value):
-            yield attempt
-            return
+            solved = exact_solver(model)
+        if solved is None:
+            continue
+        labels, messages = solved
+        solver.offer(labels)
+        yield _proved_by(messages, problem, labels, proof)
     solver.run(is_brief)
     yield _attempt_of(problem, solver)
     if not is_brief:
@@ -87,14 +93,6 @@ def _attempt_of(problem: Problem, solver: ScalingSolver) -> Attempt:
 def _proved_by(messages: Messages, problem: Problem, labels: Array | None, proof: str) -> Attempt:
     """Claim just what the checker finds, since messages are made with no care for rounding."""
     return Attempt(labels, round_down(messages.bound(problem)), proof, messages)
-
-
-def _by_layers(problem: Problem, model: Model, layering: Layering) -> Attempt:
-    solved = by_layers(model, layering)
-    if solved is None:
-        return Attempt()
-    labels, messages = solved
-    return _proved_by(messages, problem, labels, "a maximum flow through a layer for each label")
 
 
 def _by_one_cut(model: Model) -> Attempt:
