@@ -56,11 +56,8 @@ def slopes_of(model: Model) -> Slopes | None:
     return Slopes(of_nodes, np.maximum.accumulate(of_table))
 
 
-def by_steepest_descent(model: Model) -> tuple[Array, Messages] | None:
-    """Return the best labels and their proof, if the model is convex."""
-    slopes = slopes_of(model)
-    if slopes is None:
-        return None
+def by_steepest_descent(model: Model, slopes: Slopes) -> tuple[Array, Messages]:
+    """Return the best labels and their proof."""
     tails, heads, weights, table = model.edges
     links = Links.between(len(model.unary), tails, heads)
     most_flow = weights * abs(slopes.of_table).max()

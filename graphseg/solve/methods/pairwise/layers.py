@@ -23,7 +23,7 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats
 from graphseg.flow.cuts import unary_cut
-from graphseg.flow.infinities import made_finite
+from graphseg.flow.infinities import OUTWEIGHING_FACTOR
 from graphseg.graph.core import Graph
 from graphseg.solve.methods.pairwise.check_messages import Messages
 from graphseg.solve.methods.pairwise.form import Model, by_difference, rounding_in
@@ -41,6 +41,7 @@ class Layering(NamedTuple):
     backward: Floats  # the same, to the tail
     on_tail: Floats  # by label
     on_head: Floats
+    n_arcs: int  # of the whole layered graph
 
 
 class _Arcs(NamedTuple):
@@ -75,9 +76,9 @@ def layering_of(model: Model) -> Layering | None:
     _bar_pairs(model.edges.table.T, backward.T)
 
     arcs_per_edge = np.count_nonzero(forward) + np.count_nonzero(backward)
-    n_arcs = len(model.edges.weights) * arcs_per_edge + model.unary.size
+    n_arcs = int(len(model.edges.weights) * arcs_per_edge + model.unary.size)
     is_moderate = n_arcs <= MAX_ARCS and model.greatest_energy() < MAX_ENERGY
-    return Layering(forward, backward, on_tail, on_head) if is_moderate else None
+    return Layering(forward, backward, on_tail, on_head, n_arcs) if is_moderate else None
 
 
 def _continued(table: Floats) -> Floats | None:
@@ -106,11 +107,8 @@ def _bar_pairs(table: Floats, capacities: Floats) -> None:
     capacities[layers, least_allowed[layers] - 1] = np.inf
 
 
-def by_layers(model: Model) -> tuple[Array, Messages] | None:
-    """Return the best labels and their proof, if the model has layers."""
-    layering = layering_of(model)
-    if layering is None:
-        return None
+def by_layers(model: Model, layering: Layering) -> tuple[Array, Messages]:
+    """Return the best labels and their proof."""
     tails, heads, _, _ = model.edges
     n_nodes, n_labels = model.unary.shape
     weights = _finite_weights(model)
@@ -126,7 +124,8 @@ def by_layers(model: Model) -> tuple[Array, Messages] | None:
         columns[:, back_j][heads], columns[:, back_i][tails], _times(weights, layering.backward)
     )
     groups = [forward, backward, *in_columns]
-    is_above, (forward_flows, backward_flows, *_) = _cut(terms, groups, model.greatest_energy())
+    heavy = _heavy_capacity(model, layering, weights, terms)
+    is_above, (forward_flows, backward_flows, *_) = _cut(terms, groups, heavy)
 
     is_below = np.less.outer(np.arange(n_labels - 1), np.arange(n_labels)).astype(float)
     messages = forward_flows @ is_below[i] - backward_flows @ is_below[back_i]
@@ -166,13 +165,26 @@ def _columns(unary: Floats, columns: Array) -> tuple[Floats, list[_Arcs]]:
     return terms, [down, up]
 
 
-def _cut(terms: Floats, groups: list[_Arcs], greatest_energy: float) -> tuple[Array, list[Floats]]:
+def _heavy_capacity(model: Model, layering: Layering, weights: Floats, terms: Floats) -> float:
+    """Return what stands for an infinite capacity. A small one spares the proof a second flow."""
+    tails, heads, _, _ = model.edges
+    per_weight = np.array([layering.forward, layering.backward])
+    is_finite = per_weight < np.inf
+    degrees = np.bincount(np.r_[tails, heads], np.r_[weights, weights], len(terms))
+    by_column = degrees * per_weight.sum(where=is_finite)
+    by_column += abs(terms).sum(axis=1, where=np.isfinite(terms))
+    # One column can be mended by itself, but a limit on the difference may take them all.
+    most = by_column.max() if is_finite.all() else by_column.sum() + model.greatest_energy()
+    return OUTWEIGHING_FACTOR * float(most) or 1.0
+
+
+def _cut(terms: Floats, groups: list[_Arcs], heavy: float) -> tuple[Array, list[Floats]]:
     """Return the source side of a minimum cut, and the flow on each group of arcs."""
     tails, heads, capacities = (
         np.concatenate([field.ravel() for field in fields]) for fields in zip(*groups, strict=True)
     )
     # The solver would follow infinite arcs to fix nodes, and leave no flow to show why.
-    capacities = made_finite(capacities, greatest_energy + abs(terms).sum(where=np.isfinite(terms)))
+    capacities = np.minimum(capacities, heavy)
     keys, merged = np.unique(tails * terms.size + heads, return_inverse=True)
     totals = np.bincount(merged, capacities).astype(float)
     graph = Graph.from_edges(terms.size, *np.divmod(keys, terms.size), totals, directed=True)

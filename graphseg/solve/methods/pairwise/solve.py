@@ -10,22 +10,17 @@ from graphseg._arrays import Array
 from graphseg.costs.compile.energy import CutEnergy
 from graphseg.costs.numerics.rounding import round_down
 from graphseg.flow.cuts import unary_cut
+from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.method import Attempt, Bounding, Method, pauses
 from graphseg.solve.methods.pairwise.check import LabelPrices
 from graphseg.solve.methods.pairwise.check_messages import Messages
-from graphseg.solve.methods.pairwise.convex import by_steepest_descent
+from graphseg.solve.methods.pairwise.convex import by_steepest_descent, slopes_of
 from graphseg.solve.methods.pairwise.form import SUPPORTS, Model, accepts, model_of
-from graphseg.solve.methods.pairwise.layers import by_layers
+from graphseg.solve.methods.pairwise.layers import by_layers, layering_of
 from graphseg.solve.methods.pairwise.scaling import ScalingSolver
-
-# Each declines a table that is not convex. Where rounding leaves one's proof short, the next runs.
-FOR_CONVEX_TABLES = (
-    (by_steepest_descent, "a flow shows that no set gains by the next label up or down"),
-    (by_layers, "a maximum flow, through a layer for each label"),
-)
 
 
 def by_moves(
@@ -37,7 +32,7 @@ def by_moves(
     """
     model = model_of(problem)
     if not model.is_potts and model.unary.min(axis=1).max() == np.inf:
-        yield _proved_by(Messages.of_zeros(model.edges), problem, None, "a node has no label left")
+        yield _proved_by(problem, None, Messages.of_zeros(model.edges), "a node has no label left")
         return
     solver = ScalingSolver(model, budget)
     if model.is_potts and problem.n_parts == 2:
@@ -50,19 +45,33 @@ def by_moves(
 
     for start in best.candidates:
         solver.offer(start)
-    for exact_solver, proof in () if model.is_potts else FOR_CONVEX_TABLES:
-        solved = None
-        with budget.cut_off(problem.n_links):
-            solved = exact_solver(model)
-        if solved is None:
-            continue
-        labels, messages = solved
-        solver.offer(labels)
-        yield _proved_by(messages, problem, labels, proof)
+    if not model.is_potts:
+        for attempt in _if_convex(problem, model, budget):
+            solver.offer(attempt.labels)
+            yield attempt
     solver.run(is_brief)
     yield _attempt_of(problem, solver)
     if not is_brief:
         yield from _in_extra_time(problem, solver, budget)
+
+
+def _if_convex(problem: Problem, model: Model, budget: Budget) -> Iterator[Attempt]:
+    """Solve a convex table by flows. If rounding leaves one proof short, the next is tried."""
+    slopes = slopes_of(model)
+    solved = None
+    if slopes is not None:
+        with budget.cut_off(problem.n_links):
+            solved = by_steepest_descent(model, slopes)
+    if solved is not None:
+        yield _proved_by(problem, *solved, "a flow shows that no set gains by a step up or down")
+
+    layering = layering_of(model)
+    solved = None
+    if layering is not None and budget.has_time_for(work.layered_cut(layering.n_arcs)):
+        with budget.cut_off(problem.n_links):
+            solved = by_layers(model, layering)
+    if solved is not None:
+        yield _proved_by(problem, *solved, "a maximum flow, through a layer for each label")
 
 
 def _in_extra_time(problem: Problem, solver: ScalingSolver, budget: Budget) -> Iterator[Attempt]:
@@ -85,12 +94,12 @@ def _in_extra_time(problem: Problem, solver: ScalingSolver, budget: Budget) -> I
 def _attempt_of(problem: Problem, solver: ScalingSolver) -> Attempt:
     certificate = solver.certificate
     if isinstance(certificate, Messages):
-        return _proved_by(certificate, problem, solver.labels, "a dual, by message passing")
+        return _proved_by(problem, solver.labels, certificate, "a dual, by message passing")
     proof = "a Lagrangian dual, with a minimum cut for each label"
     return Attempt(solver.labels, round_down(solver.lower_bound), proof, certificate)
 
 
-def _proved_by(messages: Messages, problem: Problem, labels: Array | None, proof: str) -> Attempt:
+def _proved_by(problem: Problem, labels: Array | None, messages: Messages, proof: str) -> Attempt:
     """Claim just what the checker finds, since messages are made with no care for rounding."""
     return Attempt(labels, round_down(messages.bound(problem)), proof, messages)
 
