@@ -28,8 +28,8 @@ from graphseg.graph.core import Graph
 from graphseg.solve.methods.pairwise.check_messages import Messages
 from graphseg.solve.methods.pairwise.form import Model, by_difference, rounding_in
 
-# The most arcs of a layered graph. Each takes about 150 bytes.
-MAX_ARCS = 10_000_000
+# The most arcs of a layered graph. Each takes about 200 bytes.
+MAX_ARCS = 16_000_000
 # Beyond this, their capacities could add up to more than a graph takes.
 MAX_ENERGY = 1e240
 
