@@ -54,7 +54,7 @@ OF_SETS = {
 # What each of three parts pays.
 OF_PARTITIONS = {
     "enumeration": [cut() / volume(), size() / (1 + within())],
-    "potts": [cut() / 2],
+    "pairwise": [cut() / 2],
     "each_part": [cut() / 2, cut("s") / 2, cut() / size() + 1],
     "branch_and_price": [cut() / volume(), cut() + volume() ** 2 / 64],
     "branch_and_cut": [cut("s") / 2, cut() / size(), cut() + volume() ** 2 / 64],
@@ -125,7 +125,7 @@ def test_a_bound_on_sets(key, proper, graph, effort, data):
 @given(graph=graphs(6), effort=EFFORTS, is_seeded=st.booleans(), data=st.data())
 def test_a_bound_on_partitions(key, graph, effort, is_seeded, data):
     share = data.draw(st.sampled_from(OF_PARTITIONS[key]))
-    seeds = {0: 0, 2: 1, 5: 2} if is_seeded or key == "potts" else None
+    seeds = {0: 0, 2: 1, 5: 2} if is_seeded or key == "pairwise" else None
     problem = pose_partition(read_partition_arguments(graph, 3, sum_over_parts(share), seeds=seeds))
     assume(METHODS[key].applies(problem, is_timed=False))
     paid = functools.cache(lambda mask: testing.exact_value(share, graph, list(mask)))

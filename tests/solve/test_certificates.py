@@ -28,7 +28,7 @@ from graphseg.solve.methods.lagrangian import check_branches as branches
 from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.methods.lagrangian.subproblem import ConvexTerm
 from graphseg.solve.methods.listing.solve import LISTING
-from graphseg.solve.methods.potts.check import LabelPrices
+from graphseg.solve.methods.pairwise.check import LabelPrices
 from graphseg.solve.methods.ratio import check_nontrivial as nontrivial
 from graphseg.solve.methods.ratio.check import MinRatio
 from graphseg.solve.methods.roof_dual.check import Component
@@ -75,6 +75,7 @@ RESULTS = {
     "roof": lambda: gs.minimize(-cut(), nx.wheel_graph(30)),
     "signed": lambda: gs.partition(SIGNED, cost=cut("s")),
     "prices": lambda: gs.partition(CLUB, unary=UNARY),
+    "messages": lambda: gs.partition(CLUB, unary=UNARY, pairwise=[[0, 1, 4], [1, 0, 1], [4, 1, 0]]),
     "two labels": lambda: gs.partition(CLUB, unary=UNARY[:, :2]),
     "shifted": lambda: gs.partition(CLUB, 4, cost=costs.ncut() + 1),
     "relaxed": lambda: gs.partition(CLUB, cost=costs.modularity().subject_to(ODD_LIMIT)),
@@ -289,6 +290,8 @@ FORGERIES = {
     "no cut between the parts": with_certificate("eigenvalues", lambda _: NegativeEdges()),
     "the prices do not fit": with_certificate("prices", lambda _: LabelPrices(None)),
     "minimum cuts are lower than the bound needs": worse("prices"),
+    "the messages do not fit": with_certificate("prices", lambda _: result("messages").certificate),
+    "the least beliefs add up to less": worse("messages"),
     "the price is below the bound": with_certificate("sized", lambda x: x._replace(base=0.0)),
     "a set costs less than its price": with_certificate("sized", lambda x: x._replace(base=0.5)),
     "flows cannot price": with_certificate("max cut", lambda _: result("sized").certificate),

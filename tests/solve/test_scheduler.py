@@ -198,7 +198,7 @@ def test_the_keys_of_the_methods_are_stable():
         "global_cut",
         "ratio",
         "roof_dual",
-        "potts",
+        "pairwise",
         "each_part",
         "search",
         "black_box",

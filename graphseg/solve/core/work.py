@@ -65,7 +65,8 @@ BRANCH_AND_PRICE = 2.2
 LISTING = 3.0
 SEMIDEFINITE_TREE = 1.2
 CHAIN_PROOF = 2.0
-POTTS_RETRIES = 0.4
+LABELLING_RETRIES = 0.4
+RETRIES_IN_A_NARROW_GAP = 0.02
 QUICK_PASS = 0.01
 BLACK_BOX_CLIMB = 1.0
 
@@ -127,15 +128,25 @@ def black_box_call(n_nodes: int, n_edges: int) -> float:
     return 2e-9 * (n_nodes + n_edges)
 
 
-# ---- The Potts model
+# ---- Costs between labels
 
 # In the grace after a time limit, a unary term counts as this share of a link.
 LINKS_PER_UNARY_TERM = 0.05
 
 
-def potts_round(n_labels: int, n_nodes: int, n_arcs: int) -> float:
+def cut_for_each_label(n_labels: int, n_nodes: int, n_edges: int) -> float:
     """Estimate a warm-started minimum cut for each label."""
-    return 2e-8 * n_labels * (n_arcs + n_nodes)
+    return 2e-8 * n_labels * (2 * n_edges + n_nodes)
+
+
+def layered_cut(n_arcs: int) -> float:
+    """Estimate building a graph with a layer for each label, and its minimum cut."""
+    return 6e-7 * n_arcs
+
+
+def message_pass(n_labels: int, n_nodes: int, n_edges: int) -> float:
+    """Estimate sending a message along each edge, for which a few rows of the table count."""
+    return 1e-4 + 3e-9 * n_labels * (1 + n_labels / 64) * (n_edges + n_nodes)
 
 
 # ---- Roof duality

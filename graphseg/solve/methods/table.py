@@ -14,7 +14,7 @@ from graphseg.solve.methods.hull.solve import HULL
 from graphseg.solve.methods.lagrangian.form import is_on_a_chain
 from graphseg.solve.methods.lagrangian.solve import LAGRANGIAN
 from graphseg.solve.methods.listing.solve import LISTING
-from graphseg.solve.methods.potts.solve import POTTS
+from graphseg.solve.methods.pairwise.solve import PAIRWISE
 from graphseg.solve.methods.ratio.solve import RATIO
 from graphseg.solve.methods.roof_dual.solve import ROOF_DUAL
 from graphseg.solve.methods.search.solve import LOCAL_SEARCH, SEARCH
@@ -26,7 +26,7 @@ METHODS: tuple[Method, ...] = (
     GLOBAL_CUT,
     RATIO,
     ROOF_DUAL,
-    POTTS,
+    PAIRWISE,
     EACH_PART,
     SEARCH,
     BLACK_BOX,

@@ -9,7 +9,7 @@ from graphseg._arrays import Array, Floats, Mask
 from graphseg.graph.core import Graph
 from graphseg.image.arrays.grid import edge_spans, grid_edges
 from graphseg.solve.api.partition import partition
-from graphseg.solve.methods.potts.solve import BRIEF_EXPANSION
+from graphseg.solve.methods.pairwise.solve import BRIEF_EXPANSION
 
 # A tile is halved until it is within both limits.
 _MAX_TILE_PIXELS = 2**19

@@ -15,6 +15,7 @@ SUPPORTS = (
     | Feature.DIRECTED
     | Feature.GROUPS
     | Feature.UNARY_TERMS
+    | Feature.PAIRWISE_TERMS
     | Feature.COUPLING
     | Feature.INEQUALITIES
     | Feature.CONNECTIVITY
@@ -40,7 +41,10 @@ def n_label_variables(problem: Problem) -> float:
     formulas = [canonical.objective, *canonical.slacks, *coupled]
     if max(len(formula.program) for formula in formulas) > MAX_FORMULA_LENGTH:
         return math.inf
-    return (problem.graph.n_nodes + problem.n_links) * (1 if problem.is_set else problem.n_parts)
+    edges = problem.pairwise
+    of_label_pairs = len(edges.weights) * edges.table.size if edges else 0
+    n_labels = 1 if problem.is_set else problem.n_parts
+    return (problem.graph.n_nodes + problem.n_links) * n_labels + of_label_pairs
 
 
 def n_pair_variables(problem: Problem) -> float:

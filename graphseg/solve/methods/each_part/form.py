@@ -2,7 +2,7 @@
 
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.potts.form import is_a_potts_model
+from graphseg.solve.methods.pairwise.form import is_a_potts_model
 
 SUPPORTS = (
     Feature.PARTITION

@@ -16,7 +16,7 @@ from graphseg.solve.core.limits import is_a_balanced_cut, is_balanced, limit_tig
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.signed_cuts import MAX_DEFAULT_PAIRS, is_a_signed_cut
 from graphseg.solve.method import Attempt, Method, Plan, pauses
-from graphseg.solve.methods.potts.form import is_a_potts_model
+from graphseg.solve.methods.pairwise.form import is_a_potts_model
 from graphseg.solve.methods.search.evolution import Evolution, can_start_from, offer_smaller_side
 from graphseg.solve.methods.search.flows import flow_improve
 from graphseg.solve.methods.search.form import SUPPORTS, accepts

@@ -11,6 +11,7 @@ In the order to read them:
 - `polynomials` and `lifting`: a formula as such variables.
 - `encoding`: what any encoding of the solutions by binary variables provides.
 - `labels`, with `atoms` and `symmetry`: a variable for each node and label.
+- `label_pairs`: for a table of costs between labels, one for each edge and pair of labels.
 - `pairs`, with `quadratic`: a variable for each pair of nodes, which tells whether they are apart.
 - `recipe`: which of those models a proof uses.
 - `boxes`: the ranges of the variables in one branch.

@@ -28,6 +28,7 @@ from graphseg.solve.methods.branch_and_cut.model.encoding import (
     Model,
     PairIndex,
 )
+from graphseg.solve.methods.branch_and_cut.model.label_pairs import pairwise_quantity
 from graphseg.solve.methods.branch_and_cut.model.lifting import Lifting, Value
 from graphseg.solve.methods.branch_and_cut.model.polynomials import Polynomial
 from graphseg.solve.methods.branch_and_cut.model.program import (
@@ -99,6 +100,8 @@ def model_of_a_partition(problem: Problem, order: Array) -> Model:
                 connections.append(_connection(builder, problem, part, side, order, seeds))
 
     value = _objective(builder, problem, parts, liftings)
+    if problem.pairwise:
+        value = value.plus(Value.of(pairwise_quantity(builder, problem.pairwise, labels)))
     objective = Lifting(builder).scaled(value)
     if problem.granularity and not problem.coupling and objective.factor and not objective.offset:
         builder.steps[objective.variable] = Fraction(problem.granularity) / objective.factor
