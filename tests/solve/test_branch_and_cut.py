@@ -79,7 +79,7 @@ OF_PARTITIONS = {
     "connected": (cut("s").subject_to(connected(), size() >= 2), 3, {}),
     "worst part": (max_over_parts(cut() / volume()), 3, {}),
     "coupled": (sum_over_parts(cut()) / sum_over_parts(size() ** 2), 3, {}),
-    "groups": (sum_over_parts(hypercut(GROUPS[2:3] + [[0, 2, 3, 5]])) + cut("s"), 3, {}),
+    "groups": (sum_over_parts(hypercut([[1, 6, 8], [0, 2, 3, 5]])) + cut("s"), 3, {}),
     "shares": (cut(), 3, {"shares": [4, 3, 2], "imbalance": 0.0}),
     "unary": (cut(), 3, {"unary": np.random.default_rng(0).normal(0, 6, (9, 3))}),
     "seeds": (cut("s"), 3, {"seeds": {0: 0, 1: 1, 2: 2}}),

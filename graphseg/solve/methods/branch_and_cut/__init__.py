@@ -23,7 +23,7 @@ In the order to read them:
 - `check` works out what multipliers prove, for the solver as well as for the checker.
 - `relaxation` keeps the linear program of a branch, with `objective` and `simplex`.
 - `cuts` finds violated inequalities, and `cutting_planes` alternates that with solving.
-- `branching` picks the next decision, and `rounding` turns points into solutions.
+- `branching` picks the next decision, and `rounding` and `pruning` turn points into solutions.
 - `solve` chooses the encoding and grows the tree, and `planning` says when it runs.
 
 Barahona and Mahjoub (1986). On the cut polytope.

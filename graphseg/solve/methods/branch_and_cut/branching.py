@@ -17,6 +17,8 @@ from graphseg.solve.tree import Path
 
 # A binary variable within this of 0 or 1 counts as whole.
 INTEGRALITY = 1e-6
+# In the guess, each node costs this share of the mean more.
+EXTRA_NODE_COST = 0.2
 # A variable with no row is still guessed to gain this share of the mean.
 MIN_IMPORTANCE = 0.01
 # A smaller movement of a variable counts as this, or it would make a gain look huge.
@@ -39,12 +41,15 @@ class _Split(NamedTuple):
 class Brancher:
     """The decisions of one tree, and what they have gained."""
 
-    def __init__(self, model: Model) -> None:
-        """Guess the pseudo-costs."""
+    def __init__(self, model: Model, node_costs: Floats | None) -> None:
+        """Guess the pseudo-costs. A node of a set may have a cost of its own."""
         self._model = model
         self.splits: list[_Split] = []
         program = model.program
         self._guesses = _importance(model)
+        if node_costs is not None and node_costs.any() and model.labels is not None:
+            sizes = abs(node_costs) / abs(node_costs).mean()
+            self._guesses[model.labels[:, 0]] *= sizes + EXTRA_NODE_COST
         self._gains = np.zeros((2, program.n_variables))  # by side, for each unit of movement
         self._counts = np.zeros((2, program.n_variables))
         self._total_gain = 0.0

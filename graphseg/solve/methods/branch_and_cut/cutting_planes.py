@@ -15,6 +15,7 @@ from graphseg.solve.core.tolerance import bound_to_prove, falls_short
 from graphseg.solve.methods.branch_and_cut.branching import Brancher
 from graphseg.solve.methods.branch_and_cut.check import Duals, ProgramTree, fixed_labels, least_cost
 from graphseg.solve.methods.branch_and_cut.cuts.separation import Separation
+from graphseg.solve.methods.branch_and_cut.form import node_costs
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Boxes, limits_below
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
 from graphseg.solve.methods.branch_and_cut.relaxation import Relaxation
@@ -60,7 +61,7 @@ class CuttingPlanes:
         self._model = model
         self._best = best
         self._boxes = Boxes(model)
-        self._brancher = Brancher(model)
+        self._brancher = Brancher(model, node_costs(best.problem))
         self._aimed_at = best.exact_value
         self._cutoff = self._choose_cutoff()
         # If the root is empty, its box closes it, and any region will do here.

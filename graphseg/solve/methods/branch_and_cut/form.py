@@ -2,6 +2,8 @@
 
 import math
 
+from graphseg._arrays import Floats
+from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.core.signed_cuts import MAX_DEFAULT_PAIRS, is_a_signed_cut
@@ -75,3 +77,12 @@ def accepts(problem: Problem) -> bool:
 def is_small(problem: Problem) -> bool:
     """Tell whether branch and cut runs by default."""
     return relative_size(problem) <= 1
+
+
+@standard_form
+def node_costs(problem: Problem) -> Floats | None:
+    """Return what each node adds by joining a connected set, if its cost is a plain sum."""
+    objective = problem.canonical.objective
+    if not (problem.is_set and problem.canonical.connected and isinstance(objective, Sum)):
+        return None
+    return problem.canonical.reducer.energy_below(objective).unary

@@ -6,13 +6,13 @@ import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.costs.compile.sums import Sum
 from graphseg.graph.components import components, two_colouring
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.sweep import Sweep
+from graphseg.solve.methods.branch_and_cut.form import node_costs
 from graphseg.solve.methods.branch_and_cut.model.encoding import CutGraph, Model
 from graphseg.solve.methods.branch_and_cut.pruning import cheapest_subtree
 from graphseg.solve.methods.search.options import LOCAL_OPTIONS
@@ -48,12 +48,11 @@ def rounded(problem: Problem, model: Model, point: Floats, is_whole: bool) -> li
 
 def _subtree(problem: Problem, model: Model, shares: Floats) -> Mask | None:
     """Return a connected set near a point, if the set must be one, and each node has a cost."""
-    objective = problem.canonical.objective
-    if not isinstance(objective, Sum):
+    costs = node_costs(problem)
+    if costs is None:
         return None
     for side, connection in zip(problem.canonical.connected, model.connections, strict=True):
         if not side.complemented:
-            costs = problem.canonical.reducer.energy_below(objective).unary
             return cheapest_subtree(connection.tails, connection.heads, shares, costs)
     return None
 

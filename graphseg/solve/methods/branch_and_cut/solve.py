@@ -7,7 +7,6 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg._counts import counted
 from graphseg._progress import report_figures
-from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, at_each_pause
 from graphseg.solve.core.incumbent import Incumbent
@@ -23,6 +22,7 @@ from graphseg.solve.methods.branch_and_cut.form import (
     accepts,
     n_label_variables,
     n_pair_variables,
+    node_costs,
 )
 from graphseg.solve.methods.branch_and_cut.model.program import UnmodelledError
 from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
@@ -87,12 +87,9 @@ def _grow(
 
 def _order(problem: Problem) -> Array:
     """Put first the nodes that are likeliest to be in a set, or else the heaviest."""
-    objective = problem.canonical.objective
-    degrees = problem.graph.degrees
-    if problem.is_set and isinstance(objective, Sum) and problem.canonical.connected:
-        unary = problem.canonical.reducer.energy_below(objective).unary
-        return np.lexsort([-degrees, unary])
-    return np.argsort(-degrees, kind="stable")
+    costs = node_costs(problem)
+    by_degree = -problem.graph.degrees
+    return np.lexsort([by_degree] if costs is None else [by_degree, costs])
 
 
 BRANCH_AND_CUT = Method(

@@ -59,7 +59,7 @@ class Cycles(NamedTuple):
 
         signed = graph.is_cut[self.edges] * np.where(is_odd, -1.0, 1.0)
         rows = Rows.not_negative([signed.added_to(cycle_of)], self.n_rows)
-        return rows._replace(low=1.0 - n_odd)
+        return rows._replace(low=1.0 - n_odd.astype(float))
 
 
 class Separators(NamedTuple):

@@ -109,7 +109,9 @@ def model_of_a_partition(problem: Problem, order: Array) -> Model:
     # Just one label holds the tail of a cut edge and not its head.
     leaving = (part.indicators(pairs.tails, pairs.heads, True, False) for part in parts)
     cut_graph = CutGraph(*pairs, functools.reduce(Forms.__add__, leaving), is_two_way=False)
-    are_equal = problem.free.all() and not (problem.unary.size or problem.label_slacks)
+    are_equal = problem.free.all() and not (
+        problem.unary.size or problem.pairwise or problem.label_slacks
+    )
     program = builder.finish(objective)
     return Model(program, labels, cut_graph, connections, has_equal_labels=bool(are_equal))
 
