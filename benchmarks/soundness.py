@@ -141,6 +141,8 @@ def draw_partition(rng, graph, grammar):
     n_nodes, drawn = graph.n_nodes, grammar.cost(rng.randint(1, 3))
     while "_over_parts" in str(drawn):
         drawn = grammar.cost(2)
+    if rng.random() < 0.15:  # as for districts
+        drawn = drawn.subject_to(connected(), size() <= rng.randint(2, n_nodes))
     usual = SHARES + SHARES_OF_VOLUMES if grammar.volumes else SHARES
     share = drawn.objective if rng.random() < 0.5 else rng.choice(usual)
     if rng.random() < 0.1:

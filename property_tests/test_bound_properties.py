@@ -41,6 +41,7 @@ OF_SETS = {
         costs.ncut().subject_to(abs(mass("m") / size() - ~(mass("m") / size())) <= 3),
         (cut("s") + mass("m")).subject_to(costs.connected()),
     ],
+    "roof_dual": [-cut(), cut("s") + mass("m")],
     "lagrangian": [
         (-within()).subject_to(size() <= 4),
         ((cut() + 1) / volume()).subject_to(size() >= 3),
