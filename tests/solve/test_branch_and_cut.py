@@ -115,6 +115,14 @@ def test_a_partition_is_found_and_proved(name):
     assert_proved(result, enumerated.value)
 
 
+@pytest.mark.parametrize("shares", [[1, 3, 5], [5, 1, 3], [3, 5, 1]])
+def test_labels_with_unequal_shares_are_not_taken_for_each_other(shares):
+    graph = random_graph(9, is_whole=True)
+    options = {"cost": cut(), "shares": shares, "imbalance": 0.0}
+    enumerated = gs.partition(graph, methods=gs.METHODS[:1], **options)
+    assert_proved(gs.partition(graph, methods=ALONE, **options), enumerated.value)
+
+
 def test_the_fair_cut_of_the_karate_club_is_proved_by_default_and_survives_pickling():
     share = mass({node: CLUB.nodes[node]["club"] == "Officer" for node in CLUB}) / size()
     result = gs.minimize(costs.ncut().subject_to(abs(share - ~share) <= 0.1), CLUB)
