@@ -27,12 +27,15 @@ from graphseg.costs import (
 )
 from graphseg.costs.numerics.rounding import Interval
 from graphseg.costs.operators import OPERATORS, OVER_PARTS
+from graphseg.solve.api.arguments import read_partition_arguments
 from graphseg.solve.certificate.claims import check_bound
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.branch_and_cut.model.boxes import Region
+from graphseg.solve.methods.branch_and_cut.model.boxes import Boxes, Decision, Region
 from graphseg.solve.methods.branch_and_cut.model.inequalities import least_heights
 from graphseg.solve.methods.branch_and_cut.model.program import Application
+from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
+from graphseg.solve.posing import pose_partition
 from graphseg.solve.scheduler import Scheduler
 
 ALONE = [method for method in gs.METHODS if method.key == "branch_and_cut"]
@@ -115,12 +118,21 @@ def test_a_partition_is_found_and_proved(name):
     assert_proved(result, enumerated.value)
 
 
-@pytest.mark.parametrize("shares", [[1, 3, 5], [5, 1, 3], [3, 5, 1]])
-def test_labels_with_unequal_shares_are_not_taken_for_each_other(shares):
+@pytest.mark.parametrize(
+    ("options", "left"),
+    [
+        ({}, [0, 0, 0]),
+        ({"shares": [1, 3, 5], "imbalance": 0.0}, [0, 1, 1]),
+        ({"unary": np.eye(9, 3)}, [0, 1, 1]),
+        ({"seeds": {0: 0, 1: 1, 2: 2}}, [0, 1, 1]),
+    ],
+)
+def test_a_node_that_is_denied_a_label_is_denied_just_the_equal_ones(options, left):
     graph = random_graph(9, is_whole=True)
-    options = {"cost": cut(), "shares": shares, "imbalance": 0.0}
-    enumerated = gs.partition(graph, methods=gs.METHODS[:1], **options)
-    assert_proved(gs.partition(graph, methods=ALONE, **options), enumerated.value)
+    problem = pose_partition(read_partition_arguments(graph, 3, cut(), **options))
+    (model,) = Recipe(False, np.arange(9)).models(problem)
+    box = Boxes(model).of([Decision(model.labels[5, 0], 0.5, is_above=False)], math.inf)
+    assert box.high[model.labels[5]].tolist() == left
 
 
 def test_the_fair_cut_of_the_karate_club_is_proved_by_default_and_survives_pickling():

@@ -157,8 +157,10 @@ class Simplex:
         # Short runs leave room for a pause, and for Ctrl-C.
         highs.setOptionValue("simplex_iteration_limit", work.pivots_in_a_run(*size))
         status = statuses.kIterationLimit
-        while status == statuses.kIterationLimit:
+        while status in (statuses.kIterationLimit, statuses.kTimeLimit):
             yield from budget.wait_for(work.simplex(0, *size))
+            # HiGHS's clock adds up all its runs.
+            highs.setOptionValue("time_limit", highs.getRunTime() + max(budget.time_left, 0.0))
             highs.run()
             status = highs.getModelStatus()
             info = highs.getInfo()
