@@ -3,7 +3,6 @@
 import attrs
 import networkx as nx
 import numpy as np
-import pandas as pd
 import pytest
 
 import graphseg as gs
@@ -60,10 +59,18 @@ def test_seeds_alone_are_interpolated_by_a_quadratic_table():
 
 
 def test_frames_are_matched_by_their_labels():
+    pd = pytest.importorskip("pandas")
     unary = pd.DataFrame({"sea": [0, 1, 9], "sand": [9, 2, 9], "land": [9, 1, 0]})
     names = ["land", "sea", "sand"]
     table = pd.DataFrame([[0, 9, 1], [9, 0, 1], [1, 1, 0]], names, names)
     assert solved(PATH, unary=unary, pairwise=table).labels.tolist() == ["sea", "sand", "land"]
+
+
+def test_a_frame_whose_rows_and_columns_differ_is_refused():
+    pd = pytest.importorskip("pandas")
+    table = pd.DataFrame(np.eye(2), ["a", "b"], ["a", "c"])
+    with pytest.raises(ValueError, match="must be the labels"):
+        gs.partition(PATH, pairwise=table)
 
 
 def test_a_potts_table_is_a_cut():
@@ -161,7 +168,6 @@ def test_explain_reads_the_table():
         ({"n_clusters": 2}, "pairwise has 6 labels, but n_clusters is 2"),
         ({"pairwise": [[0, np.nan], [1, 0]]}, r"NaN or -inf at \[0, 1\]"),
         ({"pairwise": STEPS * 1e300}, "too large"),
-        ({"pairwise": pd.DataFrame(np.eye(2), ["a", "b"], ["a", "c"])}, "must be the labels"),
         ({"cost": ncut()}, "the cost must be cut"),
         ({"cost": size()}, "the cost must be cut"),
         ({"graph": nx.Graph([(0, 1, {"sign": -1})]), "cost": cut("sign")}, "no negative weight"),
