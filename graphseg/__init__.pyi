@@ -44,6 +44,7 @@ from .solve.api.partition import evaluate_partition as evaluate_partition
 from .solve.api.partition import partition as partition
 from .solve.certificate.claims import Certificate as Certificate
 from .solve.core.features import Feature as Feature
+from .solve.interruption import Interrupted as Interrupted
 from .solve.method import Attempt as Attempt
 from .solve.method import Method as Method
 from .solve.methods.table import METHODS as METHODS

@@ -15,7 +15,7 @@ import graphseg as gs
 from graphseg._arrays import Array
 from graphseg._errors import NeedsArgumentError
 from graphseg._progress import progress
-from graphseg.cli.messages import count, describe, report
+from graphseg.cli.messages import count, count_or_all, describe, report
 from graphseg.cli.writing import check_outputs, identities, write_files
 from graphseg.graph.names import CAPACITY, DEFAULTS, is_bookkeeping, is_weight
 
@@ -64,6 +64,14 @@ def configure_partition(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--time-limit", type=float, metavar="SECONDS", help="search for this long, unless proved"
+    )
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=count_or_all,
+        default=1,
+        metavar="N",
+        help="the cores to use; -1 for all (default: 1)",
     )
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output"
@@ -257,6 +265,7 @@ def _partition(options: argparse.Namespace) -> int:
             raise ValueError(f"there are {len(options.shares)} shares, but -k is {options.k}")
         graph = task.graph
         lines = _line_order(graph) if is_metis else None
+        interruption = None
         try:
             found = gs.partition(
                 graph,
@@ -266,7 +275,12 @@ def _partition(options: argparse.Namespace) -> int:
                 node_weights=options.node_weight and tuple(options.node_weight),
                 shares=options.shares,
                 time_limit=options.time_limit,
+                n_jobs=options.jobs,
             )
+        except gs.Interrupted as error:
+            if not isinstance(error.result, gs.Partition):
+                raise
+            found, interruption = error.result, error
         except NeedsArgumentError as error:
             raise ValueError(error.worded(lambda *_: "-k")) from error
     if lines is None:
@@ -283,6 +297,8 @@ def _partition(options: argparse.Namespace) -> int:
         report(f"--imbalance is a share, so this is {options.imbalance:.0%}; 3% is 0.03")
     _note_unused_weights(graph, options, str(options.cost))
     report(f"{options.graph}: {_summary(found, task, options.node_weight, options.shares)}")
+    if interruption is not None:  # the best so far is written, but the exit status tells
+        raise interruption
     return 0
 
 

@@ -58,3 +58,8 @@ def count(word: str) -> int:
     if not word.isdecimal() or int(word) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {word!r}")
     return int(word)
+
+
+def count_or_all(word: str) -> int:
+    """Parse a number of jobs, where -1 is one for each core."""
+    return -1 if word == "-1" else count(word)

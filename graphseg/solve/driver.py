@@ -13,6 +13,7 @@ from graphseg.solve.core.contraction import equivalent_contraction
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.foreign import checked
+from graphseg.solve.interruption import Unfinished
 from graphseg.solve.method import Attempt, Method
 from graphseg.solve.methods.table import FINDERS, METHODS, is_built_in
 from graphseg.solve.outcome import Outcome
@@ -28,7 +29,23 @@ def solve(
 ) -> Outcome:
     """Make the default run of some methods, and then go on for as long as a time limit allows."""
     scheduler = Scheduler(problem, budget, starts)
+    of_reductions: list[Outcome] = []
+    try:
+        _solve(scheduler, budget, methods, of_reductions)
+    except KeyboardInterrupt:
+        for of_reduced in of_reductions:
+            _carry_over(of_reduced, scheduler.outcome)
+        raise Unfinished(scheduler.outcome) from None
+    scheduler.outcome.fall_back_on_a_trivial_set()
+    return scheduler.outcome
+
+
+def _solve(
+    scheduler: Scheduler, budget: Budget, methods: Sequence[Method], of_reductions: list[Outcome]
+) -> None:
+    """Run the methods. List the outcome of each run on the `reduced` problem as it begins."""
     outcome = scheduler.outcome
+    problem = outcome.best.problem
     on_reductions: list[tuple[Scheduler, list[Method]]] = []
 
     # A user's methods keep their place in the order. The built-in ones between them run together.
@@ -41,6 +58,7 @@ def solve(
         if reduced(problem) is not problem and outcome.best.is_open:
             own_starts = _reduced_starts(outcome.best)
             on_reduced = Scheduler(reduced(problem), budget, own_starts)
+            of_reductions.append(on_reduced.outcome)
             _run(on_reduced, [*stage, relaxations_by(stage, own_starts)], budget)
             if _carry_over(on_reduced.outcome, outcome):
                 on_reductions.append((on_reduced, own_stage))
@@ -55,8 +73,6 @@ def solve(
             if not _carry_over(on_reduced.outcome, outcome):
                 scheduler.run(stage)
         scheduler.go_on()
-    outcome.fall_back_on_a_trivial_set()
-    return outcome
 
 
 def find(problem: Problem, budget: Budget) -> Incumbent:

@@ -20,6 +20,7 @@ from graphseg.solve.certificate.claims import Certificate
 from graphseg.solve.certificate.result import check_result
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import TOLERANCE, falls_short
+from graphseg.solve.parallel.jobs import current_jobs, using_jobs
 
 if TYPE_CHECKING:
     import pandas
@@ -101,6 +102,7 @@ class Result(abc.ABC):
     proof: str = ""
     certificate: Certificate | None = None
     unchecked_bound: float = -math.inf
+    _n_jobs: int | None = attrs.field(factory=lambda: current_jobs().asked)
 
     @property
     def graph(self) -> Graph:
@@ -113,12 +115,18 @@ class Result(abc.ABC):
         return Guarantee.of(self.value, self.lower_bound)
 
     @shows_progress
-    def verify(self) -> None:
+    def verify(self, *, n_jobs: int | None = None) -> None:
         """Check the value and the lower bound against the certificate.
 
         The checker recomputes both from the cost and the graph. Where the certificate holds only a
         number, it solves the problem's flows or enumerates again, and checks each step. It heeds no
         time limit, and returns nothing if both are right.
+
+        Parameters
+        ----------
+        n_jobs : int, optional
+            How many cores check the leaves of a large tree. The default is the `n_jobs` of the call
+            that gave this result.
 
         Raises
         ------
@@ -131,7 +139,7 @@ class Result(abc.ABC):
         >>> import graphseg as gs
         >>> gs.minimize(gs.costs.ncut(), nx.karate_club_graph()).verify()
         """
-        with refusing_malformed_data():
+        with using_jobs(self._n_jobs if n_jobs is None else n_jobs), refusing_malformed_data():
             check_result(
                 self.problem, self._numbers(), self.value, self.lower_bound, self.certificate
             )

@@ -111,8 +111,11 @@ class Scheduler:
         spent_before = worker.budget.spent
         report_stage(worker.method.name)
 
-        attempt = worker.take_turn(best, turn)
-        self.outcome.take(attempt, worker.method.name, worker.best)
+        attempt = Attempt()
+        try:
+            attempt = worker.take_turn(best, turn)
+        finally:  # after Ctrl-C too, the labels that it has offered are kept
+            self.outcome.take(attempt, worker.method.name, worker.best)
 
         report_figures(best.value, best.lower_bound)
         worker.note_gain(_gain(value, lower_bound, best))

@@ -1,25 +1,33 @@
 """Branch and bound, best first. The tree asks a relaxation for a bound, and knows nothing else."""
 
 import array
+import functools
 import heapq
 import math
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import attrs
 import numpy as np
 
+from graphseg._arrays import Array
 from graphseg._progress import report_figures
 from graphseg.costs.numerics.rounding import round_down
-from graphseg.solve.certificate.branching import Branching
-from graphseg.solve.core.budget import Budget, Steps, at_each_pause
+from graphseg.solve.certificate.branching import ROOT, Branching
+from graphseg.solve.core.budget import Budget, Steps, at_each_pause, without_pause
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.tolerance import falls_short
+from graphseg.solve.parallel.lending import Lender, dealt, grafted
 
 # The open branches of a tree this large take about 300 MB.
 MAX_BRANCHES = 4_000_000
+# The most open branches that are lent to one job at a time.
+MAX_LENT = 32
 
 # From the root down: each decision, which only the relaxation understands, and the side taken.
-Path: TypeAlias = list[tuple[int, int]]
+Path: TypeAlias = list[tuple[Any, int]]
+# An open branch: its bound, and its negated number.
+_Open: TypeAlias = tuple[float, int]
 
 
 @attrs.define
@@ -40,8 +48,34 @@ class Node:
 class NodeRelaxation(Protocol):
     """A source of lower bounds. It offers to the incumbent whatever solutions it meets."""
 
-    def bound(self, node: Node, budget: Budget) -> Steps[int | None]:
+    def bound(self, node: Node, budget: Budget) -> Steps[Any]:
         """Raise a node's bound. Return the decision on which to split it, or None to close it."""
+
+
+@runtime_checkable
+class Replicable(NodeRelaxation, Protocol):
+    """A relaxation of which other jobs can work with replicas, so that its tree can lend."""
+
+    def replica(self) -> Callable[[Incumbent], "Replicable"]:
+        """Return a function that can be pickled, and that makes the relaxation as it is now."""
+
+    def findings(self) -> Any:
+        """Return what a replica's witnesses rest on, beyond what it began with."""
+
+    def absorb(self, findings: Any) -> Callable[[Any], Any]:
+        """Take a replica's findings. Return a function that makes its witnesses valid here."""
+
+
+class _Subtrees(NamedTuple):
+    """What a borrower has grown from the branches that it was lent."""
+
+    n_splits_when_lent: int
+    parents: "array.array[int]"
+    decisions: list[Any]
+    open: list[_Open]
+    least_closed: float
+    witnesses: dict[int, Any]
+    findings: Any
 
 
 class Tree:
@@ -57,15 +91,20 @@ class Tree:
         self._best = best
         self._plunge = plunge
         self._parents = array.array("q")
-        self._decisions = array.array("q")
-        # Open branches, as bounds and negated numbers. Among equal bounds the newest branch goes
-        # first, which finds solutions where bounds say nothing.
-        self._heap: list[tuple[float, int]] = [(-math.inf, 0)]
+        self.decisions: list[Any] = []
+        # A borrower's tree has several roots, and numbers its splits on from the lender's.
+        self._roots: dict[int, Path] = {ROOT: []}
+        self._first_split = 0
+        # Among equal bounds the newest branch goes first, which finds solutions where bounds say
+        # nothing.
+        self._heap: list[_Open] = [(-math.inf, ROOT)]
         # Those of the plunge, with rising bounds. The last stays there while it is bounded, so it
         # is not lost if that is given up.
-        self._stack: list[tuple[float, int]] = []
+        self._stack: list[_Open] = []
         self._least_closed = math.inf
         self._witnesses: dict[int, Any] = {}
+        self._lender: Lender[_Open, _Subtrees] = Lender(best)
+        self._may_lend = isinstance(relaxation, Replicable)
 
     @property
     def bound(self) -> float:
@@ -82,11 +121,22 @@ class Tree:
 
     @property
     def _least_open(self) -> float:
+        """The least bound of an open branch. The first list that is lent begins with the lowest."""
+        lent = self._lender.lent
+        return min(self._least_at_hand, lent[0][0][0]) if lent else self._least_at_hand
+
+    @property
+    def _least_at_hand(self) -> float:
         return min([*self._heap[:1], *self._stack[:1]], default=(math.inf,))[0]
 
-    def branching(self) -> Branching:
-        """Return the tree as it stands."""
-        return Branching(*np.array([self._parents, self._decisions], np.int64))
+    @property
+    def _has_work_at_hand(self) -> bool:
+        return bool(falls_short(self._least_at_hand, self._best.value))
+
+    def branching(self, decisions: Array | None = None) -> Branching:
+        """Return the tree as it stands. If its decisions are no numbers, give one for each."""
+        numbers = self.decisions if decisions is None else decisions
+        return Branching(np.array(self._parents, np.int64), np.array(numbers, np.int64))
 
     def witnesses(self) -> dict[int, Any]:
         """Return, by the number of each leaf, the witness of its bound."""
@@ -100,6 +150,13 @@ class Tree:
 
     def process(self, budget: Budget) -> Steps[None]:
         """Bound the next open branch, and close or split it."""
+        if self._lender.lent:
+            self._collect()
+            if not self._has_work_at_hand:
+                return
+        if self._may_lend and (n_borrowers := self._lender.n_borrowers(budget)):
+            self._lend(n_borrowers, budget)
+
         self._stack.append(self._take_next())
         bound, negated = self._stack[-1]
         number = -negated
@@ -118,9 +175,9 @@ class Tree:
         else:
             self._split(number, node, decision)
 
-    def _take_next(self) -> tuple[float, int]:
+    def _take_next(self) -> _Open:
         """Take the newest branch of the plunge that is low enough, or else the lowest of all."""
-        least, value = self._least_open, self._best.value
+        least, value = self._least_at_hand, self._best.value
         highest = least + self._plunge * (value - least) if self._plunge else -math.inf
         while self._stack:
             branch = self._stack.pop()
@@ -129,11 +186,11 @@ class Tree:
             heapq.heappush(self._heap, branch)
         return heapq.heappop(self._heap)
 
-    def _split(self, number: int, node: Node, decision: int) -> None:
+    def _split(self, number: int, node: Node, decision: Any) -> None:
         self._parents.append(number)
-        self._decisions.append(decision)
+        self.decisions.append(decision)
         self._witnesses.pop(number, None)
-        n_splits = len(self._parents)
+        n_splits = self._first_split + len(self._parents)
         for child in (2 * n_splits - 1, 2 * n_splits):
             self._stack.append((node.bound, -child))
             self._keep_witness(child, node)
@@ -144,8 +201,90 @@ class Tree:
 
     def _path(self, number: int) -> Path:
         path = []
-        while number:
+        while number not in self._roots:
             split, side = divmod(number - 1, 2)
-            path.append((self._decisions[split], side))
-            number = self._parents[split]
-        return path[::-1]
+            path.append((self.decisions[split - self._first_split], side))
+            number = self._parents[split - self._first_split]
+        return self._roots[number] + path[::-1]
+
+    # Lending.
+
+    def _lend(self, n_borrowers: int, budget: Budget) -> None:
+        """Of the lowest open branches, keep one job's share, and deal the others out."""
+        assert isinstance(self._relaxation, Replicable)
+        n_jobs = 1 + n_borrowers
+        # The branches of a plunge count too, but for the newest.
+        self._heap += self._stack[:-1]
+        del self._stack[:-1]
+        heapq.heapify(self._heap)
+        lowest: list[_Open] = []
+        while self._heap and len(lowest) < n_jobs * MAX_LENT:
+            if not falls_short(self._heap[0][0], self._best.value):
+                break
+            lowest.append(heapq.heappop(self._heap))
+
+        kept, *lent = dealt(lowest, n_jobs) or [[]]
+        for branch in kept:
+            heapq.heappush(self._heap, branch)
+        if lent:
+            replica = self._relaxation.replica()
+            grow = functools.partial(Tree._grow_lent, replica, self._plunge, len(self._parents))
+            growers = [functools.partial(grow, self._nodes(branches)) for branches in lent]
+            self._lender.lend(lent, growers, budget)
+
+    def _nodes(self, branches: list[_Open]) -> dict[int, Node]:
+        return {
+            -negated: Node(self._path(-negated), bound, self._witnesses.get(-negated))
+            for bound, negated in branches
+        }
+
+    @classmethod
+    def _grow_lent(
+        cls,
+        replica: Callable[[Incumbent], Replicable],
+        plunge: float,
+        n_splits: int,
+        roots: dict[int, Node],
+        best: Incumbent,
+        budget: Budget,
+    ) -> _Subtrees:
+        """Grow some branches of another job's tree, until they are closed or the time is up."""
+        relaxation = replica(best)
+        tree = cls(relaxation, best, plunge)
+        tree._first_split = n_splits
+        tree._roots = {number: node.path for number, node in roots.items()}
+        tree._heap = sorted((node.bound, -number) for number, node in roots.items())
+        for number, node in roots.items():
+            tree._keep_witness(number, node)
+        without_pause(tree.grow(budget))
+        return _Subtrees(
+            n_splits_when_lent=n_splits,
+            parents=tree._parents,
+            decisions=tree.decisions,
+            open=tree._heap + tree._stack,
+            least_closed=tree._least_closed,
+            witnesses=tree._witnesses,
+            findings=relaxation.findings(),
+        )
+
+    def _collect(self) -> None:
+        """Graft on the subtrees that have come back, and reopen the branches that were lost."""
+        for branches, subtrees in self._lender.collect(is_idle=not self._has_work_at_hand):
+            for branch in branches if subtrees is None else self._graft(subtrees):
+                heapq.heappush(self._heap, branch)
+
+    def _graft(self, subtrees: _Subtrees) -> list[_Open]:
+        """Add a borrower's splits and witnesses, and return the branches that it left open."""
+        assert isinstance(self._relaxation, Replicable)
+        renumbered = functools.partial(
+            grafted, n_splits_when_lent=subtrees.n_splits_when_lent, n_splits_now=len(self._parents)
+        )
+        for parent in map(renumbered, subtrees.parents):
+            self._parents.append(parent)
+            self._witnesses.pop(parent, None)
+        self.decisions += subtrees.decisions
+        self._least_closed = min(self._least_closed, subtrees.least_closed)
+        translated = self._relaxation.absorb(subtrees.findings)
+        for number, witness in subtrees.witnesses.items():
+            self._witnesses[renumbered(number)] = translated(witness)
+        return [(bound, -renumbered(-negated)) for bound, negated in subtrees.open]

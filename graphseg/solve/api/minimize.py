@@ -1,5 +1,6 @@
 """Minimise a cost over sets, or improve one set."""
 
+import functools
 from collections.abc import Iterable
 
 import attrs
@@ -14,8 +15,11 @@ from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods, solve
+from graphseg.solve.interruption import keeping_the_best
 from graphseg.solve.method import Method
 from graphseg.solve.methods.table import IMPROVERS
+from graphseg.solve.outcome import Outcome
+from graphseg.solve.parallel.jobs import using_jobs
 from graphseg.solve.posing import check_worth_solving
 from graphseg.solve.result import Solution
 
@@ -33,6 +37,7 @@ def minimize(
     enumerate_up_to: int = ENUMERATE_UP_TO,
     methods: Iterable[Method] | None = None,
     rng: Seed = 0,
+    n_jobs: int | None = None,
 ) -> Solution:
     """Find the non-empty set of nodes with the least cost, and say what was proved about it.
 
@@ -63,6 +68,10 @@ def minimize(
         ones improve and bound the answer of your own.
     rng : int or numpy.random.Generator
         The seed of the search.
+    n_jobs : int, optional
+        How many cores to use, through joblib; -1 means all. The default is one, unless
+        ``joblib.parallel_config`` says otherwise. Without `time_limit`, the answer is the same for
+        any number.
 
     Returns
     -------
@@ -78,6 +87,8 @@ def minimize(
         If `include` and `exclude` leave no set to choose, the cost does not fit the graph, or the
         least cost is outside the range of floats. The last also applies to a part of the cost, if
         the set was not proved best.
+    Interrupted
+        On Ctrl-C. It holds the best result so far, with its bound.
 
     Examples
     --------
@@ -87,11 +98,11 @@ def minimize(
     Solution(value=0.1905, 16 of 34 nodes, EXACT)
     """
     budget = Budget.of(rng, time_limit)
-    graph = as_graph(graph, weight)
-    problem = Problem.of_set(cost, graph, include, exclude, proper, enumerate_up_to)
-    check_worth_solving(problem)
-    outcome = solve(problem, budget, as_methods(methods))
-    return outcome.solution()
+    with using_jobs(n_jobs), keeping_the_best(Outcome.solution):
+        graph = as_graph(graph, weight)
+        problem = Problem.of_set(cost, graph, include, exclude, proper, enumerate_up_to)
+        check_worth_solving(problem)
+        return solve(problem, budget, as_methods(methods)).solution()
 
 
 @shows_progress
@@ -141,6 +152,8 @@ def improve(
         If no set with a finite cost meets the constraints, or none was found.
     ValueError
         If `nodes` is empty or breaks `include`, `exclude` or `proper`, and as for `minimize`.
+    Interrupted
+        On Ctrl-C. It holds the best result so far, with its bound.
 
     Examples
     --------
@@ -158,7 +171,12 @@ def improve(
             "the set to improve must not be empty or, if proper, the whole graph, "
             "and must respect include and exclude"
         )
-    outcome = solve(problem, Budget.of(rng), IMPROVERS, [start])
+    as_result = functools.partial(_improved, start)
+    with keeping_the_best(as_result):
+        return as_result(solve(problem, Budget.of(rng), IMPROVERS, [start]))
+
+
+def _improved(start: Mask, outcome: Outcome) -> Solution:
     mask = _nearer_side(outcome.best, start)
     n_moved = int(np.count_nonzero(mask != start))
     return attrs.evolve(outcome.solution(), mask=mask, n_moved=n_moved)

@@ -18,7 +18,10 @@ from graphseg.solve.cluster_count import split_into_pieces
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods, solve
+from graphseg.solve.interruption import keeping_the_best
 from graphseg.solve.method import Method
+from graphseg.solve.outcome import Outcome
+from graphseg.solve.parallel.jobs import using_jobs
 from graphseg.solve.posing import check_table_is_supported, check_worth_solving, pose_partition
 from graphseg.solve.result import Partition
 
@@ -41,6 +44,7 @@ def partition(
     enumerate_up_to: int = ENUMERATE_UP_TO,
     methods: Iterable[Method] | None = None,
     rng: Seed = 0,
+    n_jobs: int | None = None,
 ) -> Partition:
     """Divide the nodes into clusters with a low total cost, and say what was proved about it.
 
@@ -107,6 +111,10 @@ def partition(
         ones improve and bound the answer of your own.
     rng : int or numpy.random.Generator
         The seed of the search.
+    n_jobs : int, optional
+        How many cores to use, through joblib; -1 means all. The default is one, unless
+        ``joblib.parallel_config`` says otherwise. Without `time_limit`, the answer is the same for
+        any number.
 
     Returns
     -------
@@ -122,6 +130,8 @@ def partition(
         If the arguments disagree about the number of clusters, or that number is needed and not
         given. Also if the cost can be read in two ways, or if it, the seeds or the terms do not fit
         the graph, or no method takes `pairwise` with this cost.
+    Interrupted
+        On Ctrl-C. It holds the best result so far, with its bound.
 
     References
     ----------
@@ -148,28 +158,32 @@ def partition(
     """
     budget = Budget.of(rng, time_limit)
     methods = as_methods(methods)
-    arguments = read_partition_arguments(
-        as_graph(graph, weight),
-        n_clusters,
-        cost,
-        imbalance=imbalance,
-        node_weights=node_weights,
-        shares=shares,
-        seeds=seeds,
-        unary=unary,
-        pairwise=pairwise,
-        start=start,
-        enumerate_up_to=enumerate_up_to,
-    )
-    problem = pose_partition(arguments)
-    check_worth_solving(problem)
-    check_table_is_supported(problem, methods, is_timed=time_limit is not None)
 
-    starts = [] if arguments.start is None else [arguments.start]
-    outcome = solve(problem, budget, methods, starts)
-    if problem.n_parts is None and outcome.best.value < math.inf:
-        split_into_pieces(outcome.best)
-    return outcome.partition(arguments.names)
+    def as_result(outcome: Outcome) -> Partition:
+        if outcome.best.problem.n_parts is None and outcome.best.value < math.inf:
+            split_into_pieces(outcome.best)
+        return outcome.partition(arguments.names)
+
+    with using_jobs(n_jobs), keeping_the_best(as_result):
+        arguments = read_partition_arguments(
+            as_graph(graph, weight),
+            n_clusters,
+            cost,
+            imbalance=imbalance,
+            node_weights=node_weights,
+            shares=shares,
+            seeds=seeds,
+            unary=unary,
+            pairwise=pairwise,
+            start=start,
+            enumerate_up_to=enumerate_up_to,
+        )
+        problem = pose_partition(arguments)
+        check_worth_solving(problem)
+        check_table_is_supported(problem, methods, is_timed=time_limit is not None)
+
+        starts = [] if arguments.start is None else [arguments.start]
+        return as_result(solve(problem, budget, methods, starts))
 
 
 @shows_progress

@@ -138,6 +138,11 @@ class Budget:
         return self.time_left if self.is_extra_time else self.allowed - self.spent
 
     @property
+    def spent_by_method(self) -> float:
+        """The work of the whole method, of which this budget may be for a part."""
+        return self.spent if self._parent is None else self._parent.spent_by_method
+
+    @property
     def affordable(self) -> float:
         """The work of the largest step that fits within both the work and the time."""
         return min(self.left, self.time_left / self._turn.pace)

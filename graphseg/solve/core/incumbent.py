@@ -83,9 +83,8 @@ class Incumbent:
 
     def _keep_if_better(self, labels: Array, exact_value: Exact) -> None:
         if self._is_beaten_by(labels, exact_value):
-            self.labels = labels
-            self.exact_value = exact_value
-            self.value = nearest(exact_value)
+            # In one statement, so that Ctrl-C cannot part the labels from their cost.
+            self.labels, self.exact_value, self.value = labels, exact_value, nearest(exact_value)
 
     def _is_beaten_by(self, labels: Array, exact_value: Exact) -> bool:
         if self.labels is None:

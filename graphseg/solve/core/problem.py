@@ -170,6 +170,10 @@ class Problem:
             pairwise=pairwise,
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        # What was derived is quicker to derive again than to send to another process.
+        return {field.name: getattr(self, field.name) for field in attrs.fields(Problem)}
+
     # What kind of problem it is.
 
     @property

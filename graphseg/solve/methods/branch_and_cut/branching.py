@@ -7,6 +7,7 @@ follow its degree, or to its weight if it is of a pair.
 import math
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
 from graphseg._arrays import Array, Floats
@@ -29,7 +30,7 @@ GUESS_WEIGHT = 1.0
 MIN_GAIN = 0.1
 
 
-class _Split(NamedTuple):
+class Split(NamedTuple):
     """A decision, and the variable's value and the program's at the branch that it split."""
 
     variable: int
@@ -37,47 +38,53 @@ class _Split(NamedTuple):
     value: float
     cost: float
 
+    @classmethod
+    def at(cls, variable: int, threshold: float, solved: Solved) -> "Split":
+        """Return a decision at the point of a solve."""
+        return cls(variable, threshold, float(solved.point[variable]), solved.value)
+
+
+def decisions_of(path: Path) -> list[Decision]:
+    """Return what a path decides."""
+    return [Decision(split.variable, split.threshold, bool(side)) for split, side in path]
+
+
+@attrs.define
+class PseudoCosts:
+    """What branching on each variable has gained, by side and for each unit of movement."""
+
+    gains: Floats
+    counts: Floats
+    total_gain: float = 0.0
+    total_guess: float = 0.0
+
 
 class Brancher:
-    """The decisions of one tree, and what they have gained."""
+    """Chooses the decisions of one tree, by what they have gained."""
 
     def __init__(self, model: Model, node_costs: Floats | None) -> None:
         """Guess the pseudo-costs. A node of a set may have a cost of its own."""
         self._model = model
-        self.splits: list[_Split] = []
         program = model.program
         self._guesses = _importance(model)
         if node_costs is not None and node_costs.any() and model.labels is not None:
             sizes = abs(node_costs) / abs(node_costs).mean()
             self._guesses[model.labels[:, 0]] *= sizes + EXTRA_NODE_COST
-        self._gains = np.zeros((2, program.n_variables))  # by side, for each unit of movement
-        self._counts = np.zeros((2, program.n_variables))
-        self._total_gain = 0.0
-        self._total_guess = 0.0
-
-    def decisions(self, path: Path) -> list[Decision]:
-        """Return what a path decides."""
-        return [Decision(*self.splits[number][:2], bool(side)) for number, side in path]
-
-    def record(self, variable: int, threshold: float, solved: Solved) -> int:
-        """Return the number of a new decision."""
-        self.splits.append(_Split(variable, threshold, solved.point[variable], solved.value))
-        return len(self.splits) - 1
+        self.learnt = PseudoCosts(*np.zeros((2, 2, program.n_variables)))
 
     def observe(self, path: Path, cost: float) -> None:
         """Learn from the program's cost at the end of a path."""
         if not path:
             return
-        number, side = path[-1]
-        variable, _, value, before = self.splits[number]
+        (variable, _, value, before), side = path[-1]
         movement = abs(side - value)
         is_binary = self._model.program.is_binary[variable]
         if is_binary and movement > INTEGRALITY and math.isfinite(cost - before):
             gain = max(cost - before, 0.0) / max(movement, MIN_MOVEMENT)
-            self._gains[side, variable] += gain
-            self._counts[side, variable] += 1
-            self._total_gain += gain
-            self._total_guess += self._guesses[variable]
+            self.learnt.gains[side, variable] += gain
+            self.learnt.counts[side, variable] += 1
+            self.learnt.total_gain += gain
+            self.learnt.total_guess += self._guesses[variable]
 
     def is_whole(self, point: Floats) -> bool:
         """Tell whether a point leaves no variable to branch on."""
@@ -91,10 +98,11 @@ class Brancher:
         is_fractional = np.minimum(values, 1 - values) >= INTEGRALITY
         candidates, values = candidates[is_fractional], values[is_fractional]
 
-        scale = self._total_gain / self._total_guess if self._total_gain else 1.0
+        learnt = self.learnt
+        scale = learnt.total_gain / learnt.total_guess if learnt.total_gain else 1.0
         guesses = GUESS_WEIGHT * scale * self._guesses[candidates]
-        per_unit = (self._gains[:, candidates] + guesses) / (
-            self._counts[:, candidates] + GUESS_WEIGHT
+        per_unit = (learnt.gains[:, candidates] + guesses) / (
+            learnt.counts[:, candidates] + GUESS_WEIGHT
         )
         gains = per_unit * np.array([values, 1 - values]) / scale + MIN_GAIN
         return int(candidates[gains.prod(axis=0).argmax()])

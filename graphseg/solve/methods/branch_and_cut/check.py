@@ -14,6 +14,7 @@ solves no program. Where a leaf fixes every node, it takes the exact cost of tho
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from graphseg.solve.methods.branch_and_cut.model.inequalities import Cycles, Pla
 from graphseg.solve.methods.branch_and_cut.model.program import Program, UnmodelledError
 from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
 from graphseg.solve.methods.branch_and_cut.model.rows import Rows
+from graphseg.solve.parallel.sharing import check_leaves
 
 
 class Duals(NamedTuple):
@@ -86,17 +88,41 @@ class CutTrees(NamedTuple):
             models = []
         require(0 < len(models) == len(self.trees), "the trees are not those of the cost's models")
         for model, tree in zip(models, self.trees, strict=True):
-            _check_tree(problem, model, tree, claim)
+            rows = Rows.stacked([model.program.rows, *(cuts.rows(model) for cuts in tree.cuts)])
+            shared = _Shared(problem, model, rows, tree.planes, claim)
+            check_leaves(_check_branches, shared, _proved_branches(tree))
 
 
-def _check_tree(problem: Problem, model: Model, proof: ProgramTree, claim: float) -> None:
-    program = model.program
-    boxes = Boxes(model)
-    all_rows = Rows.stacked([program.rows, *(cuts.rows(model) for cuts in proof.cuts)])
-    ends = all_rows.sizes.cumsum()
+class _Shared(NamedTuple):
+    """What the leaves of one tree are checked against. The rows have been validated."""
+
+    problem: Problem
+    model: Model
+    rows: Rows
+    planes: Planes
+    claim: float
+
+
+def _proved_branches(proof: ProgramTree) -> Iterator[tuple[list[Decision], Duals]]:
+    """Yield the branches that have the proofs of the leaves."""
     variables, thresholds = proof.variables.tolist(), proof.thresholds.tolist()
     require(min(variables, default=0) >= 0, "a decision is on no variable")
-    checked: set[tuple[int, ...]] = set()  # leaves that rest on one ancestor share its proof
+    seen: set[tuple[int, ...]] = set()  # leaves that rest on one ancestor share its proof
+    for number, path in leaves(proof.tree):
+        require(number in proof.leaves, "a leaf has no multipliers")
+        duals = proof.leaves[number]
+        path = path[: duals.depth]
+        key = (id(duals), *(2 * decision + side for decision, side in path))
+        if key not in seen:
+            seen.add(key)
+            yield [Decision(variables[i], thresholds[i], bool(side)) for i, side in path], duals
+
+
+def _check_branches(shared: _Shared, branches: Iterable[tuple[list[Decision], Duals]]) -> None:
+    problem, model, all_rows, all_planes, claim = shared
+    program = model.program
+    boxes = Boxes(model)
+    ends = all_rows.sizes.cumsum()
 
     def bound_of(box: Box | None, duals: Duals) -> Exact:
         if box is None:
@@ -107,20 +133,12 @@ def _check_tree(problem: Problem, model: Model, proof: ProgramTree, claim: float
         is_plane = duals.rows < 0
         rows = all_rows.select(duals.rows[~is_plane], ends)
         if is_plane.any():
-            planes = proof.planes.select(-1 - duals.rows[is_plane])
+            planes = all_planes.select(-1 - duals.rows[is_plane])
             rows = Rows.stacked([rows, planes.rows(program, box.region)])
         multipliers = np.r_[duals.multipliers[~is_plane], duals.multipliers[is_plane]]
         return proved_bound(program, box, rows, multipliers, duals)
 
-    for number, path in leaves(proof.tree):
-        require(number in proof.leaves, "a leaf has no multipliers")
-        duals = proof.leaves[number]
-        path = path[: duals.depth]
-        key = (id(duals), *(2 * decision + side for decision, side in path))
-        if key in checked:
-            continue
-        checked.add(key)
-        decisions = [Decision(variables[i], thresholds[i], bool(side)) for i, side in path]
+    for decisions, duals in branches:
         box = boxes.of(decisions, duals.cutoff)
         require(bound_of(box, duals) >= claim, "the multipliers prove less than the bound")
 

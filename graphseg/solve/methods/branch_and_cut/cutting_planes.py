@@ -1,6 +1,8 @@
 """The cutting-plane method, which bounds one branch and then chooses how to split it."""
 
+import functools
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -11,14 +13,21 @@ from graphseg.costs.numerics.rounding import Exact, round_down
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
+from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import bound_to_prove, falls_short
-from graphseg.solve.methods.branch_and_cut.branching import Brancher
+from graphseg.solve.methods.branch_and_cut.branching import (
+    Brancher,
+    PseudoCosts,
+    Split,
+    decisions_of,
+)
 from graphseg.solve.methods.branch_and_cut.check import Duals, ProgramTree, fixed_labels, least_cost
 from graphseg.solve.methods.branch_and_cut.cuts.separation import Separation
 from graphseg.solve.methods.branch_and_cut.form import node_costs
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Boxes, limits_below
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
-from graphseg.solve.methods.branch_and_cut.relaxation import Relaxation
+from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
+from graphseg.solve.methods.branch_and_cut.relaxation import NewRows, Pool, Relaxation
 from graphseg.solve.methods.branch_and_cut.rounding import polish, rounded
 from graphseg.solve.methods.branch_and_cut.simplex import Solved, Status
 from graphseg.solve.tree import Node, Tree
@@ -53,12 +62,31 @@ POLISHING_GROWTH = 1.4
 FIRST_POLISHING = 40
 
 
+def models_of(problem: Problem, recipe: Recipe) -> list[Model]:
+    """Return a recipe's models. They are kept, since a job makes many replicas of one problem."""
+    key = f"{__name__}.{recipe.is_by_pairs}"  # the recipe's order follows from the problem
+    if key not in problem.forms:
+        problem.forms[key] = recipe.models(problem)
+    models: list[Model] = problem.forms[key]
+    return models
+
+
+class _Experience(NamedTuple):
+    """What a replica takes over."""
+
+    pool: Pool
+    pseudo_costs: PseudoCosts
+
+
 class CuttingPlanes:
     """The bounds of one model's branches."""
 
-    def __init__(self, model: Model, best: Incumbent) -> None:
-        """Prepare the program, but solve nothing."""
-        self._model = model
+    def __init__(
+        self, recipe: Recipe, number: int, best: Incumbent, experience: _Experience | None = None
+    ) -> None:
+        """Prepare the program of one of a recipe's models, but solve nothing."""
+        self._again = functools.partial(CuttingPlanes, recipe, number)
+        self._model = model = models_of(best.problem, recipe)[number]
         self._best = best
         self._boxes = Boxes(model)
         self._brancher = Brancher(model, node_costs(best.problem))
@@ -66,11 +94,14 @@ class CuttingPlanes:
         self._cutoff = self._choose_cutoff()
         # If the root is empty, its box closes it, and any region will do here.
         root = self._boxes.region(self._cutoff) or self._boxes.unnarrowed
-        self._relaxation = Relaxation(model, root)
+        self._relaxation = Relaxation(model, root, experience.pool if experience else None)
         self._separation = Separation(model, self._relaxation, root)
         self._n_branches = 0
         self._n_multipliers = 0
         self._next_polishing: float = FIRST_POLISHING
+        if experience is not None:
+            self._brancher.learnt = experience.pseudo_costs
+            self._next_polishing = math.inf  # that is left to the original
 
     @property
     def certificate_size(self) -> int:
@@ -79,9 +110,9 @@ class CuttingPlanes:
 
     def certificate(self, tree: Tree) -> ProgramTree:
         """Return the proof of a tree's bound."""
-        splits = self._brancher.splits
+        splits = tree.decisions
         return ProgramTree(
-            tree=tree.branching(),
+            tree=tree.branching(np.arange(len(splits))),
             variables=np.array([split.variable for split in splits], int),
             thresholds=np.array([split.threshold for split in splits], float),
             cuts=tuple(self._relaxation.cuts),
@@ -89,12 +120,12 @@ class CuttingPlanes:
             leaves=tree.witnesses(),
         )
 
-    def bound(self, node: Node, budget: Budget) -> Steps[int | None]:
+    def bound(self, node: Node, budget: Budget) -> Steps[Split | None]:
         """Raise a branch's bound, and return the decision that splits it, if it stays open."""
         yield from budget.wait_for()
         budget.charge(work.PROGRAM_BRANCH)
         self._n_branches += 1
-        decisions = self._brancher.decisions(node.path)
+        decisions = decisions_of(node.path)
         while True:  # once for each incumbent
             self._follow_the_incumbent()
             duals = Duals(len(decisions), self._cutoff)
@@ -116,6 +147,27 @@ class CuttingPlanes:
                 yield from polish(self._best, self._model, solved.point, budget)
             if not self._is_outdated:
                 return self._split(solved, box)
+
+    # Replicas.
+
+    def replica(self) -> Callable[[Incumbent], "CuttingPlanes"]:
+        """Return a function that makes a relaxation with these rows and pseudo-costs."""
+        experience = _Experience(self._relaxation.pool(), self._brancher.learnt)
+        return functools.partial(self._again, experience=experience)
+
+    def findings(self) -> NewRows:
+        """Return the rows that this replica has added."""
+        return self._relaxation.new_rows()
+
+    def absorb(self, findings: NewRows) -> Callable[[Duals], Duals]:
+        """Keep a replica's rows for the proof. Return a function that renumbers its witnesses."""
+        renumbered = self._relaxation.absorb(findings)
+
+        def translated(duals: Duals) -> Duals:
+            self._n_multipliers += len(duals.rows)
+            return duals._replace(rows=renumbered(duals.rows))
+
+        return translated
 
     # The cutoff.
 
@@ -208,7 +260,7 @@ class CuttingPlanes:
         budget.charge(work.rounding_a_point(problem.n_links))
         self._best.offer(*filter(problem.admits, rounded(problem, self._model, point, is_whole)))
 
-    def _split(self, solved: Solved, box: Box) -> int | None:
+    def _split(self, solved: Solved, box: Box) -> Split | None:
         """Split a range that is to blame for the point, or else fix a binary variable."""
         brancher = self._brancher
         point = solved.point
@@ -216,9 +268,9 @@ class CuttingPlanes:
         if solved.status is Status.OPTIMAL:
             split = self._separation.planes.split(point, box.region, is_whole)
             if split is not None:
-                return brancher.record(*split, solved)
+                return Split.at(*split, solved)
         if is_whole:
             variable = brancher.undecided_variable(box, point)
         else:
             variable = brancher.fractional_variable(point)
-        return None if variable is None else brancher.record(variable, 0.5, solved)
+        return None if variable is None else Split.at(variable, 0.5, solved)

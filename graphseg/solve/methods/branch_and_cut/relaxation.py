@@ -1,6 +1,8 @@
 """The linear relaxation of a branch: the program with the rows found so far, and what it proves."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -31,11 +33,30 @@ UNITS_IN_A_RANGE = 16
 MIN_VIOLATION = 1e-6
 
 
+class Pool(NamedTuple):
+    """The rows that have joined a program and are in use, for a replica to begin with."""
+
+    rows: Rows
+    numbers: Array
+    n_rows: int  # that have been numbered, without the planes
+    planes: Planes
+
+
+class NewRows(NamedTuple):
+    """The cuts and planes that a replica has found, and how many had numbers before."""
+
+    cuts: list[Cycles | Separators]
+    size_of_cuts: int
+    planes: Planes
+    n_rows_before: int
+    n_planes_before: int
+
+
 class Relaxation:
     """One linear program, which all branches share. A model's row joins it once it is violated."""
 
-    def __init__(self, model: Model, root: Region) -> None:
-        """Start with the rows that define variables, and the other equations."""
+    def __init__(self, model: Model, root: Region, pool: Pool | None = None) -> None:
+        """Start with the rows that define variables, the other equations, and any pool."""
         self._model = model
         program = model.program
         self.quotients = Quotients.of(program, root)
@@ -58,6 +79,13 @@ class Relaxation:
         equations = np.flatnonzero(self._is_waiting & (program.rows.high < np.inf))
         self._add_model_rows(np.r_[needed_definitions(program, self.quotients), equations], True)
 
+        if pool is not None:
+            self._simplex.add(pool.rows, pool.numbers)
+            self._mark_waiting(pool.numbers, False)
+            self._n_rows = pool.n_rows
+            self.planes = pool.planes
+        self._n_rows_at_first = self._n_rows
+        self._n_planes_at_first = len(self.planes.sides)
         self.aim_below(root)
 
     def aim_below(self, root: Region) -> None:
@@ -142,8 +170,43 @@ class Relaxation:
 
     def drop_old_rows(self, max_age: int) -> None:
         """Drop the rows that have had no multiplier for so many solves."""
-        dropped = self._simplex.drop_old_rows(max_age)
-        self._is_waiting[dropped[(dropped >= 0) & (dropped < len(self._is_waiting))]] = True
+        self._mark_waiting(self._simplex.drop_old_rows(max_age), True)
+
+    # Replicas.
+
+    def pool(self) -> Pool:
+        """Return the rows that a new relaxation would lack."""
+        places = np.flatnonzero(~self._simplex.is_permanent)
+        rows = self._simplex.rows.select(places)
+        return Pool(rows, self._simplex.numbers[places], self._n_rows, self.planes)
+
+    def new_rows(self) -> NewRows:
+        """Return what has been numbered here."""
+        planes = self.planes.select(np.arange(self._n_planes_at_first, len(self.planes.sides)))
+        return NewRows(
+            self.cuts, self.size_of_cuts, planes, self._n_rows_at_first, self._n_planes_at_first
+        )
+
+    def absorb(self, new: NewRows) -> Callable[[Array], Array]:
+        """Number a replica's rows after those here. Return the map from its numbers to these."""
+        row_shift = self._n_rows - new.n_rows_before
+        plane_shift = len(self.planes.sides) - new.n_planes_before
+        self.cuts += new.cuts
+        self.size_of_cuts += new.size_of_cuts
+        self._n_rows += sum(cuts.n_rows for cuts in new.cuts)
+        self._number_planes(new.planes)
+
+        def renumbered(numbers: Array) -> Array:
+            is_new_row = numbers >= new.n_rows_before
+            is_new_plane = numbers < -new.n_planes_before
+            shifts = row_shift * is_new_row - plane_shift * is_new_plane
+            return np.asarray(numbers + shifts, np.int32)
+
+        return renumbered
+
+    def _mark_waiting(self, numbers: Array, is_waiting: bool) -> None:
+        is_of_the_model = (numbers >= 0) & (numbers < len(self._is_waiting))
+        self._is_waiting[numbers[is_of_the_model]] = is_waiting
 
     def _add_model_rows(self, numbers: Array, is_permanent: bool = False) -> None:
         if len(numbers):

@@ -73,6 +73,11 @@ class Simplex:
         self._row_units = np.zeros(0)
         self._ages = np.zeros(0)
 
+    @property
+    def is_permanent(self) -> Mask:
+        """Which rows are never dropped."""
+        return np.asarray(self._ages == -np.inf)
+
     def set_costs(self, costs: Floats) -> None:
         """Replace the costs."""
         scaled = costs * self._units

@@ -14,7 +14,7 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.signed_cuts import MAX_DEFAULT_PAIRS
 from graphseg.solve.method import Attempt, Bounding, Method, pauses
 from graphseg.solve.methods.branch_and_cut.check import CutTrees
-from graphseg.solve.methods.branch_and_cut.cutting_planes import CuttingPlanes
+from graphseg.solve.methods.branch_and_cut.cutting_planes import CuttingPlanes, models_of
 from graphseg.solve.methods.branch_and_cut.form import (
     MAX_DEFAULT_LABEL_VARIABLES,
     SUPPORTS,
@@ -62,7 +62,8 @@ def _grow(
     yield from pauses(budget.wait_for(work.linear_model(n_variables)))
     budget.charge(work.linear_model(n_variables))
     try:
-        relaxations = [CuttingPlanes(model, best) for model in recipe.models(best.problem)]
+        n_models = len(models_of(best.problem, recipe))
+        relaxations = [CuttingPlanes(recipe, number, best) for number in range(n_models)]
     except UnmodelledError:
         return
     trees = [Tree(relaxation, best, PLUNGE) for relaxation in relaxations]

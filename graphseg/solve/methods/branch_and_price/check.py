@@ -3,7 +3,7 @@
 Every partition respects the decisions of some leaf. Its k parts then cost at least π(V) + k·σ.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.branch_and_price.form import SUPPORTS
 from graphseg.solve.methods.lagrangian.check import Priced, check_prices
 from graphseg.solve.methods.lagrangian.pairs import decided_pairs, one_part
+from graphseg.solve.parallel.sharing import check_leaves
 
 
 class PriceTree(NamedTuple):
@@ -35,12 +36,18 @@ class PriceTree(NamedTuple):
 
     def check(self, problem: Problem, claim: float) -> None:
         """Check each leaf's total, and then its prices for the parts that its decisions admit."""
-        part = one_part(problem)
-        for number, path in priced_leaves(problem, self.tree, self.leaves):
-            priced = self.leaves[number]
-            bound = problem.rounded_up(least_total(problem, priced))
-            require(bound >= claim, "the prices add up to less than the bound")
-            check_prices(part, priced, decided_pairs(problem, path))
+        found = priced_leaves(problem, self.tree, self.leaves)
+        with_prices = ((leaf, self.leaves[leaf.number]) for leaf in found)
+        check_leaves(_check_leaves, (problem, claim), with_prices)
+
+
+def _check_leaves(shared: tuple[Problem, float], some: Iterable[tuple[Leaf, Priced]]) -> None:
+    problem, claim = shared
+    part = one_part(problem)
+    for leaf, priced in some:
+        bound = problem.rounded_up(least_total(problem, priced))
+        require(bound >= claim, "the prices add up to less than the bound")
+        check_prices(part, priced, decided_pairs(problem, leaf.path))
 
 
 def priced_leaves(problem: Problem, tree: Branching, prices: dict[int, Priced]) -> Iterator[Leaf]:

@@ -14,7 +14,7 @@
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from graphseg._arrays import Floats, Mask
 from graphseg.costs.compile.energy import padded
 from graphseg.costs.numerics.rounding import PRECISION, Interval
 from graphseg.flow.parametric import parametric_cut
-from graphseg.solve.certificate.branching import Branching, leaves
+from graphseg.solve.certificate.branching import Branching, Leaf, leaves
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.certificate.regions import Boxes, finite, spans, stays_above
 from graphseg.solve.core.features import Feature
@@ -32,6 +32,7 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.enumeration.check_sets import check_every_set
 from graphseg.solve.methods.hull.check_cut_bounds import SUM_ROUNDING, check_cut_bound
 from graphseg.solve.methods.hull.form import SUPPORTS, CutBound
+from graphseg.solve.parallel.sharing import check_leaves
 
 # A leaf that the cut bounds do not clear is enumerated, if it has at most this many free nodes.
 MAX_ENUMERATED_IN_A_LEAF = 16
@@ -61,10 +62,8 @@ class HullTree(NamedTuple):
     def check(self, problem: Problem, claim: float) -> None:
         """Check the cut bounds once, and then the leaves, which between them hold every set."""
         require(not problem.is_opaque, "a function has no bound")
-        by_columns: dict[tuple[int, int | None], list[CutBound]] = {}
         for bound in self.cut_bounds:
             _check_against_its_columns(problem, bound)
-            by_columns.setdefault(bound.columns, []).append(bound)
 
         if self.anchor is not None:
             is_symmetric = problem.canonical.reducer.is_symmetric
@@ -72,13 +71,9 @@ class HullTree(NamedTuple):
             whole_graph = problem.restricted(include=problem.free, exclude=~problem.free)
             check_every_set(whole_graph, claim)
 
-        for _, path in leaves(self.tree):
-            at_leaf = self._restricted(problem, path)
-            leaf = _LeafSets(at_leaf, has_mirror_images=self.anchor is not None)
-            if not (at_leaf.free.any() and _is_cleared(leaf, list(by_columns.values()), claim)):
-                _check_by_enumeration(leaf, claim)
+        check_leaves(_check_leaves, (problem, self, claim), leaves(self.tree))
 
-    def _restricted(self, problem: Problem, path: list[tuple[int, int]]) -> Problem:
+    def restricted(self, problem: Problem, path: list[tuple[int, int]]) -> Problem:
         """Fix the anchor, and the nodes on the way to a leaf."""
         n_nodes = problem.graph.n_nodes
         include = problem.include.copy()
@@ -93,6 +88,19 @@ class HullTree(NamedTuple):
             else:
                 exclude[node] = True
         return problem.restricted(include, exclude)
+
+
+def _check_leaves(shared: tuple[Problem, HullTree, float], some: Iterable[Leaf]) -> None:
+    problem, proof, claim = shared
+    by_columns: dict[tuple[int, int | None], list[CutBound]] = {}
+    for bound in proof.cut_bounds:
+        by_columns.setdefault(bound.columns, []).append(bound)
+
+    for _, path in some:
+        at_leaf = proof.restricted(problem, path)
+        leaf = _LeafSets(at_leaf, has_mirror_images=proof.anchor is not None)
+        if not (at_leaf.free.any() and _is_cleared(leaf, list(by_columns.values()), claim)):
+            _check_by_enumeration(leaf, claim)
 
 
 class _LeafSets(NamedTuple):

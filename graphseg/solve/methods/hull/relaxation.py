@@ -8,7 +8,7 @@ differ rules that mixture out.
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -122,6 +122,19 @@ class HullRelaxation:
         bound, decision = self._bound(self._fixed_by(node.path), parent_bound=node.bound)
         node.raise_bound(bound)
         return decision
+
+    def replica(self) -> Callable[[Incumbent], "HullRelaxation"]:
+        """Return a function that makes this relaxation for another job's incumbent."""
+        return functools.partial(
+            HullRelaxation, cut_bounds=self.cut_bounds, enumerate_up_to=self.enumerate_up_to
+        )
+
+    def findings(self) -> None:
+        """Return nothing, since a branch has no witness."""
+
+    def absorb(self, findings: None) -> Callable[[None], None]:
+        """Leave the witnesses as they are."""
+        return lambda witness: witness
 
     def _group_by_plane(self) -> list[_PlaneBounds]:
         planes: dict[tuple[int, int | None], _PlaneBounds] = {}

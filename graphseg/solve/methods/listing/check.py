@@ -9,6 +9,7 @@ that trusts, this one shares `parts`, `ranges` and `lagrangian.connectivity` wit
 """
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.costs.numerics.rounding import EPSILON, Exact
-from graphseg.solve.certificate.branching import Branching
+from graphseg.solve.certificate.branching import Branching, Leaf
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
@@ -28,6 +29,7 @@ from graphseg.solve.methods.listing.check_covers import REMAINDER, packings
 from graphseg.solve.methods.listing.form import SUPPORTS
 from graphseg.solve.methods.listing.parts import Columns, Parts
 from graphseg.solve.methods.listing.ranges import ceiling
+from graphseg.solve.parallel.sharing import check_leaves
 
 # The tree hands over so many sets at a time.
 SETS_PER_BATCH = 2000
@@ -92,8 +94,15 @@ class ListingTree(NamedTuple):
     def check(self, problem: Problem, claim: float) -> None:
         """Check each leaf, for the parts that its decisions admit."""
         prices = {number: leaf.priced for number, leaf in self.leaves.items()}
-        for number, path in priced_leaves(problem, self.tree, prices):
-            self.leaves[number].check(Parts(problem, path), claim)
+        found = priced_leaves(problem, self.tree, prices)
+        with_lists = ((leaf, self.leaves[leaf.number]) for leaf in found)
+        check_leaves(_check_lists, (problem, claim), with_lists)
+
+
+def _check_lists(shared: tuple[Problem, float], some: Iterable[tuple[Leaf, ListedParts]]) -> None:
+    problem, claim = shared
+    for leaf, listed in some:
+        listed.check(Parts(problem, leaf.path), claim)
 
 
 def widened(limit: float, problem: Problem) -> float:

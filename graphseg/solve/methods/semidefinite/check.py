@@ -24,7 +24,7 @@ import numpy as np
 from graphseg._arrays import Array, Floats
 from graphseg._factors import has_cholesky_factor
 from graphseg.costs.numerics.rounding import EPSILON
-from graphseg.solve.certificate.branching import Branching, leaves
+from graphseg.solve.certificate.branching import Branching, Leaf, leaves
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
@@ -32,6 +32,7 @@ from graphseg.solve.methods.semidefinite.form import INSIDE, OUTSIDE, SUPPORTS, 
 from graphseg.solve.methods.semidefinite.plane import Pieces, Plane
 from graphseg.solve.methods.semidefinite.ratios import Ratio
 from graphseg.solve.methods.semidefinite.signs import ANCHOR, Case
+from graphseg.solve.parallel.sharing import check_leaves
 
 SPARE_TERMS = 64
 # The allowance is this times K·ε·size, which is more than both kinds of error together.
@@ -92,7 +93,10 @@ class SemidefiniteTrees(NamedTuple):
             _check_pieces(form, self.pieces, self.target)
         cases = cases_of(form, self.target, self.pieces)
         for case, refutation in zip(cases, self.refutations, strict=True):
-            _check_tree(form, case, refutation, claim)
+            with_duals = (
+                (leaf, refutation.duals.get(leaf.number)) for leaf in leaves(refutation.tree)
+            )
+            check_leaves(_check_leaves, (problem, case, claim), with_duals)
 
 
 def cases_of(form: Ratio | Plane, target: float, pieces: Pieces | None) -> Iterable[Case]:
@@ -114,9 +118,13 @@ def _check_pieces(plane: Plane, pieces: Pieces, target: float) -> None:
     require(is_whole and is_dear.all(), "a cheap set may lie above a ceiling, or in no piece")
 
 
-def _check_tree(form: Ratio | Plane, case: Case, refutation: Refutation, claim: float) -> None:
-    problem = form.signs.problem
-    for number, path in leaves(refutation.tree):
+def _check_leaves(
+    shared: tuple[Problem, Case, float], some: Iterable[tuple[Leaf, Duals | None]]
+) -> None:
+    problem, case, claim = shared
+    form = read_form(problem)
+    assert form is not None
+    for (_, path), duals in some:
         if case.is_even and path and path[0][1] == OUTSIDE:
             continue  # the other side of the first split has its mirror image
         signs = np.zeros(form.signs.count)
@@ -125,7 +133,6 @@ def _check_tree(form: Ratio | Plane, case: Case, refutation: Refutation, claim: 
         signs[ANCHOR] = 1
 
         if not signs.all():
-            duals = refutation.duals.get(number)
             is_empty = duals is not None and is_refuted(case, signs, duals)
             require(is_empty, "a leaf's dual values do not make its matrix semidefinite")
         elif not fails_a_form(case, signs):

@@ -6,6 +6,7 @@ vectors, multipliers and triangles, so the ascent goes on down the tree, and lit
 Both children are relaxed at once, and the search goes on in the one with the lower estimate.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ import numpy as np
 from graphseg._arrays import Floats
 from graphseg.solve.certificate.branching import ROOT, Branching
 from graphseg.solve.core import work
-from graphseg.solve.core.budget import Budget, Steps
+from graphseg.solve.core.budget import Budget, Steps, without_pause
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.methods.semidefinite.check import Duals, Refutation, fails_a_form
-from graphseg.solve.methods.semidefinite.form import INSIDE, OUTSIDE
+from graphseg.solve.methods.semidefinite.form import INSIDE, OUTSIDE, read_form
 from graphseg.solve.methods.semidefinite.mixing import Branch
 from graphseg.solve.methods.semidefinite.relaxation import SAFETY, Relaxation
 from graphseg.solve.methods.semidefinite.signs import Case, Signs
+from graphseg.solve.parallel.lending import Lender, dealt, grafted
 
 # For each round: after it, a proof is tried if the estimate is above this share of Σ|y|.
 LEADS = 0.01, 0.0
@@ -33,6 +35,8 @@ SPLITS_PER_ROUNDING = 4
 # The search gives up once its dual values take so many bytes.
 MAX_BYTES = 300_000_000
 BYTES_PER_LEAF = 600
+# The most open branches that are lent to one job at a time.
+MAX_LENT = 4
 
 
 class _Open(NamedTuple):
@@ -43,6 +47,17 @@ class _Open(NamedTuple):
     branch: Branch
     estimate: float
     chosen: int
+
+
+class _Subtrees(NamedTuple):
+    """What a borrower has grown from the branches that it was lent."""
+
+    n_splits_when_lent: int
+    splits: list[tuple[int, int]]
+    duals: dict[int, Duals]
+    open: list[_Open]
+    n_bytes: int
+    share_closed: float
 
 
 class Search:
@@ -57,6 +72,9 @@ class Search:
         self._budget = budget
         self._relaxation = Relaxation(case, budget)
         self._splits: list[tuple[int, int]] = []
+        self._first_split = 0  # a borrower numbers its splits on from the lender's
+        self._stack: list[_Open] = []
+        self._lender: Lender[_Open, _Subtrees] = Lender(best)
         self._duals: dict[int, Duals] = {}
         self._n_bytes = 0
         self._spent_before = budget.spent
@@ -69,20 +87,30 @@ class Search:
     def refute(self, target: float) -> Steps[Refutation | None]:
         """Prove that the case has no set below a target. Give up once any such set is known."""
         yield from self._budget.wait_for()
-        stack = self._visit(ROOT, self._signs.unfixed(), self._relaxation.root())
-        while self._best.exact_value >= target and self._n_bytes < MAX_BYTES:
-            if not stack:
-                parents, decisions = np.array(self._splits, np.int64).reshape(-1, 2).T
-                return Refutation(Branching(parents, decisions), self._duals)
-            children = self._split(stack.pop())
-            stack += sorted(children, key=lambda child: -child.estimate)
+        self._stack = self._visit(ROOT, self._signs.unfixed(), self._relaxation.root())
+        if not (yield from self._close_all(target)):
+            return None
+        parents, decisions = np.array(self._splits, np.int64).reshape(-1, 2).T
+        return Refutation(Branching(parents, decisions), self._duals)
+
+    def _close_all(self, target: float) -> Steps[bool]:
+        """Split the open branches until none is left. Tell whether it came to that."""
+        while True:
+            self._collect()
+            if self._best.exact_value < target or self._n_bytes >= MAX_BYTES:
+                return False
+            if not self._stack:
+                return True
+            if n_borrowers := self._lender.n_borrowers(self._budget):
+                self._lend(n_borrowers, target)
+            children = self._split(self._stack.pop())
+            self._stack += sorted(children, key=lambda child: -child.estimate)
             yield from self._budget.wait_for()
-        return None
 
     def _split(self, parent: _Open) -> list[_Open]:
         """Fix a sign both ways, and return the children that stay open."""
         decision = int(np.flatnonzero(parent.signs == 0)[parent.chosen])
-        first_child = 2 * len(self._splits) + 1
+        first_child = 2 * (self._first_split + len(self._splits)) + 1
         self._splits.append((parent.number, decision))
         is_mirrored = self._case.is_even and parent.number == ROOT
 
@@ -143,3 +171,60 @@ class Search:
         masks = self._signs.sets(signs, self._case.is_even)
         self._budget.charge(len(masks) * work.exact_value(self._signs.problem.n_links))
         self._best.offer(*masks)
+
+    # Lending.
+
+    def _lend(self, n_borrowers: int, target: float) -> None:
+        """Of the branches that are nearest to the root, keep one job's share and lend the rest."""
+        n_dealt = min((1 + n_borrowers) * MAX_LENT, len(self._stack) - 1)
+        if not n_dealt:
+            return
+        hands = dealt(self._stack[:n_dealt], 1 + n_borrowers)
+        lent = hands[:n_borrowers]
+        self._stack[:n_dealt] = hands[n_borrowers] if len(hands) > n_borrowers else []
+        grow = functools.partial(Search._grow_lent, self._case, target, len(self._splits))
+        self._lender.lend(lent, [functools.partial(grow, hand) for hand in lent], self._budget)
+
+    @classmethod
+    def _grow_lent(
+        cls,
+        case: Case,
+        target: float,
+        n_splits: int,
+        roots: list[_Open],
+        best: Incumbent,
+        budget: Budget,
+    ) -> _Subtrees:
+        """Grow some branches of another job's tree, until they are closed or the time is up."""
+        form = read_form(best.problem)
+        assert form is not None
+        search = cls(form.signs, case, best, budget)
+        search._first_split = n_splits
+        search._stack = roots
+        without_pause(search._close_all(target))
+        return _Subtrees(
+            n_splits_when_lent=n_splits,
+            splits=search._splits,
+            duals=search._duals,
+            open=search._stack,
+            n_bytes=search._n_bytes,
+            share_closed=search.share_closed,
+        )
+
+    def _collect(self) -> None:
+        """Graft on the subtrees that have come back, and reopen the branches that were lost."""
+        for branches, subtrees in self._lender.collect(is_idle=not self._stack):
+            self._stack += branches if subtrees is None else self._graft(subtrees)
+            # The deepest goes next, so that few branches are open at a time.
+            self._stack.sort(key=lambda each: np.count_nonzero(each.signs))
+
+    def _graft(self, subtrees: _Subtrees) -> list[_Open]:
+        """Add a borrower's splits and dual values, and return the branches that it left open."""
+        renumbered = functools.partial(
+            grafted, n_splits_when_lent=subtrees.n_splits_when_lent, n_splits_now=len(self._splits)
+        )
+        self._splits += [(renumbered(parent), decision) for parent, decision in subtrees.splits]
+        self._duals |= {renumbered(number): duals for number, duals in subtrees.duals.items()}
+        self._n_bytes += subtrees.n_bytes
+        self.share_closed += subtrees.share_closed
+        return [each._replace(number=renumbered(each.number)) for each in subtrees.open]
