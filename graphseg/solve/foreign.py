@@ -39,8 +39,10 @@ class _CheckedIncumbent(Incumbent):
 def _run_checked(method: Method, problem: Problem, best: Incumbent, budget: Budget) -> Attempt:
     own = _CheckedIncumbent(best, method.name)
     n_known = len(own.infeasible_starts)
-    returned = method.run(problem, own, budget)
-    best.offer(own.labels, *own.infeasible_starts[n_known:])
+    try:
+        returned = method.run(problem, own, budget)
+    finally:  # after Ctrl-C too
+        best.offer(own.labels, *own.infeasible_starts[n_known:])
 
     attempt = returned if isinstance(returned, Attempt) else Attempt(returned)
     labels = _as_labels(problem, attempt.labels, method.name)

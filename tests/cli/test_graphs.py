@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import graphseg as gs
 from graphseg.cli import main
 from graphseg.costs import named
 
@@ -201,3 +202,19 @@ def test_graphs_and_hypergraphs_are_not_mixed_up(tmp_path, capsys, command, caus
     (tmp_path / "a.hgr").write_text(CIRCUIT)
     assert main(command.split()) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_partition_passes_its_jobs_on_and_writes_the_best_so_far_after_ctrl_c(
+    tmp_path, monkeypatch, capsys
+):
+    partition = gs.partition
+
+    def interrupted(*arguments, **options):
+        assert options["n_jobs"] == -1
+        raise gs.Interrupted(partition(*arguments, **options))
+
+    assert main(["partition", "links.csv", "-k", "2", "-o", "whole.csv"]) == 0
+    monkeypatch.setattr(gs, "partition", interrupted)
+    assert main(["partition", "links.csv", "-k", "2", "-o", "best.csv", "--jobs", "-1"]) == 130
+    assert (tmp_path / "best.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+    assert capsys.readouterr().err.endswith("EXACT\ngraphseg: interrupted\n")

@@ -19,7 +19,7 @@ import copy
 import math
 from collections.abc import Callable, Generator
 from numbers import Real
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -89,6 +89,18 @@ class Budget:
     def for_a_method(self) -> "Budget":
         """Return a new account, whose random numbers do not depend on what other methods draw."""
         return Budget(self.rng, self._end, self.effort, is_rng_borrowed=True)
+
+    def for_a_task(self, allowed: float) -> "Budget":
+        """Return a new account, for so much more work by any job. Nothing is charged here."""
+        rng = np.random.default_rng(self.rng.integers(2**63))
+        turn = _Turn(pace=self._turn.pace)
+        return Budget(rng, self._end, self.effort, self.spent + allowed, self.spent, turn=turn)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process has another clock, and nothing of the scheduler.
+        seconds = None if self._end is None else self.time_left
+        work = self.effort, self.allowed, self.spent
+        return _received, (self._rng, seconds, work, self._turn.pace)
 
     def child(self, allowed: float) -> "Budget":
         """Return a budget for part of the work. What it is charged, this one is charged too."""
@@ -228,6 +240,13 @@ class Budget:
         """From now on, allow as much work as there is time left."""
         self._turn.is_extra_time = True
         self._turn.request = None
+
+
+def _received(
+    rng: np.random.Generator, seconds: float | None, work: tuple[float, float, float], pace: float
+) -> Budget:
+    end = None if seconds is None else _clock.now() + seconds
+    return Budget(rng, end, *work, turn=_Turn(pace=pace))
 
 
 def at_each_pause(

@@ -2,7 +2,6 @@
 
 import contextlib
 import contextvars
-import enum
 import functools
 import pickle
 import signal
@@ -17,7 +16,6 @@ from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
-from graphseg._arrays import Array
 from graphseg._background import POLL_SECONDS
 from graphseg.solve.parallel import parcels
 from graphseg.solve.parallel.parcels import Parcel
@@ -33,12 +31,6 @@ MAX_FAILURES = 3
 
 # Batches go out one at a time, even those of different calls: a Dask backend can run only one.
 _ONE_BATCH = threading.Lock()
-
-
-class _Reply(enum.Enum):
-    """What a worker says in place of a result."""
-
-    UNKNOWN_PARCEL = enum.auto()
 
 
 class Batch(Generic[_Result]):
@@ -72,6 +64,7 @@ class Jobs:
         self.asked = n_jobs
         # By its id: each shared object, which keeps that id in use, and its parcel.
         self._parcels: dict[int, tuple[object, Parcel]] = {}
+        self._delivered: dict[str, Any] = {}  # by a parcel's key, the Dask client that has sent it
         self._failures: list[BaseException] = []
 
     @functools.cached_property
@@ -106,9 +99,8 @@ class Jobs:
 
         batch: Batch[_Result] = Batch(len(tasks))
         batch.future.add_done_callback(self._note_outcome)
-        is_new = id(shared) not in self._parcels
         try:
-            if is_new:
+            if id(shared) not in self._parcels:
                 self._parcels[id(shared)] = shared, Parcel.of(shared)
             # They are pickled now, since the caller goes on to change what they are made of.
             calls = [cloudpickle.dumps((function, task)) for task in tasks]
@@ -120,17 +112,55 @@ class Jobs:
         parallel = joblib.Parallel(
             self.count, prefer=prefer, batch_size=1, timeout=TIMEOUT, initializer=_ignore_ctrl_c
         )
-        arguments = batch.future, parallel, calls, parcel, is_new
-        threading.Thread(target=_attend, args=arguments, daemon=True).start()
+        backend, _ = joblib.parallel.get_active_backend()
+        client = getattr(backend, "client", None)  # which Dask's backend has
+        arguments = batch.future, parallel, client, calls, parcel
+        threading.Thread(target=self._attend, args=arguments, daemon=True).start()
         return batch
 
     def close(self) -> None:
         """Free what was shared, and say if the other jobs were of no use."""
-        for _, parcel in self._parcels.values():
-            parcels.forget(parcel.key)
+        if self._parcels:
+            threading.Thread(target=self._free, daemon=True).start()
         if len(self._failures) >= MAX_FAILURES:
             message = f"the other jobs failed, so one did their work: {self._failures[-1]!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+    def _attend(
+        self,
+        future: Future[list[Any]],
+        parallel: Any,
+        client: Any,
+        calls: list[bytes],
+        parcel: Parcel,
+    ) -> None:
+        """Run some calls, on a thread that only waits for them."""
+        from joblib import delayed
+
+        try:
+            with _ONE_BATCH:
+                if client is not None and parcel.key not in self._delivered:
+                    from graphseg.solve.parallel.cluster import Delivery
+
+                    client.register_plugin(Delivery(parcel))
+                    self._delivered[parcel.key] = client
+                    # If the cluster shrinks to one thread, joblib runs the calls here.
+                    parcels.DELIVERED[parcel.key] = parcel.pickled
+                pickled = parcel.pickled if client is None else None
+                results = parallel(delayed(_work)(call, parcel.key, pickled) for call in calls)
+        except BaseException as error:
+            future.set_exception(error)
+        else:
+            future.set_result(results)
+
+    def _free(self) -> None:
+        """Free the parcels once any last batch has ended. The call does not wait for that."""
+        with _ONE_BATCH:
+            for _, parcel in self._parcels.values():
+                parcels.forget(parcel.key)
+        for key, client in self._delivered.items():
+            with contextlib.suppress(Exception):  # the client may have been closed meanwhile
+                client.unregister_worker_plugin(key)
 
     def _note_outcome(self, future: Future[Any]) -> None:
         error = future.exception()
@@ -157,34 +187,9 @@ def current_jobs() -> Jobs:
     return _JOBS.get()
 
 
-def _attend(
-    future: Future[list[Any]], parallel: Any, calls: list[bytes], parcel: Parcel, is_new: bool
-) -> None:
-    """Run some calls, and then once more those that met a worker without the parcel."""
-    from joblib import delayed
-
-    def run(some: list[bytes], contents: Array | None) -> list[Any]:
-        return list(parallel(delayed(_work)(call, parcel.key, contents) for call in some))
-
-    try:
-        with _ONE_BATCH:
-            results = run(calls, parcel.contents if is_new else None)
-            missed = [i for i, result in enumerate(results) if result is _Reply.UNKNOWN_PARCEL]
-            repeated = run([calls[i] for i in missed], parcel.contents) if missed else []
-        for i, result in zip(missed, repeated, strict=True):
-            results[i] = result
-    except BaseException as error:
-        future.set_exception(error)
-    else:
-        future.set_result(results)
-
-
-def _work(call: bytes, key: str, contents: Array | None) -> Any:
-    copies = parcels.receive(key, contents)
-    if copies is None:
-        return _Reply.UNKNOWN_PARCEL
+def _work(call: bytes, key: str, pickled: bytes | None) -> Any:
     function, task = pickle.loads(call)
-    with copies.borrowed() as shared:
+    with parcels.receive(key, pickled).borrowed() as shared:
         return function(shared, task)
 
 

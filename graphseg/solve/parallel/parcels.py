@@ -1,8 +1,4 @@
-"""What many tasks share is pickled once, and a worker keeps it under a key.
-
-A task names only the key. A worker that does not know it, because it is new, says so and gets the
-task again with the contents. So a cluster may lose and gain workers at any time.
-"""
+"""What many tasks share is pickled once, sent to a cluster once, and unpickled once by each job."""
 
 import collections
 import contextlib
@@ -13,32 +9,29 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import cloudpickle
-import numpy as np
-
-from graphseg._arrays import Array
 
 # A worker keeps so many parcels, and forgets the one that it has not used for the longest.
 MAX_KEPT = 4
 
 
 class Parcel(NamedTuple):
-    """A pickled object. It is an array, since joblib sends one to each worker once in a batch."""
+    """A pickled object, and the key under which workers keep it."""
 
     key: str
-    contents: Array
+    pickled: bytes
 
     @classmethod
     def of(cls, shared: object) -> "Parcel":
         """Pack an object, which may hold a user's lambda."""
-        return cls(uuid.uuid4().hex, np.frombuffer(cloudpickle.dumps(shared), np.uint8))
+        return cls(f"graphseg-{uuid.uuid4().hex}", cloudpickle.dumps(shared))
 
 
 class Copies:
     """The unpacked copies of a parcel. No two threads use one copy at a time."""
 
-    def __init__(self, contents: Array) -> None:
+    def __init__(self, pickled: bytes) -> None:
         """Unpack nothing yet."""
-        self._pickled = contents.tobytes()
+        self._pickled = pickled
         self._idle: list[Any] = []
 
     @contextlib.contextmanager
@@ -52,17 +45,17 @@ class Copies:
         self._idle.append(copy)
 
 
+# On a worker of a cluster, by their keys: the parcels that it has been sent in advance.
+DELIVERED: dict[str, bytes] = {}
 _KEPT: collections.OrderedDict[str, Copies] = collections.OrderedDict()
 _LOCK = threading.Lock()
 
 
-def receive(key: str, contents: Array | None) -> Copies | None:
-    """Return this process's copies of a parcel, unless it has never been given the contents."""
+def receive(key: str, pickled: bytes | None) -> Copies:
+    """Return this process's copies of a parcel, which comes with a task or has been delivered."""
     with _LOCK:
         if key not in _KEPT:
-            if contents is None:
-                return None
-            _KEPT[key] = Copies(contents)
+            _KEPT[key] = Copies(pickled or DELIVERED[key])
         _KEPT.move_to_end(key)
         if len(_KEPT) > MAX_KEPT:
             _KEPT.popitem(last=False)
@@ -70,6 +63,7 @@ def receive(key: str, contents: Array | None) -> Copies | None:
 
 
 def forget(key: str) -> None:
-    """Free a parcel that threads of this process have used."""
+    """Free this process's copies of a parcel."""
     with _LOCK:
         _KEPT.pop(key, None)
+        DELIVERED.pop(key, None)

@@ -18,6 +18,8 @@ _Check: TypeAlias = Callable[[_Shared, Iterable[_Leaf]], None]
 # The caller waits for the others so many times as long as its own tasks took, and so many seconds.
 PATIENCE_FACTOR = 5
 PATIENCE_SECONDS = 10.0
+# Past a deadline it waits only this share of that time, and then does the tasks in haste.
+GRACE_SHARE = 0.25
 # A checker works alone for so many seconds, and then sends about so many seconds' leaves at a time.
 CHECKING_ALONE = 0.2
 CHECKING_SLICE = 0.4
@@ -28,6 +30,7 @@ def share_out(
     shared: _Shared,
     tasks: Sequence[_Task],
     prefer: str,
+    time_left: float,
 ) -> list[_Result]:
     """Return ``function(shared, task)`` for each task. That does not depend on who did which."""
     jobs = current_jobs()
@@ -39,7 +42,9 @@ def share_out(
     batch = jobs.send(function, shared, tasks[n_own:], prefer)
     began = time.monotonic()
     results = [function(shared, task) for task in tasks[:n_own]]
-    patience = PATIENCE_FACTOR * (time.monotonic() - began) + PATIENCE_SECONDS
+    seconds = time.monotonic() - began
+    until_deadline = max(time_left - seconds, 0.0) + GRACE_SHARE * seconds
+    patience = min(PATIENCE_FACTOR * seconds + PATIENCE_SECONDS, until_deadline)
     for task, result in zip(tasks[n_own:], batch.results(patience), strict=True):
         results.append(function(shared, task) if result is None else result)
     return results

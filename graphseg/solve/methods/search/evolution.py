@@ -1,4 +1,4 @@
-"""The outer loop: an evolutionary search whose population is the best partition alone.
+"""The default outer loop: an evolutionary search whose population is the best partition alone.
 
 An iteration makes new labels, by a start or a mutation, and recombines them with the best. Each
 start and each mutation is an arm of a bandit. The arms share the work by stride scheduling: the one
@@ -22,7 +22,7 @@ from graphseg.solve.core import work
 from graphseg.solve.core.budget import Steps
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.tolerance import falls_short
-from graphseg.solve.methods.search.multilevel import Found, Multilevel, better, overlay
+from graphseg.solve.methods.search.multilevel import Found, Multilevel, overlay
 from graphseg.solve.methods.search.mutations import MUTATIONS
 from graphseg.solve.methods.search.options import Mutation, Start
 from graphseg.solve.methods.search.recombination import combine, crossover
@@ -42,7 +42,7 @@ NEAR = 0.03
 
 
 @attrs.define
-class _Arm:
+class Arm:
     """A start or a mutation, with decaying sums of what it has gained and of its work."""
 
     heuristic: Start | Mutation
@@ -54,45 +54,43 @@ class _Arm:
 
     @property
     def rate(self) -> float:
+        """Its gain for each unit of work."""
         return self.gain / self.work
 
 
 @attrs.define
+class Progress:
+    """The best labels of a search, its arms, and how long it is since the labels improved."""
+
+    best: Found | None = None
+    arms: list[Arm] = attrs.Factory(list)
+    n_agreeing: int = 0  # the starts in a row that have reached the best cost
+    n_near: int = 0  # the starts that nearly agree with the best labels
+    cost_at_last_gain: float = math.inf
+    work_at_last_gain: float = 0.0
+
+
+@attrs.define
 class Evolution:
-    """The best labels of a search, and how long it is since they improved."""
+    """The iterations of a search, which update its `progress`."""
 
     multilevel: Multilevel
     strategy: Strategy
-    incumbent: Incumbent
-    is_endless: bool
     fixed_cost: float  # gains count as a share of the cost above this
+    lower_bound: float
+    progress: Progress = attrs.Factory(Progress)
 
-    _best: Found | None = None
-    _offered: Found | None = None
-    _arms: list[_Arm] = attrs.Factory(list)
-    _n_agreeing: int = 0  # the starts in a row that have reached the best cost
-    _n_near: int = 0  # the starts that nearly agree with the best labels
-    _cost_at_last_gain: float = math.inf
-    _work_at_last_gain: float = 0.0
-
-    def run(self, given: Sequence[Array]) -> Steps[None]:
-        """Improve some given labels, make the initial starts, and iterate until convergence.
-
-        The best labels are offered to the incumbent at each pause, and at the end.
-        """
+    def begin(self, given: Sequence[Array]) -> Steps[None]:
+        """Improve some given labels, and make the initial starts. Yield where a pause may be."""
         for labels in given:
-            if self._best is None or self.multilevel.budget.time_left > 0:
+            if self.progress.best is None or self.multilevel.budget.time_left > 0:
                 self._iterate(labels)
         work_of_a_start = yield from self._make_initial_starts()
-        self._arms = self._new_arms(work_of_a_start)
+        self.progress.arms = self._new_arms(work_of_a_start)
 
-        while not self._has_converged and self._ready_arms():
-            yield from self._pause()
-            ready = self._ready_arms()
-            if not ready:
-                break
-            self._pull(min(ready, key=lambda arm: arm.virtual_time))
-        self._offer()
+    def step(self) -> None:
+        """Make an iteration of the arm whose turn it is. Some arm must be ready."""
+        self._pull(min(self.ready_arms(), key=lambda arm: arm.virtual_time))
 
     # The bandit.
 
@@ -102,7 +100,7 @@ class Evolution:
         last_work = 0.0
         for start in strategy.initial or strategy.starts[:1]:
             if self._is_feasible and self._can_afford(last_work):
-                yield from self._pause()
+                yield
             if not self._is_feasible or self._can_afford(last_work):
                 last_work = self._iterate(start)
         # While there is no solution, more starts follow, whatever the time.
@@ -112,40 +110,45 @@ class Evolution:
                 last_work = self._iterate(start)
         return last_work
 
-    def _new_arms(self, work_of_a_start: float) -> list[_Arm]:
+    def _new_arms(self, work_of_a_start: float) -> list[Arm]:
         """Return the arms, with a guess at the work of each."""
-        if self._best is None:
+        if self.progress.best is None:
             return []
         mutations = self.strategy.mutations
         arms = [
-            _Arm(mutation, work_of_a_start * place / len(mutations))
+            Arm(mutation, work_of_a_start * place / len(mutations))
             for place, mutation in enumerate(mutations, 1)
         ]
-        restarts_pay = self.is_endless or self.multilevel.graph.n_arcs <= LARGE_GRAPH
+        restarts_pay = self.multilevel.graph.n_arcs <= LARGE_GRAPH
         if restarts_pay or not mutations:
-            arms += [_Arm(start, work_of_a_start) for start in self.strategy.starts]
+            arms += [Arm(start, work_of_a_start) for start in self.strategy.starts]
         return arms
 
-    def _ready_arms(self) -> list[_Arm]:
-        ready = [arm for arm in self._arms if self._can_afford(arm.last_work)]
-        if self._is_polishing:
+    def ready_arms(self) -> list[Arm]:
+        """Return the arms that may make the next iteration."""
+        ready = [arm for arm in self.progress.arms if self._can_afford(arm.last_work)]
+        if self.is_polishing:
             polishing = self.strategy.polishing
             return [arm for arm in ready if arm.heuristic in polishing and not arm.failures]
         return ready
 
-    def _pull(self, arm: _Arm) -> None:
+    def _pull(self, arm: Arm) -> None:
         """Make an iteration of an arm, and put its virtual time off."""
-        before = self._best
+        before = self.progress.best
         arm.failures += 1  # a gain resets this
         arm.last_work = self._iterate(arm.heuristic)
-        assert before is not None and self._best is not None
+        assert before is not None and self.progress.best is not None
 
-        gain = max(before.rank.cost - self._best.rank.cost, 0) if before.rank.is_feasible else 0.0
+        gain = (
+            max(before.rank.cost - self.progress.best.rank.cost, 0)
+            if before.rank.is_feasible
+            else 0.0
+        )
         arm.gain = ARM_MEMORY * arm.gain + gain
         arm.work = ARM_MEMORY * arm.work + arm.last_work
         priority = EXPLORATION
         if self.multilevel.options.gain_weighting:
-            priority += arm.rate / (max(each.rate for each in self._arms) or 1.0)
+            priority += arm.rate / (max(each.rate for each in self.progress.arms) or 1.0)
         arm.virtual_time += (1 + arm.failures) * arm.last_work / priority
 
     # One iteration.
@@ -153,7 +156,7 @@ class Evolution:
     def _iterate(self, source: Start | Mutation | Array) -> float:
         """Recombine the best labels with new ones, or with given ones improved. Return the work."""
         multilevel = self.multilevel
-        before = self._best
+        before = self.progress.best
         spent_before = multilevel.budget.spent
         multilevel.charge(0)  # an iteration that finds nothing to do must still use the budget up
 
@@ -169,26 +172,28 @@ class Evolution:
         else:
             found = multilevel.improve(source)
             best = self._recombine(found, multilevel.budget.spent - spent_before, is_fresh=False)
-        self._best = best
+        self.progress.best = best
 
         if self._may_polish:
             if before is None or not _is_near(before, best):
-                self._n_near = 0
+                self.progress.n_near = 0
             if isinstance(source, Start) and _is_near(found, best):
-                self._n_near += 1
-        self._note_any_gain(before, best)
+                self.progress.n_near += 1
+        self.note_any_gain(before, best)
         if not multilevel.objective.is_set:
-            report_figures(best.rank.cost, self.incumbent.lower_bound)
+            report_figures(best.rank.cost, self.lower_bound)
         return multilevel.budget.spent - spent_before
 
     def _recombine(self, found: Found, its_work: float, is_fresh: bool) -> Found:
         """Return the best labels that a start's and the best so far give together."""
         multilevel = self.multilevel
-        before = self._best
+        before = self.progress.best
         best = found
         if before is not None:
             agrees = math.isclose(found.rank.cost, before.rank.cost, rel_tol=SAME_COST)
-            self._n_agreeing = self._n_agreeing + 1 if agrees and found.rank.is_feasible else 0
+            self.progress.n_agreeing = (
+                self.progress.n_agreeing + 1 if agrees and found.rank.is_feasible else 0
+            )
             adds_little = agrees or (is_fresh and self._may_polish and _is_near(found, before))
             if adds_little or not multilevel.budget.has_time_for(its_work / 2):
                 best = crossover(multilevel, before, found)
@@ -198,37 +203,17 @@ class Evolution:
             best = multilevel.refine_by_flows(best)
         return best
 
-    def _note_any_gain(self, before: Found | None, best: Found) -> None:
+    def note_any_gain(self, before: Found | None, best: Found) -> None:
+        """Give every arm its patience back, if the best labels have gained enough."""
         options = self.multilevel.options
         share = options.clustering_min_gain if self.multilevel.parts is None else options.min_gain
         cost = best.rank.cost
-        is_cheaper = cost < self._cost_at_last_gain - share * abs(cost - self.fixed_cost)
+        is_cheaper = cost < self.progress.cost_at_last_gain - share * abs(cost - self.fixed_cost)
         if before is None or best.rank.infeasibility < before.rank.infeasibility or is_cheaper:
-            self._cost_at_last_gain = cost
-            self._work_at_last_gain = self.multilevel.budget.spent
-            for arm in self._arms:
+            self.progress.cost_at_last_gain = cost
+            self.progress.work_at_last_gain = self.multilevel.budget.spent
+            for arm in self.progress.arms:
                 arm.failures = 0
-
-    # Sharing labels with the other methods.
-
-    def _pause(self) -> Steps[None]:
-        """End a turn of the scheduler if it is over, and go on from any better labels of others."""
-        for _ in self.multilevel.budget.wait_for():
-            self._offer()
-            value = self.incumbent.value
-            yield
-            if self.incumbent.value < value:
-                self._adopt(self.incumbent.labels)
-
-    def _adopt(self, labels: Array | None) -> None:
-        assert labels is not None and self._best is not None
-        if can_start_from(labels, self.multilevel):
-            self._best = better(self._best, self.multilevel.rate(labels.astype(np.int32)))
-
-    def _offer(self) -> None:
-        if self._best is not None and self._best is not self._offered:
-            self._offered = self._best
-            offer_smaller_side(self.incumbent, self._best.labels)
 
     # When to stop.
 
@@ -238,39 +223,38 @@ class Evolution:
 
     @property
     def _is_feasible(self) -> bool:
-        return self._best is not None and self._best.rank.is_feasible
+        return self.progress.best is not None and self.progress.best.rank.is_feasible
 
     @property
     def _is_proved(self) -> bool:
         # A set's rank leaves out the outer functions of its cost, so no bound compares with it.
-        if self._best is None or not self._is_feasible or self.multilevel.objective.is_set:
+        if self.progress.best is None or not self._is_feasible or self.multilevel.objective.is_set:
             return False
-        return not falls_short(self.incumbent.lower_bound, self._best.rank.cost)
+        return not falls_short(self.lower_bound, self.progress.best.rank.cost)
 
     @property
     def _may_polish(self) -> bool:
-        return bool(self.strategy.polishing) and not self.is_endless
+        return bool(self.strategy.polishing)
 
     @property
-    def _is_polishing(self) -> bool:
+    def is_polishing(self) -> bool:
         """Whether enough starts have nearly agreed. On a small graph, many more are made first."""
-        starts_agree = self._n_near >= self.multilevel.options.agreeing_starts
+        starts_agree = self.progress.n_near >= self.multilevel.options.agreeing_starts
         has_worked = self.multilevel.budget.spent >= work.SEARCH_BEFORE_POLISHING
         return starts_agree and has_worked and self._is_feasible
 
     @property
-    def _has_converged(self) -> bool:
-        if self.is_endless:
-            return False
+    def has_converged(self) -> bool:
+        """Whether more iterations are unlikely to gain."""
         options = self.multilevel.options
-        if self._n_agreeing >= options.agreeing_starts:
+        if self.progress.n_agreeing >= options.agreeing_starts:
             return True
         budget = self.multilevel.budget
-        if budget.spent < 2 * self._work_at_last_gain + work.IDLE_SEARCH * budget.effort:
+        if budget.spent < 2 * self.progress.work_at_last_gain + work.IDLE_SEARCH * budget.effort:
             return False
         is_clustering = self.multilevel.parts is None
         patience = options.clustering_patience if is_clustering else options.patience
-        return all(arm.failures >= patience for arm in self._arms)
+        return all(arm.failures >= patience for arm in self.progress.arms)
 
 
 def _is_near(found: Found, best: Found) -> bool:

@@ -21,6 +21,7 @@ from graphseg.solve.methods.search.evolution import Evolution, can_start_from, o
 from graphseg.solve.methods.search.flows import flow_improve
 from graphseg.solve.methods.search.form import SUPPORTS, accepts
 from graphseg.solve.methods.search.graph import finest_graph
+from graphseg.solve.methods.search.islands import evolve
 from graphseg.solve.methods.search.locality import surroundings
 from graphseg.solve.methods.search.multilevel import Multilevel
 from graphseg.solve.methods.search.objective import compile_objective
@@ -187,7 +188,9 @@ def _evolve(
         if labels is not None and can_start_from(labels, multilevel)
     ]
     strategy = strategy_for(problem, options)
-    yield from Evolution(multilevel, strategy, best, is_endless, _fixed_cost(problem)).run(given)
+    yield from evolve(
+        Evolution(multilevel, strategy, _fixed_cost(problem), best.lower_bound), given, best
+    )
 
     if is_plain_set and options.flow_improve:
         _improve_by_flows(best, multilevel)
