@@ -165,8 +165,11 @@ def send(
             size = _expand(network, tree, n_expanded, size)
             n_expanded += 1
         if _note_deficits(network, tree, n_served, size):
+            sent_before = sent
             sent = _deliver(network, tree, size, sent, limit)
             met_deficit = True
+            if sent == sent_before:  # the tree grows only behind full arcs, so a new one is needed
+                break
         n_served = size
     for u in tree.node[:size]:
         tree.seen[u] = False
