@@ -5,6 +5,7 @@ same cost and constraints serve at every depth.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from graphseg.solve.core import work
 from graphseg.solve.methods.search.graph import CoarseGraph
 from graphseg.solve.methods.search.initial import greedy_graph_growing, halved
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
+from graphseg.solve.methods.search.nets.cycles import Partitioner
+from graphseg.solve.methods.search.nets.netlist import Netlist, induced
+from graphseg.solve.methods.search.nets.starts import bisect_coarse_netlist, bisect_recursively
 from graphseg.solve.methods.search.recombination import crossover
 
 # The first bisection is made on so many times the nodes that a block needs.
@@ -41,6 +45,8 @@ def deep_bisection(
     n_blocks = multilevel.n_blocks
     if owners is None:
         owners = np.zeros(n_blocks, np.int64)
+    if multilevel.nets is not None:
+        return _partition_netlist(multilevel, owners, bisect_coarse_netlist)
     if parts is None:
         parts = np.bincount(owners).astype(float)
     n_cells = len(parts)
@@ -113,6 +119,10 @@ def _bisect_blocks(
 
 def recursive_bisection(multilevel: Multilevel) -> Found:
     """Settle each depth on the finest graph, by several V-cycles and flows, before the next."""
+    owners = np.zeros(multilevel.n_blocks, np.int64)
+    if multilevel.nets is not None:
+        found = _partition_netlist(multilevel, owners, bisect_recursively)
+        return multilevel.improve(found.labels)
     n_bisections = CYCLES_PER_DEPTH * math.log2(2 * multilevel.n_blocks)
     expected_work = n_bisections * work.refined_bisection(multilevel.graph.n_arcs)
     if not multilevel.budget.has_time_for(expected_work):
@@ -120,7 +130,6 @@ def recursive_bisection(multilevel: Multilevel) -> Found:
 
     parts = np.array([float(multilevel.n_blocks)])
     labels = multilevel.graph.cell
-    owners = np.zeros(multilevel.n_blocks, np.int64)
     while len(parts) < multilevel.n_blocks:
         halves = halved(parts)
         owners = _halved_owners(multilevel, owners)
@@ -138,3 +147,19 @@ def recursive_bisection(multilevel: Multilevel) -> Found:
     if multilevel.shares is not None:
         labels = np.argsort(owners)[labels]
     return multilevel.improve(labels)
+
+
+def _partition_netlist(
+    multilevel: Multilevel, owners: Array, start: Callable[[Partitioner, Netlist], Array]
+) -> Found:
+    """Divide each cell of a hypergraph among the blocks of which it is the owner."""
+    assert multilevel.nets is not None
+    netlist, capacities = multilevel.nets
+    graph = multilevel.graph
+    labels = np.zeros(graph.n_nodes, np.int32)
+    for cell in np.unique(graph.cell):
+        nodes, blocks = np.flatnonzero(graph.cell == cell), np.flatnonzero(owners == cell)
+        partitioner = Partitioner(capacities[blocks], multilevel.budget, multilevel.rounds)
+        labels[nodes] = blocks[start(partitioner, induced(netlist, nodes, blocks))]
+    found = multilevel.rate(multilevel.admitted(graph, labels))
+    return found if found.rank.is_feasible else multilevel.improve(found.labels)

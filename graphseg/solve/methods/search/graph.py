@@ -18,6 +18,7 @@ from graphseg.flow.infinities import made_finite
 from graphseg.graph.weights import are_multiples
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.methods.search.hypergraph import (
+    MAX_STAND_IN_REACH,
     NO_GROUPS,
     CoarseHypergraph,
     contract_groups,
@@ -143,10 +144,11 @@ def _own_cuts(problem: Problem) -> list[Floats]:
     return [np.ones(linear.network.n_edges)]
 
 
-def finest_graph(problem: Problem) -> CoarseGraph:
+def finest_graph(problem: Problem, is_thin: bool = False) -> CoarseGraph:
     """Return the graph itself. A cost with no cut gets the graph's edges to coarsen by.
 
     On a directed graph, each cut is an undirected one plus a mass. Those masses follow the others.
+    If the graph `is_thin`, a mere ring stands in for each group.
     """
     linear = problem.linear_without_groups
     graph = linear.network
@@ -190,7 +192,9 @@ def finest_graph(problem: Problem) -> CoarseGraph:
         plain = _with_edges(plain, edges, keeps_edges=False)
     if not sides:
         return plain
-    return _with_groups(plain, list(sides.values()), bool(canonical.connected and not attributes))
+    keeps_edges = bool(canonical.connected and not attributes)
+    reach = 1 if is_thin else MAX_STAND_IN_REACH
+    return _with_groups(plain, list(sides.values()), keeps_edges, reach)
 
 
 def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
@@ -204,10 +208,10 @@ def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
     return sides
 
 
-def _with_groups(plain: CoarseGraph, terms: list[Groups], keeps_edges: bool) -> CoarseGraph:
+def _with_groups(plain: CoarseGraph, terms: list[Groups], keeps_edges: bool, reach: int) -> CoarseGraph:
     """Add a column for each term on groups."""
     columns = [_from_zero(groups) for groups in terms]
-    simple = _with_edges(plain, map(stand_in_edges, columns), keeps_edges)
+    simple = _with_edges(plain, [stand_in_edges(groups, reach) for groups in columns], keeps_edges)
     groups, mass = finest_hypergraph(plain.n_nodes, columns, plain.n_cuts)
     return simple._replace(
         mass=np.hstack([plain.mass, mass[:, plain.n_cuts :]]), n_grouped=len(columns), groups=groups

@@ -144,7 +144,7 @@ def _stacked(batches: Sequence[_Batch]) -> CoarseHypergraph:
     )
 
 
-def stand_in_edges(groups: Groups) -> tuple[Array, Array, Floats]:
+def stand_in_edges(groups: Groups, max_reach: int) -> tuple[Array, Array, Floats]:
     """Return the clique expansion of each group or, for a large one, a thick ring of its edges.
 
     The search coarsens along them, and finds neighbouring blocks by them. With these weights, a
@@ -160,7 +160,7 @@ def stand_in_edges(groups: Groups) -> tuple[Array, Array, Floats]:
     size = sizes[owners]
     tails, heads, weights = [], [], []
     n_further_edges = 0
-    for reach in range(1, MAX_STAND_IN_REACH + 1):
+    for reach in range(1, max_reach + 1):
         # Opposite members of an even ring would be joined twice.
         at = np.flatnonzero((2 * reach < size) | ((2 * reach == size) & (place < reach)))
         if reach > 1:
