@@ -154,9 +154,9 @@ def finest_graph(problem: Problem, is_thin: bool = False) -> CoarseGraph:
     graph = linear.network
     sides = grouped_sides(problem)
     weights = []
-    masses: list[Array] = [_on_a_grid(mass) for mass in linear.masses]
+    masses: list[Array] = [on_a_grid(mass) for mass in linear.masses]
     for cut in _own_cuts(problem):
-        on_arcs = graph.on_arcs(_on_a_grid(made_finite(cut)))
+        on_arcs = graph.on_arcs(on_a_grid(made_finite(cut)))
         if graph.directed:
             # What leaves a set is half of what crosses, plus half its nodes' out- less in-degrees.
             back = on_arcs[graph.arcs.reverse]
@@ -208,7 +208,9 @@ def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
     return sides
 
 
-def _with_groups(plain: CoarseGraph, terms: list[Groups], keeps_edges: bool, reach: int) -> CoarseGraph:
+def _with_groups(
+    plain: CoarseGraph, terms: list[Groups], keeps_edges: bool, reach: int
+) -> CoarseGraph:
     """Add a column for each term on groups."""
     columns = [_from_zero(groups) for groups in terms]
     simple = _with_edges(plain, [stand_in_edges(groups, reach) for groups in columns], keeps_edges)
@@ -254,10 +256,10 @@ def _with_edges(
 def _from_zero(groups: Groups) -> Groups:
     """Take from each group's terms what it pays for a block that has none of it."""
     for_none = groups.terms[groups.offsets].repeat(groups.sizes + 1)
-    return groups.with_terms(_on_a_grid(groups.terms - for_none))
+    return groups.with_terms(on_a_grid(groups.terms - for_none))
 
 
-def _on_a_grid(terms: Floats) -> Floats:
+def on_a_grid(terms: Floats) -> Floats:
     """Round to about 15 digits of the total, and keep what is not zero from becoming so."""
     shift = GRID_BITS - math.frexp(abs(terms).sum())[1]
     if shift < MAX_GRID_SHIFT and are_multiples(read_only(terms), 2.0**-shift):

@@ -21,11 +21,15 @@ from graphseg.solve.methods.search.nets.netlist import Netlist
 # Rounds at temperature 0 follow: this many, and up to so many while a block is overloaded.
 MIN_COLD_ROUNDS = 2
 MAX_COLD_ROUNDS = 30
-# A price changes by these factors in a round.
+# A price changes by these factors in a round. After this share of the cooling it only rises.
 PRICE_RISE = 1.3
 PRICE_FALL = 0.9
+LAST_PRICE_FALL = 0.8
+# The typical loss of a move is that of so many random nodes.
+N_PROBES = 2000
 # No node is looked at whose move would lose more than so many times the temperature.
 MAX_LOSS = 7.0
+# So many exponential variates are used in turn. It is a prime, so that no round repeats another.
 N_VARIATES = 4099
 # Looking at so many nodes that will not move takes as long as reading one pin.
 SKIPS_PER_READ = 8
@@ -73,7 +77,7 @@ def refine_by_annealing(
 
 def _typical_loss(blocks: Blocks, rng: np.random.Generator) -> float:
     """Return the median loss of a node's best move, among some nodes that another block pulls."""
-    nodes = rng.integers(len(blocks.labels), size=2000)
+    nodes = rng.integers(len(blocks.labels), size=N_PROBES)
     pulls = blocks.pulls[nodes]
     at_home = np.arange(len(nodes)), blocks.labels[nodes]
     own = pulls[at_home]
@@ -105,7 +109,7 @@ def _cool(
             excess += overload(blocks, block)
             if overload(blocks, block) > 0:
                 prices[block] *= PRICE_RISE
-            elif progress < 0.8:
+            elif progress < LAST_PRICE_FALL:
                 prices[block] *= PRICE_FALL
         if n_rounds == 1:
             best = excess, cost

@@ -28,22 +28,25 @@ MAX_SIZE_RATIO = 2.0
 BASE_SIZE = 0.1
 # The coarsest netlist's nodes for each block are drawn from this range.
 COARSE_NODES_PER_BLOCK = (10, 40)
+# Even the smallest block has room for so many of them.
+MIN_NODES_PER_BLOCK = 8
 
 # ---- Annealing
 
 # A V-cycle draws its first temperature from this range, as a share of the typical loss of a move.
-TEMPERATURES = (0.2, 0.5)
+TEMPERATURES = (0.1, 0.35)
 # A coarse netlist gets more rounds: its shrinkage to this power times as many.
 ROUNDS_EXPONENT = 0.3
 # For each round, a level may take so many reads, and so many more for each of its pins.
 MAX_ROUND_READS = 10_000
-MAX_PIN_READS = 0.5
-ANNEAL2 = 0.0
+MAX_PIN_READS = 1.0
+# Of the V-cycles on two blocks, this share anneal before their passes of moves.
+ANNEALED_SHARE = 0.5
 
 # ---- Flows
 
 # The share of each block that is set free is drawn from this range.
-REGION_SHARES = (0.1, 0.5)
+REGION_SHARES = (0.2, 0.8)
 # So many pairs of blocks are refined, for each block.
 PAIRS_PER_BLOCK = 2
 
@@ -127,6 +130,8 @@ class Partitioner:
         levels = [Level(netlist, np.arange(netlist.n_nodes))]
         size = BASE_SIZE + netlist.mass / (netlist.mass.mean() or 1)
         total_size = float(size.sum())
+        n_smallest = netlist.mass.sum() / self.capacities.min()
+        min_nodes = max(min_nodes, int(min(MIN_NODES_PER_BLOCK * n_smallest, netlist.n_nodes)))
         # Only nodes of one seed's label, or of none, are merged.
         cells = cells * np.int64(self.n_blocks + 1) + netlist.fixed
         while netlist.n_nodes > min_nodes:
@@ -151,7 +156,7 @@ class Partitioner:
     def uncoarsen(self, levels: list[Level], labels: Array) -> Rated:
         """Refine the labels of the coarsest netlist on it, and on each finer one."""
         temperature = self.rng.uniform(*TEMPERATURES)
-        anneals = self.n_blocks > 2 or self.rng.random() < ANNEAL2
+        anneals = self.n_blocks > 2 or self.rng.random() < ANNEALED_SHARE
         for netlist, parent in reversed(levels):
             if anneals:
                 shrinkage = levels[0].netlist.n_nodes / netlist.n_nodes

@@ -29,7 +29,7 @@ TOTAL_CAPACITY = 2**36
 UNLIMITED = 4 * TOTAL_CAPACITY
 # A piercing takes this share of the mass that a side lacks, and no less than this share of the
 # region's.
-PIERCED_SHARE = 0.25
+PIERCED_SHARE = 0.4
 MIN_PIERCED_SHARE = 0.002
 MAX_PIERCINGS = 60
 # The nodes 0 and 1 of a region's netlist are what is left of the blocks.
@@ -61,7 +61,12 @@ def balanced_cut(netlist: Netlist, blocks: Blocks, share: float, budget: Budget)
 
 @kernel
 def _grow_region(
-    netlist: Netlist, blocks: Blocks, quotas: Floats, is_seen: Mask, is_followed: Mask, region: Array
+    netlist: Netlist,
+    blocks: Blocks,
+    quotas: Floats,
+    is_seen: Mask,
+    is_followed: Mask,
+    region: Array,
 ) -> int:
     """List the nodes nearest to the boundary, breadth first, and return their number."""
     n_free = signed(0)

@@ -175,7 +175,9 @@ def _next_node(netlist: Netlist, blocks: Blocks, queues: _Queues, rules: _Rules)
         side = NO_SIDE
         least_key = np.inf
         for each in range(2):
-            may_give = blocks.sizes[each] > 1 and overload(blocks, 1 - each) <= overload(blocks, each)
+            may_give = blocks.sizes[each] > 1 and overload(blocks, 1 - each) <= overload(
+                blocks, each
+            )
             if may_give and queues.lengths[each] and queues.key[queues.heaps[each, 0]] < least_key:
                 side = each
                 least_key = queues.key[queues.heaps[each, 0]]

@@ -10,8 +10,9 @@ from graphseg.costs.compile.sums import Sum
 from graphseg.costs.groups import Groups, places, terms_when_whole
 from graphseg.costs.numerics.rounding import nearest
 from graphseg.solve.core.features import Feature
-from graphseg.solve.core.limits import is_a_balanced_cut, label_limits, mass_limits
+from graphseg.solve.core.limits import is_balanced, label_limits, mass_limits
 from graphseg.solve.core.problem import Problem, standard_form
+from graphseg.solve.methods.search.graph import on_a_grid
 from graphseg.solve.methods.search.nets.netlist import Netlist, for_two_blocks, netlist_of
 
 SUPPORTS = (
@@ -22,10 +23,13 @@ SUPPORTS = (
     | Feature.INEQUALITIES
     | Feature.LABEL_LIMITS
 )
-# On fewer nodes the general search does as well, and has been compiled already.
+# With fewer nodes, in all or for each block, the general search does as well or better.
 MIN_NODES = 200
+MIN_NODES_PER_BLOCK = 32
 # The cache of gains has an entry for each block, and each node or net.
 MAX_CACHE_ENTRIES = 2**26
+# A set counts as balanced if neither side may have more than this share of the mass.
+MAX_SIDE_SHARE = 0.9
 
 
 class NetProblem(NamedTuple):
@@ -48,14 +52,17 @@ class _Rows(NamedTuple):
 def net_problem(problem: Problem) -> NetProblem | None:
     """Return a problem as a netlist, if it is a balanced cut in which hyperedges count most."""
     graph = problem.graph
-    if problem.features & ~SUPPORTS or problem.n_parts in (None, 1):
+    n_blocks = problem.n_parts or 1
+    if problem.features & ~SUPPORTS or n_blocks == 1:
         return None
+    is_linear = isinstance(problem.canonical.objective, Sum)
     has_mostly_nets = problem.n_links > 2 * graph.n_edges
-    if not (has_mostly_nets and graph.n_nodes >= MIN_NODES and is_a_balanced_cut(problem)):
+    is_large = graph.n_nodes >= max(MIN_NODES, MIN_NODES_PER_BLOCK * n_blocks)
+    if not (is_linear and has_mostly_nets and is_large):
         return None
     limits = _mass_and_capacities(problem)
-    rows = _rows(problem)
-    if limits is None or rows is None:
+    rows = limits and _rows(problem)
+    if limits is None or not rows:
         return None
     mass, capacities = limits
     sizes, members, for_some, for_all = map(np.concatenate, zip(*rows, strict=True))
@@ -66,8 +73,11 @@ def net_problem(problem: Problem) -> NetProblem | None:
     weights = np.column_stack([for_some, for_some - for_all])
     if problem.is_set:  # only one block pays
         weights = np.column_stack([for_some, np.zeros_like(for_some)])
+    if not np.isfinite(weights).all() or weights.min(initial=0) < 0:
+        return None
+    weights = on_a_grid(weights.ravel()).reshape(-1, 2)
     netlist = netlist_of(np.r_[0, sizes.cumsum()], members, weights, mass, problem.fixed)
-    if not (netlist.n_nets and np.isfinite(weights).all() and netlist.weights.min() >= 0):
+    if not netlist.n_nets:
         return None
     return NetProblem(for_two_blocks(netlist) if len(capacities) == 2 else netlist, capacities)
 
@@ -90,7 +100,12 @@ def _mass_and_capacities(problem: Problem) -> tuple[Floats, Floats] | None:
         return None
     else:
         capacities = [min(limit.high for limit in shared + of_label) for of_label in own]
-    return mass, np.minimum(capacities, total)
+    is_even_set = problem.is_set and max(capacities) <= MAX_SIDE_SHARE * total
+    if not (is_balanced(problem) or is_even_set) or min(capacities) <= 0:
+        return None
+    # On one grid, no running sum of masses or of overloads drifts.
+    rounded = on_a_grid(np.r_[mass, np.minimum(capacities, total)])
+    return rounded[: len(mass)], rounded[len(mass) :]
 
 
 def _rows(problem: Problem) -> list[_Rows] | None:
@@ -128,4 +143,4 @@ def _rows(problem: Problem) -> list[_Rows] | None:
         ends = np.column_stack([network.tails, network.heads]).ravel()
         weights = factor * linear.cuts[column]
         rows.append(_Rows(np.full(len(weights), 2), ends, weights, np.zeros_like(weights)))
-    return rows or None
+    return rows

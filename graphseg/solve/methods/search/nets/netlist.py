@@ -51,7 +51,9 @@ class _ContractionMemory(NamedTuple):
     hashes: Array  # by coarse net
 
 
-def netlist_of(starts: Array, members: Array, weights: Floats, mass: Floats, fixed: Array) -> Netlist:
+def netlist_of(
+    starts: Array, members: Array, weights: Floats, mass: Floats, fixed: Array
+) -> Netlist:
     """Return the netlist of some rows of nodes, with equal rows merged."""
     no_rows = np.zeros(0, np.uint32)
     rows = starts.astype(np.uint32), members.astype(np.uint32)
@@ -118,7 +120,9 @@ def contract(fine: Netlist, parent: Array, n_coarse: int, nets: Array | None = N
 
 
 @kernel
-def _contract(fine: Netlist, parent: Array, nets: Array, coarse: Netlist, memory: _ContractionMemory) -> int:
+def _contract(
+    fine: Netlist, parent: Array, nets: Array, coarse: Netlist, memory: _ContractionMemory
+) -> int:
     """Fill in the coarse netlist, and return the number of its nets."""
     for u in range(len(parent)):
         if parent[u] != DROPPED:

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from graphseg._arrays import Array, Floats
-from graphseg.solve.methods.search.nets.cycles import CONTRACTION_READS, Partitioner
+from graphseg.solve.methods.search.flows import MIN_NODES_FOR_FLOWS
+from graphseg.solve.methods.search.nets.cycles import CONTRACTION_READS, Level, Partitioner
 from graphseg.solve.methods.search.nets.gains import Rated
 from graphseg.solve.methods.search.nets.netlist import Netlist, for_two_blocks, induced
 
@@ -18,23 +19,24 @@ COARSEST_NODES = (30, 90)
 # It makes at most so many tries, of which this share go on to the next level.
 MAX_TRIES = 18
 SURVIVING_SHARE = 0.5
+# This share of them begin with random labels.
+RANDOM_SHARE = 0.5
 # The tries on one level have together at most so many times the pins of the finest.
 MAX_TRIED_PINS = 2
 # This share of the starts keep within communities. The others find what those would hide.
-COMMUNITY_SHARE = 0.8
+COMMUNITY_SHARE = 0.9
 # Finding communities takes about as long as so many V-cycles.
 COMMUNITY_CYCLES = 2
-# A start on a coarse netlist draws its nodes for each block from this range.
-NODES_PER_BLOCK = (40, 200)
-RBFLOWS = 1
+# A start on a coarse netlist draws its nodes for each block from this range, on a log scale.
+NODES_PER_BLOCK = (10, 200)
 
 
 def bisect_coarse_netlist(partitioner: Partitioner, netlist: Netlist) -> Array:
     """Coarsen, bisect recursively there, and refine all the blocks together on the way back."""
     if partitioner.n_blocks <= 2:
         return bisect_recursively(partitioner, netlist)
-    min_nodes = partitioner.n_blocks * int(partitioner.rng.integers(*NODES_PER_BLOCK))
-    levels = partitioner.coarsened(netlist, _draw_cells(partitioner, netlist), min_nodes)
+    nodes_per_block = int(np.exp(partitioner.rng.uniform(*np.log(NODES_PER_BLOCK))))
+    levels = _coarsened_freely(partitioner, netlist, partitioner.n_blocks * nodes_per_block)
     labels = bisect_recursively(partitioner, levels[-1].netlist)
     return partitioner.uncoarsen(levels, labels).labels
 
@@ -66,7 +68,7 @@ def bisect(partitioner: Partitioner, netlist: Netlist) -> Rated:
     """Return the best of some multilevel bisections, which share their coarsening."""
     rng = partitioner.rng
     min_nodes = int(rng.integers(*COARSEST_NODES))
-    levels = partitioner.coarsened(netlist, _draw_cells(partitioner, netlist), min_nodes)
+    levels = _coarsened_freely(partitioner, netlist, min_nodes)
 
     def most_tries(level: Netlist) -> int:
         if not partitioner.has_time_for_cycles(netlist, 1):
@@ -80,21 +82,22 @@ def bisect(partitioner: Partitioner, netlist: Netlist) -> Rated:
         distinct = {each.rank: each for each in refined}
         survivors = sorted(distinct)[: max(1, int(SURVIVING_SHARE * len(refined)))]
         tries = [distinct[rank].labels.take(parent) for rank in survivors]
-    if not RBFLOWS: return distinct[survivors[0]]
-    return partitioner.by_flows(netlist, distinct[survivors[0]])
+    best = distinct[survivors[0]]
+    return best if netlist.n_nodes < MIN_NODES_FOR_FLOWS else partitioner.by_flows(netlist, best)
 
 
-def _draw_cells(partitioner: Partitioner, netlist: Netlist) -> Array:
-    """Return the communities, or else one cell."""
+def _coarsened_freely(partitioner: Partitioner, netlist: Netlist, min_nodes: int) -> list[Level]:
+    """Coarsen a netlist that has no labels yet, most times within its communities."""
+    cells = np.zeros(netlist.n_nodes, np.int64)
     has_time = partitioner.has_time_for_cycles(netlist, COMMUNITY_CYCLES + 1)
-    if partitioner.rng.random() < COMMUNITY_SHARE and has_time:
-        return partitioner.communities(netlist)
-    return np.zeros(netlist.n_nodes, np.int64)
+    if has_time and netlist.n_nodes > min_nodes and partitioner.rng.random() < COMMUNITY_SHARE:
+        cells = partitioner.communities(netlist)
+    return partitioner.coarsened(netlist, cells, min_nodes)
 
 
 def _first_labels(netlist: Netlist, rng: np.random.Generator) -> Array:
     """Return random labels, or a side of one node that refinement will grow."""
-    if rng.random() < 1 / 2:
+    if rng.random() < RANDOM_SHARE:
         labels = rng.integers(2, size=netlist.n_nodes)
     else:
         labels = np.full(netlist.n_nodes, rng.integers(2))
