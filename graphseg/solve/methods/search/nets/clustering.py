@@ -6,7 +6,9 @@ Unlike a rating of single edges, it sees that many weak ties to one cluster add 
 `cluster` lets each node that is still alone join the cluster that it rates best for their joint
 size. That is greedy, and soon merges across a good cut. `communities` (Heuer and Schlag, 2017) bar
 most such merges. They come from the Louvain method, in which a node may think again: it moves to
-the cluster with the most rating - its own volume · the cluster's volume / the total volume.
+the cluster with the most
+
+    rating - resolution · its own volume · the cluster's volume / the total volume.
 """
 
 from typing import NamedTuple
@@ -76,11 +78,13 @@ def cluster(
     return Clustering(*renumbered(clusters.of_node), n_reads)
 
 
-def louvain_level(netlist: Netlist, volume: Floats, rng: np.random.Generator) -> Clustering:
+def louvain_level(
+    netlist: Netlist, volume: Floats, resolution: float, rng: np.random.Generator
+) -> Clustering:
     """Gather nodes of these volumes into clusters, by the moves of one level of that method."""
     clusters = _Clusters.of_single_nodes(volume)
     order = shuffled(netlist.n_nodes, rng)
-    price = 1 / float(volume.sum())
+    price = resolution / float(volume.sum())
     n_reads = in_background_if_large(
         netlist.n_pins, lambda: _move_locally(netlist, clusters, volume, order, price)
     )

@@ -30,6 +30,8 @@ BASE_SIZE = 0.1
 COARSE_NODES_PER_BLOCK = (10, 40)
 # Even the smallest block has room for so many of them.
 MIN_NODES_PER_BLOCK = 8
+# The Louvain method draws its resolution from this range.
+RESOLUTIONS = (0.7, 4.0)
 
 # ---- Annealing
 
@@ -40,8 +42,10 @@ ROUNDS_EXPONENT = 0.3
 # For each round, a level may take so many reads, and so many more for each of its pins.
 MAX_ROUND_READS = 10_000
 MAX_PIN_READS = 1.0
-# Of the V-cycles on two blocks, this share anneal before their passes of moves.
-ANNEALED_SHARE = 0.5
+# Two blocks mostly need only passes of moves. This share of their V-cycles anneal first, and so do
+# all that are given more rounds than this.
+ANNEALED_SHARE = 0.25
+MAX_BRIEF_ROUNDS = 100
 
 # ---- Flows
 
@@ -103,26 +107,29 @@ class Partitioner:
         levels = self.coarsened(netlist, cells, min_nodes)
         for level in levels[1:]:
             labels = on_coarse_nodes(labels, level.parent)
+        _, cost = tally(levels[-1].netlist, labels, self.capacities)
         found = self.uncoarsen(levels, labels)
-        return self.by_flows(netlist, found) if self.n_blocks == 2 else found
+        # An old boundary has had its flows.
+        return self.by_flows(netlist, found) if self.n_blocks == 2 and found.cost != cost else found
 
     # Coarsening.
 
     def communities(self, netlist: Netlist) -> Array:
         """Return each node's community, by the Louvain method."""
         weights = netlist.weights.sum(axis=1).repeat(np.diff(netlist.first_pin))
-        volume = np.bincount(netlist.pins, weights, netlist.n_nodes)
+        volume = np.bincount(netlist.pins, weights, netlist.n_nodes).astype(float)
         # Nodes with no net share a community, so that they can be merged.
         is_isolated = volume == 0
         community = np.arange(netlist.n_nodes)
+        resolution = self.rng.uniform(*RESOLUTIONS)
         while netlist.n_nets:
-            parent, n_coarse, n_reads = louvain_level(netlist, volume, self.rng)
+            parent, n_coarse, n_reads = louvain_level(netlist, volume, resolution, self.rng)
             self.charge(n_reads + CONTRACTION_READS * netlist.n_pins)
             community = parent.take(community)
             if n_coarse > STALLED * netlist.n_nodes:
                 break
             netlist = contract(netlist, parent, n_coarse)
-            volume = np.bincount(parent, volume)
+            volume = np.bincount(parent, volume).astype(float)
         return np.where(is_isolated, netlist.n_nodes, community)
 
     def coarsened(self, netlist: Netlist, cells: Array, min_nodes: int) -> list[Level]:
@@ -130,7 +137,7 @@ class Partitioner:
         levels = [Level(netlist, np.arange(netlist.n_nodes))]
         size = BASE_SIZE + netlist.mass / (netlist.mass.mean() or 1)
         total_size = float(size.sum())
-        n_smallest = netlist.mass.sum() / self.capacities.min()
+        n_smallest = netlist.mass.sum() / (self.capacities.min() or np.inf)
         min_nodes = max(min_nodes, int(min(MIN_NODES_PER_BLOCK * n_smallest, netlist.n_nodes)))
         # Only nodes of one seed's label, or of none, are merged.
         cells = cells * np.int64(self.n_blocks + 1) + netlist.fixed
@@ -147,7 +154,7 @@ class Partitioner:
                 break
             netlist = contract(netlist, parent, n_coarse)
             levels.append(Level(netlist, parent))
-            size = np.bincount(parent, size)
+            size = np.bincount(parent, size).astype(float)
             cells = on_coarse_nodes(cells, parent)
         return levels
 
@@ -156,7 +163,8 @@ class Partitioner:
     def uncoarsen(self, levels: list[Level], labels: Array) -> Rated:
         """Refine the labels of the coarsest netlist on it, and on each finer one."""
         temperature = self.rng.uniform(*TEMPERATURES)
-        anneals = self.n_blocks > 2 or self.rng.random() < ANNEALED_SHARE
+        is_slow = self.rounds > MAX_BRIEF_ROUNDS
+        anneals = self.n_blocks > 2 or is_slow or self.rng.random() < ANNEALED_SHARE
         for netlist, parent in reversed(levels):
             if anneals:
                 shrinkage = levels[0].netlist.n_nodes / netlist.n_nodes

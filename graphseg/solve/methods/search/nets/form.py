@@ -113,10 +113,10 @@ def _rows(problem: Problem) -> list[_Rows] | None:
     objective = problem.canonical.objective
     assert isinstance(objective, Sum)
     by_members: dict[tuple[bytes, bytes], Groups] = {}
-    for side, factor in objective.terms.items():
+    for side, coefficient in objective.terms.items():
         groups = side.atom.form.groups
         if groups:
-            terms = nearest(factor) * (~groups if side.complemented else groups).terms
+            terms = nearest(coefficient) * (~groups if side.complemented else groups).terms
             key = groups.starts.tobytes(), groups.members.tobytes()
             if key in by_members:
                 terms = terms + by_members[key].terms

@@ -18,13 +18,13 @@ from graphseg.solve.methods.search.nets.netlist import Netlist, for_two_blocks, 
 COARSEST_NODES = (30, 90)
 # It makes at most so many tries, of which this share go on to the next level.
 MAX_TRIES = 18
-SURVIVING_SHARE = 0.5
+SURVIVING_SHARE = 0.67
 # This share of them begin with random labels.
 RANDOM_SHARE = 0.5
 # The tries on one level have together at most so many times the pins of the finest.
 MAX_TRIED_PINS = 2
 # This share of the starts keep within communities. The others find what those would hide.
-COMMUNITY_SHARE = 0.9
+COMMUNITY_SHARE = 0.8
 # Finding communities takes about as long as so many V-cycles.
 COMMUNITY_CYCLES = 2
 # A start on a coarse netlist draws its nodes for each block from this range, on a log scale.
