@@ -18,12 +18,12 @@ from graphseg.flow.infinities import made_finite
 from graphseg.graph.weights import are_multiples
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.methods.search.hypergraph import (
-    MAX_STAND_IN_REACH,
     NO_GROUPS,
     CoarseHypergraph,
     contract_groups,
     finest_hypergraph,
     stand_in_edges,
+    token_edges,
 )
 
 # The size of a node with no mass, where the mean is 1.
@@ -148,7 +148,7 @@ def finest_graph(problem: Problem, is_thin: bool = False) -> CoarseGraph:
     """Return the graph itself. A cost with no cut gets the graph's edges to coarsen by.
 
     On a directed graph, each cut is an undirected one plus a mass. Those masses follow the others.
-    If the graph `is_thin`, a mere ring stands in for each group.
+    If the graph `is_thin`, a single edge stands in for each group.
     """
     linear = problem.linear_without_groups
     graph = linear.network
@@ -193,8 +193,7 @@ def finest_graph(problem: Problem, is_thin: bool = False) -> CoarseGraph:
     if not sides:
         return plain
     keeps_edges = bool(canonical.connected and not attributes)
-    reach = 1 if is_thin else MAX_STAND_IN_REACH
-    return _with_groups(plain, list(sides.values()), keeps_edges, reach)
+    return _with_groups(plain, list(sides.values()), keeps_edges, is_thin)
 
 
 def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
@@ -209,11 +208,12 @@ def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
 
 
 def _with_groups(
-    plain: CoarseGraph, terms: list[Groups], keeps_edges: bool, reach: int
+    plain: CoarseGraph, terms: list[Groups], keeps_edges: bool, is_thin: bool
 ) -> CoarseGraph:
     """Add a column for each term on groups."""
     columns = [_from_zero(groups) for groups in terms]
-    simple = _with_edges(plain, [stand_in_edges(groups, reach) for groups in columns], keeps_edges)
+    edges = map(token_edges if is_thin else stand_in_edges, columns)
+    simple = _with_edges(plain, edges, keeps_edges)
     groups, mass = finest_hypergraph(plain.n_nodes, columns, plain.n_cuts)
     return simple._replace(
         mass=np.hstack([plain.mass, mass[:, plain.n_cuts :]]), n_grouped=len(columns), groups=groups

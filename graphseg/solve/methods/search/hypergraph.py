@@ -13,7 +13,7 @@ import scipy.sparse
 
 from graphseg._arrays import Array, Floats
 from graphseg._jit import kernel, signed, step, unsigned
-from graphseg.costs.groups import Groups, places
+from graphseg.costs.groups import Groups, places, terms_when_whole
 
 # In a group's stand-in, a member is joined to at most so many later ones, and to fewer if there
 # would be more edges than this in all.
@@ -144,23 +144,20 @@ def _stacked(batches: Sequence[_Batch]) -> CoarseHypergraph:
     )
 
 
-def stand_in_edges(groups: Groups, max_reach: int) -> tuple[Array, Array, Floats]:
+def stand_in_edges(groups: Groups) -> tuple[Array, Array, Floats]:
     """Return the clique expansion of each group or, for a large one, a thick ring of its edges.
 
     The search coarsens along them, and finds neighbouring blocks by them. With these weights, a
     cut that is right for single nodes is right for a whole group too.
     """
     sizes = groups.sizes
-    for_one = groups.terms[groups.offsets + 1]
-    for_all = groups.terms[groups.offsets + sizes]
-    group_weights = (for_one - for_all / sizes) / np.maximum(sizes - 1, 1)
-
+    group_weights = _stand_in_weights(groups)
     owners = groups.owners
     place = places(sizes)
     size = sizes[owners]
     tails, heads, weights = [], [], []
     n_further_edges = 0
-    for reach in range(1, max_reach + 1):
+    for reach in range(1, MAX_STAND_IN_REACH + 1):
         # Opposite members of an even ring would be joined twice.
         at = np.flatnonzero((2 * reach < size) | ((2 * reach == size) & (place < reach)))
         if reach > 1:
@@ -172,6 +169,19 @@ def stand_in_edges(groups: Groups, max_reach: int) -> tuple[Array, Array, Floats
         heads.append(groups.members[others])
         weights.append(group_weights[owners[at]])
     return np.concatenate(tails), np.concatenate(heads), np.concatenate(weights)
+
+
+def token_edges(groups: Groups) -> tuple[Array, Array, Floats]:
+    """Return just one edge of each clique expansion. That still tells which blocks are adjacent."""
+    has_edge = groups.sizes > 1
+    firsts, lasts = groups.starts[:-1][has_edge], groups.starts[1:][has_edge] - 1
+    return groups.members[firsts], groups.members[lasts], _stand_in_weights(groups)[has_edge]
+
+
+def _stand_in_weights(groups: Groups) -> Floats:
+    for_one = groups.terms[groups.offsets + 1]
+    for_all = terms_when_whole(groups)
+    return np.asarray((for_one - for_all / groups.sizes) / np.maximum(groups.sizes - 1, 1))
 
 
 # The running sums.
