@@ -1,26 +1,51 @@
 """Costs on groups: ratios by flows, proofs of conductance, and partitions beside Mt-KaHyPar.
 
-python benchmarks/groups.py DATA [flows proofs partitions] [--only TEXT ...]
+python benchmarks/groups.py DATA [flows proofs partitions records] [--only TEXT ...]
 
-Each call is made on a small input first, to compile it.
+Each call is made on a small input first, to compile it. With --cpu, times and time limits are in
+seconds of this process's CPU, for a machine that has other work. A bisection that is better than
+the leaderboard's and than any in benchmarks/solutions is saved there, with a side on each line.
 """
 
 import collections
 import functools
 import itertools
+import math
 import multiprocessing
 import resource
+import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import mtkahypar
 import networkx as nx
 import numpy as np
+import reporting
 from reporting import Proof, chosen, duration, header, parser_of, row, timed
 from scipy import spatial
 
 import graphseg as gs
+from graphseg import _clock
 from graphseg.costs import cliques, connectivity, cut_net, hypercut, mass, minimum, size
 
 IMBALANCE = 0.03
+# The least cuts with at most 52% of the weight on each side, on the leaderboard of
+# TILOS-AI-Institute/HypergraphPartitioning.
+RECORDS = {
+    "ibm01": 203,
+    "ibm02": 326,
+    "ibm01.weight": 216,
+    "ibm02.weight": 266,
+    "sparcT1_core": 978,
+    "stereo_vision": 181,
+}
+RECORD_PERCENT = 52
+RECORD_SECONDS = 20
+RECORD_SEEDS = range(3)
+# In the race with Mt-KaHyPar, graphseg gets so many times its time.
+HANDICAP = 5
+RACE_SEEDS = range(5)
+SOLUTIONS = Path(__file__).parent / "solutions"
 
 
 def planted(n_nodes, n_edges, n_blocks, mixing, seed):
@@ -46,6 +71,13 @@ def circuit(n_nodes, n_edges, seed):
 def from_file(data, name):
     graph = gs.read_graph(data / "graphs" / name)
     return nx.Graph(gs.Graph.from_edges(graph.n_nodes, graph.tails, graph.heads).to_networkx())
+
+
+def netlist(data, name):
+    """Return a circuit's nets, with the nodes counted from 0, and the nodes' weights."""
+    graph, edges, _ = gs.read_hypergraph(data / "records" / f"{name}.hgr")
+    weights = graph.node_attributes.get("weight", np.ones(graph.n_nodes))
+    return [[node - 1 for node in edge] for edge in edges], np.asarray(weights, int)
 
 
 def neighbourhoods(graph):
@@ -128,12 +160,13 @@ def objectives(edges):
     return {"SOED": 2 * hypercut(edges), "KM1": connectivity(edges), "CUT": cut_net(edges)}
 
 
-def peer(library, edges, n_nodes, k, objective, seed):
+def peer(library, edges, n_nodes, k, objective, seed, imbalance=IMBALANCE, node_weights=None):
     context = library.context_from_preset(mtkahypar.PresetType.DEFAULT)
-    context.set_partitioning_parameters(k, IMBALANCE, getattr(mtkahypar.Objective, objective))
+    context.set_partitioning_parameters(k, imbalance, getattr(mtkahypar.Objective, objective))
     context.logging = False
     mtkahypar.set_seed(seed)
-    hypergraph = library.create_hypergraph(context, n_nodes, len(edges), edges)
+    weights = () if node_weights is None else (node_weights, [1] * len(edges))
+    hypergraph = library.create_hypergraph(context, n_nodes, len(edges), edges, *weights)
     found = hypergraph.partition(context)
     return found.get_partition(), getattr(found, objective.lower())()
 
@@ -155,6 +188,8 @@ def partitions(options):
         "random": planted(10_000, 10_000, 1, 0, 1),
         "4elt's neighbourhoods": neighbourhoods(from_file(options.data, "4elt.graph")),
         "hep-th's maximal cliques": maximal_cliques(from_file(options.data, "hep-th.graph")),
+        "ibm02": netlist(options.data, "ibm02")[0],
+        "sparcT1_core": netlist(options.data, "sparcT1_core")[0],
     }
     cases = {
         "2 parts": (2, "CUT"),
@@ -172,8 +207,63 @@ def partitions(options):
     print(f"\nMt-KaHyPar took {theirs}, and graphseg {ours}.")
 
 
+def record_imbalance(weights):
+    """Return the leaderboard's limit as an imbalance, which counts from a half rounded up."""
+    total = int(weights.sum())
+    return (RECORD_PERCENT * total // 100 + 0.5) / math.ceil(total / 2) - 1
+
+
+def cut_of(edges, weights, labels):
+    """Check a bisection by the leaderboard's rule, and count the nets that it cuts."""
+    assert 100 * np.bincount(labels, weights).max() <= RECORD_PERCENT * weights.sum()
+    return sum(len(set(labels[edge])) > 1 for edge in edges)
+
+
+def bisections(edges, weights, seconds, seeds):
+    graph, cost = gs.Graph.from_edges(len(weights), [], []), cut_net(edges)
+    imbalance = record_imbalance(weights)
+    options = {"imbalance": imbalance, "node_weights": weights, "time_limit": seconds}
+    return [gs.partition(graph, 2, cost=cost, rng=seed, **options).labels for seed in seeds]
+
+
+def save_if_best(name, edges, weights, labels):
+    path = SOLUTIONS / f"{name}.part.gz"
+    best = cut_of(edges, weights, np.loadtxt(path, int)) if path.exists() else RECORDS[name]
+    if cut_of(edges, weights, labels) < best:
+        SOLUTIONS.mkdir(exist_ok=True)
+        np.savetxt(path, labels, "%d")
+
+
+def records(options):
+    library = mtkahypar.initialize(1, False)
+    bisections(circuit(2000, 2500, 0), np.ones(2000, int), 1, [0])
+    race = "Mt-KaHyPar", "its time", f"graphseg in {HANDICAP} times that"
+    header("circuit", "leaderboard", f"graphseg in {RECORD_SECONDS} s", *race)
+    for name, record in chosen(options, RECORDS):
+        edges, weights = netlist(options.data, name)
+        cut = functools.partial(cut_of, edges, weights)
+        problem = library, edges, len(weights), 2, "CUT"
+        balance = record_imbalance(weights), weights.tolist()
+        runs = [timed(peer, *problem, seed, *balance) for seed in RACE_SEEDS]
+        seconds = np.median([seconds for _, seconds in runs])
+        theirs = np.median([value for (_, value), _ in runs])
+        brief = bisections(edges, weights, HANDICAP * seconds, RACE_SEEDS)
+        ours = np.median([cut(labels) for labels in brief])
+
+        long = bisections(edges, weights, RECORD_SECONDS, RECORD_SEEDS)
+        save_if_best(name, edges, weights, min(long, key=cut))
+        cuts = ", ".join(str(cut(labels)) for labels in long)
+        row(name, record, cuts, f"{theirs:,.0f}", duration(seconds), f"{ours:,.0f}")
+
+
 if __name__ == "__main__":
-    parts = {"flows": flows, "proofs": proofs, "partitions": partitions}
-    arguments = parser_of(__doc__, parts).parse_intermixed_args()
+    parts = {"flows": flows, "proofs": proofs, "partitions": partitions, "records": records}
+    parser = parser_of(__doc__, parts)
+    parser.add_argument("--cpu", action="store_true", help="count seconds of the CPU")
+    arguments = parser.parse_intermixed_args()
+    if arguments.cpu:
+        reporting.time = _clock.time = SimpleNamespace(
+            monotonic=time.process_time, perf_counter=time.process_time
+        )
     for part in arguments.parts or parts:
         parts[part](arguments)

@@ -29,6 +29,9 @@ MAX_BOUNDARY_PINS = 30
 RECENCY = 1e-11
 # A move may overload a block by so many times the mean mass.
 OVERSHOOT = 3.0
+# Scanning so many nets counts as a read, and a change of a key as so many reads.
+NETS_PER_READ = 4
+HEAP_READS = 2
 # The places of a node that is in no heap.
 UNSEEN = -1
 LOCKED = -2
@@ -84,7 +87,7 @@ def _make_passes(
     for number in range(MAX_PASSES):
         before = best
         n_touched = _list_boundary(netlist, blocks, queues, number > 0)
-        n_reads += len(blocks.counts) // 4
+        n_reads += len(blocks.counts) // NETS_PER_READ
         n_moves = n_kept = 0
         is_undoing = False
         # Moves and their undoing share a loop, so that `move` is compiled once.
@@ -95,7 +98,7 @@ def _make_passes(
                 if not is_undoing and queues.place[v] != LOCKED and netlist.fixed[v] < 0:
                     loss = pulls[v, labels[v]] - pulls[v, 1 - labels[v]]
                     _enqueue(queues, signed(v), signed(labels[v]), loss - rules.recency * n_moves)
-            n_reads += 2 * n_touched
+            n_reads += HEAP_READS * n_touched
 
             u = UNSEEN
             if not is_undoing and n_moves - n_kept < rules.max_fruitless:
@@ -117,7 +120,9 @@ def _make_passes(
             if not is_undoing and _standing(blocks, cost) < best:
                 best = _standing(blocks, cost)
                 n_kept = n_moves
-        if best[:2] >= before[:2] and (number > 0 or best[0] == 0):
+        has_gained = best[:2] < before[:2]  # not just in the room that is left
+        must_retry = number == 0 and best[0] > 0
+        if not (has_gained or must_retry):
             break
     return best[0], best[1], n_reads
 
@@ -175,10 +180,9 @@ def _next_node(netlist: Netlist, blocks: Blocks, queues: _Queues, rules: _Rules)
         side = NO_SIDE
         least_key = np.inf
         for each in range(2):
-            may_give = blocks.sizes[each] > 1 and overload(blocks, 1 - each) <= overload(
-                blocks, each
-            )
-            if may_give and queues.lengths[each] and queues.key[queues.heaps[each, 0]] < least_key:
+            has_nodes = blocks.sizes[each] > 1 and queues.lengths[each] > 0
+            may_give = overload(blocks, 1 - each) <= overload(blocks, each)
+            if has_nodes and may_give and queues.key[queues.heaps[each, 0]] < least_key:
                 side = each
                 least_key = queues.key[queues.heaps[each, 0]]
         if side == NO_SIDE:

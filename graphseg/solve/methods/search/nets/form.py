@@ -61,8 +61,10 @@ def net_problem(problem: Problem) -> NetProblem | None:
     if not (is_linear and has_mostly_nets and is_large):
         return None
     limits = _mass_and_capacities(problem)
-    rows = limits and _rows(problem)
-    if limits is None or not rows:
+    if limits is None:
+        return None
+    rows = _rows(problem)
+    if not rows:
         return None
     mass, capacities = limits
     sizes, members, for_some, for_all = map(np.concatenate, zip(*rows, strict=True))

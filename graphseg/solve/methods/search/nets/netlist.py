@@ -14,8 +14,11 @@ IF_CUT = 1
 # The parent of a node that a contraction leaves out.
 DROPPED = -1
 NO_NET = -1
-# An odd number near 2^32 over the golden ratio, whose multiples scatter.
+# A pin's hash is its multiple of an odd number near 2^32 over the golden ratio. Its high bits are
+# folded down, or else nets with equal sums of pins would collide.
 SCATTER = 2654435761
+FOLD = 15
+HASH_MASK = 2**32 - 1
 
 
 class Netlist(NamedTuple):
@@ -145,14 +148,14 @@ def _contract(
             coarse.pins[unsigned(end)] = p
             end += is_new
             scattered = (signed(p) + 1) * SCATTER
-            code += is_new * ((scattered ^ (scattered >> 15)) & 0xFFFFFFFF)
+            code += is_new * ((scattered ^ (scattered >> FOLD)) & HASH_MASK)
         if end - start < 2 or fine.weights[net, PER_BLOCK] + if_cut == 0:
             continue
 
-        slot = _find_slot(coarse, memory, net, end - start, code & 0xFFFFFFFF)
+        slot = _find_slot(coarse, memory, net, end - start, code & HASH_MASK)
         if memory.slots[slot] == NO_NET:
             memory.slots[slot] = n_nets
-            memory.hashes[n_nets] = code & 0xFFFFFFFF
+            memory.hashes[n_nets] = code & HASH_MASK
             coarse.weights[n_nets, PER_BLOCK] = coarse.weights[n_nets, IF_CUT] = 0.0
             n_nets += 1
             coarse.first_pin[n_nets] = end
