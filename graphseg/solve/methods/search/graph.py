@@ -23,6 +23,7 @@ from graphseg.solve.methods.search.hypergraph import (
     contract_groups,
     finest_hypergraph,
     stand_in_edges,
+    token_edges,
 )
 
 # The size of a node with no mass, where the mean is 1.
@@ -143,18 +144,19 @@ def _own_cuts(problem: Problem) -> list[Floats]:
     return [np.ones(linear.network.n_edges)]
 
 
-def finest_graph(problem: Problem) -> CoarseGraph:
+def finest_graph(problem: Problem, is_thin: bool = False) -> CoarseGraph:
     """Return the graph itself. A cost with no cut gets the graph's edges to coarsen by.
 
     On a directed graph, each cut is an undirected one plus a mass. Those masses follow the others.
+    If the graph `is_thin`, a single edge stands in for each group.
     """
     linear = problem.linear_without_groups
     graph = linear.network
     sides = grouped_sides(problem)
     weights = []
-    masses: list[Array] = [_on_a_grid(mass) for mass in linear.masses]
+    masses: list[Array] = [on_a_grid(mass) for mass in linear.masses]
     for cut in _own_cuts(problem):
-        on_arcs = graph.on_arcs(_on_a_grid(made_finite(cut)))
+        on_arcs = graph.on_arcs(on_a_grid(made_finite(cut)))
         if graph.directed:
             # What leaves a set is half of what crosses, plus half its nodes' out- less in-degrees.
             back = on_arcs[graph.arcs.reverse]
@@ -190,7 +192,8 @@ def finest_graph(problem: Problem) -> CoarseGraph:
         plain = _with_edges(plain, edges, keeps_edges=False)
     if not sides:
         return plain
-    return _with_groups(plain, list(sides.values()), bool(canonical.connected and not attributes))
+    keeps_edges = bool(canonical.connected and not attributes)
+    return _with_groups(plain, list(sides.values()), keeps_edges, is_thin)
 
 
 def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
@@ -204,10 +207,13 @@ def grouped_sides(problem: Problem) -> dict[AtomSide, Groups]:
     return sides
 
 
-def _with_groups(plain: CoarseGraph, terms: list[Groups], keeps_edges: bool) -> CoarseGraph:
+def _with_groups(
+    plain: CoarseGraph, terms: list[Groups], keeps_edges: bool, is_thin: bool
+) -> CoarseGraph:
     """Add a column for each term on groups."""
     columns = [_from_zero(groups) for groups in terms]
-    simple = _with_edges(plain, map(stand_in_edges, columns), keeps_edges)
+    edges = map(token_edges if is_thin else stand_in_edges, columns)
+    simple = _with_edges(plain, edges, keeps_edges)
     groups, mass = finest_hypergraph(plain.n_nodes, columns, plain.n_cuts)
     return simple._replace(
         mass=np.hstack([plain.mass, mass[:, plain.n_cuts :]]), n_grouped=len(columns), groups=groups
@@ -250,10 +256,10 @@ def _with_edges(
 def _from_zero(groups: Groups) -> Groups:
     """Take from each group's terms what it pays for a block that has none of it."""
     for_none = groups.terms[groups.offsets].repeat(groups.sizes + 1)
-    return groups.with_terms(_on_a_grid(groups.terms - for_none))
+    return groups.with_terms(on_a_grid(groups.terms - for_none))
 
 
-def _on_a_grid(terms: Floats) -> Floats:
+def on_a_grid(terms: Floats) -> Floats:
     """Round to about 15 digits of the total, and keep what is not zero from becoming so."""
     shift = GRID_BITS - math.frexp(abs(terms).sum())[1]
     if shift < MAX_GRID_SHIFT and are_multiples(read_only(terms), 2.0**-shift):
