@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
+from graphseg._heap import sift_down, sift_up
+from graphseg._jit import kernel, signed
 from graphseg.graph.components import components, two_colouring
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import Problem
@@ -24,7 +26,7 @@ N_SWEPT_VECTORS = 3
 def sweep_cuts(
     problem: Problem, graph: CoarseGraph, objective: Objective, budget: Budget
 ) -> Iterator[Mask]:
-    """Yield what signs suggest, and the best sets along PageRank, components and eigenvectors."""
+    """Yield what signs suggest, and sweeps of PageRank, peeling, components and eigenvectors."""
     affinity = objective.affinity(graph)
     if affinity.min(initial=0) < 0:
         colours = _colour_by_signs(graph, affinity)
@@ -34,6 +36,9 @@ def sweep_cuts(
         return
     if problem.include.any():
         yield outward_sweep(problem).best()
+
+    if problem.canonical.slacks:  # a limit on its size may ask for a dense set
+        yield Sweep.along(problem, -peeling_ranks(graph, affinity)).best()
 
     ranks = component_ranks(graph, affinity)
     orders = [ranks] if ranks.any() else []
@@ -51,6 +56,42 @@ def component_ranks(graph: CoarseGraph, affinity: Floats) -> Array:
     component = components(graph.n_nodes, graph.tail[attracts], graph.head[attracts])
     by_size = np.argsort(-np.bincount(component, graph.size))
     return np.asarray(np.argsort(by_size)[component])
+
+
+def peeling_ranks(graph: CoarseGraph, affinity: Floats) -> Floats:
+    """Number the nodes as they go, if the one least attracted to the rest always goes next.
+
+    This is the greedy peeling of Charikar (2000). Each core of the graph is a set of last nodes.
+    """
+    attraction = np.bincount(graph.tail, affinity, graph.n_nodes).astype(float)
+    heap = np.argsort(attraction, kind="stable")
+    ranks = np.full(graph.n_nodes, -1.0)
+    _peel(graph.first, graph.head, affinity, attraction, heap, np.argsort(heap), ranks)
+    return ranks
+
+
+@kernel
+def _peel(
+    first: Array,
+    head: Array,
+    affinity: Floats,
+    attraction: Floats,
+    heap: Array,
+    place: Array,
+    ranks: Floats,
+) -> None:
+    for rank in range(len(ranks)):
+        u = heap[0]
+        ranks[u] = rank
+        n_left = len(ranks) - rank - 1
+        sift_down(heap, place, attraction, heap[n_left], signed(0), n_left)
+        for a in range(first[u], first[u + 1]):
+            v = signed(head[a])
+            if ranks[v] < 0:
+                attraction[v] -= affinity[a]
+                sift_up(heap, place, attraction, v, place[v])
+                if affinity[a] < 0:
+                    sift_down(heap, place, attraction, v, place[v], n_left)
 
 
 def _colour_by_signs(graph: CoarseGraph, affinity: Floats) -> Mask:
