@@ -88,6 +88,14 @@ def test_a_planted_clique_needs_swaps():
     assert (np.flatnonzero(mask).tolist(), value) == (list(range(0, 200, 14)), -15 * 14)
 
 
+def test_peeling_finds_a_clique_among_nodes_of_higher_degree():
+    graph = nx.barabasi_albert_graph(1500, 6, seed=0)
+    graph.add_edges_from(itertools.combinations(range(1000, 1500, 50), 2))
+    only_sweeps = attrs.evolve(LOCAL_OPTIONS, sweeps=True, moves=False, flows=False)
+    mask, _, _ = search((-within()).subject_to(size() == 10), graph, options=only_sweeps)
+    assert np.flatnonzero(mask).tolist() == list(range(1000, 1500, 50))
+
+
 def test_a_planted_signed_partition():
     graph = nx.random_regular_graph(3, 3000, 0)
     camp = np.random.default_rng(0).random(3000) < 0.3

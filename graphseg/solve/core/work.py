@@ -90,6 +90,9 @@ QUICK_PASS_SETUP = 0.012
 IDLE_SEARCH = 0.3
 # Starts that nearly agree end the restarts only after this much work.
 SEARCH_BEFORE_POLISHING = 0.06
+# In extra time, the seconds of the population's first epoch, and the most work of one offspring.
+FIRST_EPOCH = 20.0
+LONGEST_OFFSPRING = 30.0
 
 
 def search_setup(n_links: int) -> float:

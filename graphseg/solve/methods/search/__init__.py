@@ -12,9 +12,12 @@ contracting nodes of one block changes none. So the methods of graph partitionin
    Each finer one is refined by simulated `annealing` and rebalanced by `greedy` moves, which both
    keep `connectivity`. Minimum cuts in bands around the boundaries follow, in `flows`. Where the
    cost chooses the number of parts, `leiden` (Traag, Waltman and van Eck, 2019) coarsens.
-3. The outer loop of `evolution`. It repeats the `starts` and `mutations` that `strategies` picks,
-   and keeps the best of each by `recombination`. The switches are in `options`.
-4. One set also starts from `sweeps` of `spectral` and PageRank vectors (Andersen, Chung and Lang,
+3. A *glass*, whose cost is linear in signed edges, is also annealed with no coarsening: as `spins`
+   if it is a set, and else as a `potts` model. They share their `cooling` and `randomness`.
+4. The outer loop of `evolution`. It repeats the `starts` and `mutations` that `strategies` picks,
+   and keeps the best of each by `recombination`. The switches are in `options`. In the extra time
+   of a time limit, a `population` of diverse `members` has `offspring` by the same means.
+5. One set also starts from `sweeps` of `spectral` and PageRank vectors (Andersen, Chung and Lang,
    2006), and ends with FlowImprove (Andersen and Lang, 2008). A small one around seeds is sought in
    their neighbourhood, by `locality`.
 

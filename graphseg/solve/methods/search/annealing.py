@@ -32,6 +32,7 @@ from graphseg.solve.methods.search.connectivity import (
 from graphseg.solve.methods.search.graph import CoarseGraph
 from graphseg.solve.methods.search.objective import Objective
 from graphseg.solve.methods.search.program import COST, FIRST_SLACK, MAX_CHANGE, Program
+from graphseg.solve.methods.search.randomness import exponential_quantiles, new_random, random_below
 
 # ---- The schedule
 
@@ -48,6 +49,9 @@ MAX_OVERRUN = 2
 SLOW_COOLING_ROUNDS = 40
 # The first temperature falls with the budget ratio to this power.
 TEMPERATURE_EXPONENT = 0.7
+
+# With more rounds than this, a graph counts as that much larger in the wait for Ctrl-C.
+BRIEF_ROUNDS = 1000
 
 # ---- The proposals
 
@@ -84,7 +88,7 @@ BASE_VISIT_OPERATIONS = 10
 CONNECTIVITY_OPERATIONS = 50
 
 # Quantiles of the exponential distribution. A move may cost up to T times a random one.
-_EXPONENTIALS = -np.log(np.arange(0.5, 2048) / 2048)
+_EXPONENTIALS = exponential_quantiles(2048)
 
 
 class Schedule(NamedTuple):
@@ -169,7 +173,7 @@ def anneal(
         moved=_NodeList(np.empty(graph.n_nodes, np.uint32), np.zeros(graph.n_nodes, bool)),
         swaps=_Swaps(np.zeros(N_SLOTS, np.int64), np.full(N_SLOTS, np.inf)),
         search=new_search_memory(graph, objective.connected),
-        random=rng.integers(2**63, size=1, dtype=np.uint64),
+        random=new_random(rng),
         links=np.zeros(n_blocks if is_greedy else 0),
     )
     memory.active.nodes[: len(nodes)] = nodes
@@ -189,8 +193,9 @@ def anneal(
         may_be_empty=objective.may_be_empty,
         connected=objective.connected,
     )
+    size = graph.n_arcs * max(schedule.rounds / BRIEF_ROUNDS, 1)
     was_feasible, operations = in_background_if_large(
-        graph.n_arcs, lambda: _cool(graph, program, blocks, memory, len(nodes), cooling, penalties)
+        size, lambda: _cool(graph, program, blocks, memory, len(nodes), cooling, penalties)
     )
     return Annealed(memory.best if was_feasible else None, penalties.tolerances, operations)
 
@@ -273,7 +278,7 @@ def _cool(
             best_cost = cost
         cost_to_beat = best_cost - MIN_COLD_GAIN * cooling.temperature
         for _ in range(MIN_RANDOM_NODES + n_active // RANDOM_MOVE_PERIOD):
-            n_active = _enlist(active, n_active, _random_below(len(labels), random), fixed)
+            n_active = _enlist(active, n_active, random_below(len(labels), random), fixed)
 
         position = 0
         for _ in range(n_active):
@@ -292,11 +297,11 @@ def _cool(
                 active.is_listed[u] = False
             else:
                 position += 1
-                if len(memory.links) > 0 and _random_below(signed(GREEDY_PERIOD), random) > 0:
+                if len(memory.links) > 0 and random_below(signed(GREEDY_PERIOD), random) > 0:
                     operations += degree
                     target = _heaviest_block(graph, blocks, memory.links, u, target)
             if target < 0 or (
-                n_blocks > 2 and _random_below(signed(RANDOM_MOVE_PERIOD), random) == 0
+                n_blocks > 2 and random_below(signed(RANDOM_MOVE_PERIOD), random) == 0
             ):
                 target = _other_block(home, n_blocks, random)
             is_in_another_cell = (cell[target] != cell[home]) & (counts[target] > 0)
@@ -307,7 +312,7 @@ def _cool(
             # MOVE takes u to the target. If u has a partner, SWAP takes that to u's home. If that
             # fails, UNDO takes u back. They share a loop so that `try_move` and `make_move`, which
             # are most of this kernel's code, are compiled once and not three times.
-            allowance = temperature * _EXPONENTIALS[_random_below(len(_EXPONENTIALS), random)]
+            allowance = temperature * _EXPONENTIALS[random_below(len(_EXPONENTIALS), random)]
             partner = NOBODY
             for stage in range(MOVE, UNDO + 1):
                 node = partner if stage == SWAP else u
@@ -445,7 +450,7 @@ def _neighbouring_block(
     """Return the first other block of u's cell after a random arc, or -1 if there is none."""
     start = signed(first[u])
     degree = signed(first[u + 1] - first[u])
-    offset = _random_below(degree, random)
+    offset = random_below(degree, random)
     for _ in range(degree):
         label = labels[head[np.uint64(start + offset)]]
         if label != labels[u] and cell[label] == cell[labels[u]]:
@@ -476,17 +481,8 @@ def _heaviest_block(
 
 @step
 def _other_block(home: int, n_blocks: int, random: Array) -> int:
-    other = _random_below(n_blocks - 1, random)
+    other = random_below(n_blocks - 1, random)
     return other + 1 if other >= home else other
-
-
-@step
-def _random_below(limit: int, random: Array) -> int:
-    """Draw a random integer, from the top 31 bits of Knuth's linear congruential generator."""
-    # Unlike `*` and `+`, these wrap around with no warning when Numba is disabled.
-    product = np.multiply(random[0], np.uint64(6364136223846793005))
-    random[0] = np.add(product, np.uint64(1442695040888963407))
-    return (signed(random[0] >> np.uint64(64 - 31)) * limit) >> 31
 
 
 # The lists of nodes.

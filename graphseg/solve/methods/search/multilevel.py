@@ -177,7 +177,7 @@ class Multilevel:
     def prolonged(self) -> "Multilevel":
         """Return a copy that anneals for longer, the longer the search has gone on."""
         rounds = self.budget.spent / work.annealing_round(self.graph.n_arcs)
-        return self.but(rounds=min(max(rounds, self.rounds), MAX_ROUNDS))
+        return self.but(rounds=max(min(rounds, MAX_ROUNDS), self.rounds))
 
     def charge(self, operations: float) -> None:
         """Charge the budget for one call of a kernel."""
@@ -338,7 +338,7 @@ class Multilevel:
         """Return the operations within which the annealing of a graph is to end."""
         max_degree = MAX_DEGREE_RATIO * (self.graph.n_arcs / self.graph.n_nodes)
         arcs = np.array([1 + min(x.n_arcs, max_degree * x.n_nodes) for x in (graph, *later)])
-        per_round = MAX_ROUND_OPERATIONS + MAX_ARC_OPERATIONS * arcs[0]
+        per_round = round_operations(arcs[0])
         if later:
             per_round *= COARSE_SHARE
         operations: float = (self.rounds + EXTRA_ROUNDS) * per_round
@@ -367,7 +367,7 @@ class Multilevel:
             # A boundary grows at least as the side of a square does.
             n_visits = n_active * math.sqrt(level.n_nodes / graph.n_nodes)
             visit = MIN_VISIT_OPERATIONS + blocks.group_operations + level.n_arcs / level.n_nodes
-            most = COARSE_SHARE * (MAX_ROUND_OPERATIONS + MAX_ARC_OPERATIONS * level.n_arcs)
+            most = COARSE_SHARE * round_operations(level.n_arcs)
             total += self.rounds * min(n_visits * visit, most)
         return total
 
@@ -421,6 +421,11 @@ class Multilevel:
             is_barred = np.isinf(graph.unary[np.arange(len(labels)), labels])
             labels = np.where(is_barred, graph.unary.argmin(axis=1), labels)
         return labels
+
+
+def round_operations(n_arcs: float) -> float:
+    """Return the most operations that a round of annealing may take."""
+    return MAX_ROUND_OPERATIONS + MAX_ARC_OPERATIONS * n_arcs
 
 
 def overlay(cells: Array, labels: Array | None) -> Array:

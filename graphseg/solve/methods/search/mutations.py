@@ -8,7 +8,9 @@ from graphseg.solve.methods.search.bisection import deep_bisection
 from graphseg.solve.methods.search.leiden import leiden, until_settled
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.options import Mutation
+from graphseg.solve.methods.search.potts import anneal_potts
 from graphseg.solve.methods.search.recombination import combine, random_regions
+from graphseg.solve.methods.search.spins import anneal_spins
 from graphseg.solve.methods.search.starts import coarsen_and_agglomerate, growing, plain_leiden
 
 # The number of blocks in a region is drawn from this range.
@@ -17,6 +19,8 @@ BLOCKS_PER_REGION = (3, 10)
 PIECES_PER_BLOCK = (1.5, 8)
 # The share of annealed Leiden runs that begin at the best labels.
 WARM_START_SHARE = 0.5
+# The heat of reheating is drawn from this range. At 1 the labels are forgotten.
+HEATS = (0.6, 1.0)
 
 
 def v_cycle(multilevel: Multilevel, best: Found) -> Found:
@@ -39,6 +43,14 @@ def repartition_regions(multilevel: Multilevel, best: Found) -> Found:
     return combine(in_regions, best, deep_bisection(in_regions, owners))
 
 
+def annealed_regions(multilevel: Multilevel, best: Found) -> Found:
+    """Partition regions anew in haste, and anneal them until they can rival the best labels."""
+    size = min(multilevel.rng.uniform(*BLOCKS_PER_REGION), 1 + multilevel.n_blocks / 2)
+    brief = multilevel.but(rounds=multilevel.options.rounds / 2)
+    in_regions, owners = random_regions(brief, best.labels, size)
+    return reheating(in_regions.but(rounds=multilevel.rounds), deep_bisection(in_regions, owners))
+
+
 def split_and_merge(multilevel: Multilevel, best: Found) -> Found:
     """Split the blocks into a few pieces each, and agglomerate those anew."""
     n_pieces = int(multilevel.n_blocks * multilevel.rng.uniform(*PIECES_PER_BLOCK))
@@ -56,6 +68,17 @@ def gauge_transformation(multilevel: Multilevel, best: Found) -> Found:
     transformed = graph._replace(weight=graph.weight * signs[:, None])
     flipped = growing(multilevel.but(graph=transformed))
     return multilevel.rate(best.labels ^ flipped.labels)
+
+
+def reheating(multilevel: Multilevel, best: Found) -> Found:
+    """Warm the labels until they partly melt, and cool them slowly, with no coarsening."""
+    slow = multilevel.prolonged()
+    if slow.objective.is_a_glass:
+        anneal = anneal_spins if slow.objective.is_set else anneal_potts
+        found = anneal(slow, best, slow.rng.uniform(*HEATS))
+        if found is not best:
+            return found
+    return slow.rate(slow.refine(slow.graph, best.labels, slow.draw_temperature()))
 
 
 def leiden_iteration(multilevel: Multilevel, best: Found) -> Found:
@@ -87,8 +110,10 @@ MUTATIONS: dict[Mutation, Callable[[Multilevel, Found], Found]] = {
     Mutation.FLOWS: Multilevel.refine_by_flows,
     Mutation.REPARTITION_PAIRS: repartition_pairs,
     Mutation.REPARTITION_REGIONS: repartition_regions,
+    Mutation.ANNEALED_REGIONS: annealed_regions,
     Mutation.SPLIT_AND_MERGE: split_and_merge,
     Mutation.GAUGE_TRANSFORMATION: gauge_transformation,
+    Mutation.REHEATING: reheating,
     Mutation.LEIDEN: leiden_iteration,
     Mutation.LEIDEN_IN_REGIONS: leiden_in_regions,
     Mutation.ANNEALED_LEIDEN: annealed_leiden,

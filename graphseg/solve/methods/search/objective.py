@@ -17,7 +17,7 @@ from graphseg.costs.groups import Groups
 from graphseg.costs.numerics.rounding import nearest
 from graphseg.costs.operators import RISES, look_up
 from graphseg.costs.partition.outer import monotonic_layers
-from graphseg.solve.core.problem import Problem
+from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.core.ranges import formula_range
 from graphseg.solve.methods.search.connectivity import Connectivity
 from graphseg.solve.methods.search.graph import CoarseGraph, extra_columns, grouped_sides
@@ -49,6 +49,12 @@ class Objective(NamedTuple):
     heavy: Floats  # more weight than this, in each cut, holds an edge that was infinite
     pairs: Pairs = Pairs()
     maxima: Maxima | None = None  # with these, `program` is their tangent
+    slopes: Floats | None = None  # by column, if the problem `is_a_glass`
+
+    @property
+    def is_a_glass(self) -> bool:
+        """Whether it has the `slopes` that `spins` and `potts` need."""
+        return self.slopes is not None
 
     def affinity(self, graph: CoarseGraph) -> Floats:
         """Return how much the cost wants each arc's ends together; negative for apart."""
@@ -57,6 +63,11 @@ class Objective(NamedTuple):
         if self.heavy.min() < np.inf:
             affinity = np.where((graph.weight > self.heavy).any(axis=1), abs(affinity), affinity)
         return np.asarray(affinity)
+
+    def couplings(self, graph: CoarseGraph) -> Any:
+        """Return a glass's sparse matrix of what a part pays for each edge that it cuts."""
+        assert self.slopes is not None
+        return graph.matrix(self._replace(gradient=self.slopes[: graph.n_cuts]).affinity(graph))
 
     def merging_affinity(self, graph: CoarseGraph) -> Floats:
         """Return the same, but 0 where merging an arc's ends would hide that a block is broken."""
@@ -132,7 +143,23 @@ def compile_objective(problem: Problem, graph: CoarseGraph) -> Objective:
         heavy=heavy,
         pairs=Pairs(columns.together, columns.apart),
         maxima=maxima,
+        slopes=_slopes(leaves[goal], graph.n_columns) if is_a_glass(problem) else None,
     )
+
+
+@standard_form
+def is_a_glass(problem: Problem) -> bool:
+    """Tell whether the cost is linear, rewards some cut edges, and has no constraint but seeds."""
+    canonical = problem.canonical
+    if canonical.is_constrained or canonical.groups or problem.coupling or problem.label_slacks:
+        return False
+    if not isinstance(canonical.objective, Sum):
+        return False
+    return bool(canonical.reducer.energy_below(canonical.objective).cut.min(initial=0) < 0)
+
+
+def _slopes(linear: Linear, n_columns: int) -> Floats:
+    return np.array([linear.factors.get(column, 0.0) for column in range(n_columns)])
 
 
 def _without_outer_functions(problem: Problem) -> Cost:

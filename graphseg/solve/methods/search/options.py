@@ -23,6 +23,7 @@ class Start(enum.Flag):
     BIN_PACKING = enum.auto()
     CHEAPEST_LABELS = enum.auto()
     ONE_LABEL = enum.auto()
+    FLAT_ANNEALING = enum.auto()
 
 
 class Mutation(enum.Flag):
@@ -32,8 +33,10 @@ class Mutation(enum.Flag):
     FLOWS = enum.auto()
     REPARTITION_PAIRS = enum.auto()
     REPARTITION_REGIONS = enum.auto()
+    ANNEALED_REGIONS = enum.auto()
     SPLIT_AND_MERGE = enum.auto()
     GAUGE_TRANSFORMATION = enum.auto()
+    REHEATING = enum.auto()
     LEIDEN = enum.auto()
     LEIDEN_IN_REGIONS = enum.auto()
     ANNEALED_LEIDEN = enum.auto()
@@ -86,6 +89,12 @@ class SearchOptions:
     clustering_patience: int = 5
     # The search ends when so many starts in a row reach the best cost on their own.
     agreeing_starts: int = 3
+
+    def allows(self, heuristic: Start | Mutation) -> bool:
+        """Tell whether a start or a mutation is switched on."""
+        if isinstance(heuristic, Start):
+            return heuristic in self.starts
+        return heuristic in self.mutations
 
 
 DEFAULT_OPTIONS = SearchOptions()

@@ -6,6 +6,8 @@ blocks of the other, that region can be taken from either, whatever is taken els
 evolutionary search does.
 """
 
+import functools
+
 import numpy as np
 
 from graphseg._arrays import Array, Mask
@@ -16,22 +18,38 @@ from graphseg.solve.methods.search.graph import contract
 from graphseg.solve.methods.search.leiden import leiden
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, better, overlay
 from graphseg.solve.methods.search.program import COST, UNDEFINED
+from graphseg.solve.methods.search.spins import renormalise
 
 # A random region has at most so many times the blocks that were asked for.
 MAX_REGION_RATIO = 1.5
 
 
-def combine(multilevel: Multilevel, best: Found, found: Found) -> Found:
-    """Cross two partitions, and then improve by a V-cycle that keeps the boundaries of both."""
-    child = crossover(multilevel, best, found)
+def combine(multilevel: Multilevel, *parents: Found, always_anneals: bool = False) -> Found:
+    """Cross some partitions, and then improve by a V-cycle that keeps the boundaries of all.
+
+    Where the cost chooses the number of parts, the quicker Leiden method may stand in for that.
+    """
+    child = functools.reduce(functools.partial(crossover, multilevel), parents)
     if not multilevel.options.recombination:
         return child
-    other = best if child is found else found
-    if multilevel.parts is None:
-        improved = leiden(multilevel.but(rounds=0), overlay(child.labels, other.labels))
+    if multilevel.objective.is_set and multilevel.objective.is_a_glass:
+        return better(renormalise(multilevel, parents), child)
+
+    # The child stands for the parent that it is, or else for the first.
+    others = [each for each in parents if each is not child][1 - len(parents) :]
+    shared = functools.reduce(_meet, (each.labels for each in others))
+    if multilevel.parts is not None:
+        improved = multilevel.improve(child.labels, shared)
+    elif always_anneals:
+        improved = leiden(multilevel.but(rounds=0), multilevel.improve(child.labels, shared).labels)
     else:
-        improved = multilevel.improve(child.labels, other.labels)
+        improved = leiden(multilevel.but(rounds=0), overlay(child.labels, shared))
     return crossover(multilevel, child, improved)
+
+
+def _meet(one: Array, other: Array) -> Array:
+    """Return the `overlay`, numbered with no gaps so that it can be overlaid again."""
+    return np.unique(overlay(one, other), return_inverse=True)[1]
 
 
 def crossover(multilevel: Multilevel, one: Found, other: Found) -> Found:

@@ -25,6 +25,7 @@ from graphseg.solve.methods.search.locality import surroundings
 from graphseg.solve.methods.search.multilevel import Multilevel
 from graphseg.solve.methods.search.objective import compile_objective
 from graphseg.solve.methods.search.options import DEFAULT_OPTIONS, LOCAL_OPTIONS, SearchOptions
+from graphseg.solve.methods.search.population import Population
 from graphseg.solve.methods.search.shares import shares_of
 from graphseg.solve.methods.search.strategies import is_a_lifted_multicut, strategy_for
 from graphseg.solve.methods.search.sweeps import sweep_cuts
@@ -49,7 +50,7 @@ PRIORITIES_IF_LARGE = 10.0, 1.0
 def by_search(
     problem: Problem, best: Incumbent, budget: Budget, options: SearchOptions = DEFAULT_OPTIONS
 ) -> Iterator[Attempt]:
-    """Search until that converges. In extra time, start again and go on to the deadline."""
+    """Search until that converges. In extra time, evolve a population up to the deadline."""
     is_solved_by_expansion = is_a_potts_model(problem) and not problem.canonical.is_constrained
     if is_solved_by_expansion and best.value < math.inf:
         return  # single moves cannot improve what expansion moves leave
@@ -64,7 +65,7 @@ def by_search(
     if has_choice and budget.time_left < math.inf:
         yield from pauses(budget.wait_for_extra_time())
         yield from pauses(budget.wait_for(work.search_setup(problem.n_links)))
-        yield from pauses(_evolve(best, budget, options, is_endless=True))
+        yield from pauses(_evolve_a_population(best, budget, options))
 
 
 def search(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[None]:
@@ -170,15 +171,13 @@ def _search_without_constraints(
     return False
 
 
-def _evolve(
-    best: Incumbent, budget: Budget, options: SearchOptions, is_endless: bool = False
-) -> Steps[None]:
+def _evolve(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[None]:
     """Start from the incumbent's labels and from sweeps, evolve them, and finish a set by flows."""
     problem = best.problem
     is_plain_set = _is_plain_set(problem)
-    budget = budget.child(math.inf if is_endless else default_work(problem) * budget.effort)
+    budget = budget.child(default_work(problem) * budget.effort)
     multilevel = _multilevel(best, budget, options)
-    if is_plain_set and options.sweeps and not is_endless:
+    if is_plain_set and options.sweeps:
         best.offer(*sweep_cuts(problem, multilevel.graph, multilevel.objective, budget))
 
     given = [
@@ -187,10 +186,15 @@ def _evolve(
         if labels is not None and can_start_from(labels, multilevel)
     ]
     strategy = strategy_for(problem, options)
-    yield from Evolution(multilevel, strategy, best, is_endless, _fixed_cost(problem)).run(given)
+    yield from Evolution(multilevel, strategy, best, False, _fixed_cost(problem)).run(given)
 
     if is_plain_set and options.flow_improve:
         _improve_by_flows(best, multilevel)
+
+
+def _evolve_a_population(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[None]:
+    multilevel = _multilevel(best, budget, options)
+    yield from Population(multilevel, strategy_for(best.problem, options), best).run()
 
 
 def _multilevel(best: Incumbent, budget: Budget, options: SearchOptions) -> Multilevel:

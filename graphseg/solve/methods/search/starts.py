@@ -14,7 +14,9 @@ from graphseg.solve.methods.search.initial import grow_from_seeds, lpt_packing, 
 from graphseg.solve.methods.search.leiden import leiden, until_settled
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.options import Start
+from graphseg.solve.methods.search.potts import anneal_potts
 from graphseg.solve.methods.search.spectral import SPECTRAL_NODES, eigenvectors
+from graphseg.solve.methods.search.spins import anneal_spins
 from graphseg.spectral.laplacian import cluster_rows
 
 # On more arcs than this, agglomeration begins on a coarse graph, and restarts do not pay.
@@ -61,6 +63,15 @@ def one_label(multilevel: Multilevel) -> Found:
     """Give all nodes the label whose unary terms add up to the least."""
     unary = multilevel.graph.unary
     return multilevel.improve(np.full(len(unary), unary.sum(axis=0).argmin()))
+
+
+def flat_annealing(multilevel: Multilevel) -> Found:
+    """Anneal a linear cost on the graph itself. Where edges are frustrated, coarsening misleads."""
+    if multilevel.objective.is_set:
+        return anneal_spins(multilevel)
+    if multilevel.parts is None:
+        return anneal_potts(multilevel, plain_leiden(multilevel))
+    return anneal_potts(multilevel, growing(multilevel.but(rounds=0)))
 
 
 # Agglomeration.
@@ -196,4 +207,5 @@ STARTS: dict[Start, Callable[[Multilevel], Found]] = {
     Start.BIN_PACKING: bin_packing,
     Start.CHEAPEST_LABELS: cheapest_labels,
     Start.ONE_LABEL: one_label,
+    Start.FLAT_ANNEALING: flat_annealing,
 }

@@ -1,6 +1,7 @@
 """Which starts and mutations suit a problem. Those that pay on its graph then get the most work."""
 
-from typing import NamedTuple
+import math
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -8,8 +9,12 @@ from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.limits import is_balanced
 from graphseg.solve.core.problem import Problem
+from graphseg.solve.methods.search.objective import is_a_glass
 from graphseg.solve.methods.search.options import Mutation, SearchOptions, Start
+from graphseg.solve.methods.search.potts import FEW_BLOCKS
 from graphseg.solve.methods.search.spectral import SPECTRAL_NODES
+
+_Heuristic = TypeVar("_Heuristic", bound=Start | Mutation)
 
 
 class Strategy(NamedTuple):
@@ -24,26 +29,26 @@ class Strategy(NamedTuple):
     fallback: tuple[Start, ...] = ()
     # If there are any, the starts are reliable. Once several nearly agree, only these are left.
     polishing: tuple[Mutation, ...] = ()
+    # In extra time, these are made too, with ever more rounds of annealing.
+    slow: tuple[Start | Mutation, ...] = ()
 
 
 def strategy_for(problem: Problem, options: SearchOptions) -> Strategy:
     """Return the heuristics that suit a problem, and that the options allow."""
     if not (options.starts or options.mutations):
         return Strategy(starts=())
-    suited = _suited_to(problem)
+    suited = _with_slow_annealing(problem, _suited_to(problem))
 
-    def allowed_starts(starts: tuple[Start, ...]) -> tuple[Start, ...]:
-        return tuple(start for start in starts if start in options.starts)
-
-    def allowed_mutations(mutations: tuple[Mutation, ...]) -> tuple[Mutation, ...]:
-        return tuple(mutation for mutation in mutations if mutation in options.mutations)
+    def allowed(heuristics: tuple[_Heuristic, ...]) -> tuple[_Heuristic, ...]:
+        return tuple(each for each in heuristics if options.allows(each))
 
     return Strategy(
-        starts=allowed_starts(suited.starts),
-        mutations=allowed_mutations(suited.mutations),
-        initial=allowed_starts(suited.initial),
-        fallback=allowed_starts(suited.fallback),
-        polishing=allowed_mutations(suited.polishing) if options.early_polishing else (),
+        starts=allowed(suited.starts),
+        mutations=allowed(suited.mutations),
+        initial=allowed(suited.initial),
+        fallback=allowed(suited.fallback),
+        polishing=allowed(suited.polishing) if options.early_polishing else (),
+        slow=allowed(suited.slow),
     )
 
 
@@ -166,3 +171,30 @@ def _is_a_signed_cut(problem: Problem) -> bool:
         return False
     energy = problem.canonical.reducer.energy_below(objective)
     return np.array_equal(energy.inside, energy.outside)
+
+
+def _with_slow_annealing(problem: Problem, strategy: Strategy) -> Strategy:
+    """Add annealing on the graph itself. It is quick enough for the default run only on a glass."""
+    if _has_few_blocks(problem) and is_a_glass(problem):
+        first = (Start.FLAT_ANNEALING,) if problem.is_set else strategy.starts[:1]
+        others = (each for each in strategy.mutations if each is not Mutation.ANNEALED_LEIDEN)
+        return strategy._replace(
+            initial=strategy.initial or first,
+            starts=(Start.FLAT_ANNEALING, *strategy.starts),
+            mutations=(Mutation.REHEATING, *others),
+            slow=(Start.FLAT_ANNEALING, Mutation.REHEATING),
+        )
+    slow = [Mutation.REHEATING]
+    if Mutation.REPARTITION_REGIONS in strategy.mutations:
+        slow.append(Mutation.ANNEALED_REGIONS)
+    if Mutation.ANNEALED_LEIDEN in strategy.mutations:
+        slow.append(Mutation.ANNEALED_LEIDEN)
+    return strategy._replace(slow=tuple(slow))
+
+
+def _has_few_blocks(problem: Problem) -> bool:
+    """Tell whether `potts` is likely to keep its table. A dense graph has few clusters."""
+    graph = problem.graph
+    degree = 2 * graph.n_edges / graph.n_nodes
+    n_blocks = problem.n_parts or math.sqrt(graph.n_nodes) + FEW_BLOCKS
+    return n_blocks <= max(FEW_BLOCKS, degree)
