@@ -19,8 +19,10 @@ BLOCKS_PER_REGION = (3, 10)
 PIECES_PER_BLOCK = (1.5, 8)
 # The share of annealed Leiden runs that begin at the best labels.
 WARM_START_SHARE = 0.5
-# The heat of reheating is drawn from this range. At 1 the labels are forgotten.
+# The heat of a glass is drawn from this range. At 1 the labels are forgotten.
 HEATS = (0.6, 1.0)
+# For any other cost, the first temperature is drawn, as a share of the median uphill move.
+FLAT_TEMPERATURES = (0.3, 0.9)
 
 
 def v_cycle(multilevel: Multilevel, best: Found) -> Found:
@@ -78,7 +80,7 @@ def reheating(multilevel: Multilevel, best: Found) -> Found:
         found = anneal(slow, best, slow.rng.uniform(*HEATS))
         if found is not best:
             return found
-    return slow.rate(slow.refine(slow.graph, best.labels, slow.draw_temperature()))
+    return slow.rate(slow.refine(slow.graph, best.labels, slow.rng.uniform(*FLAT_TEMPERATURES)))
 
 
 def leiden_iteration(multilevel: Multilevel, best: Found) -> Found:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import attrs
 
+from graphseg.solve.methods.search.leiden import until_settled
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.mutations import MUTATIONS
 from graphseg.solve.methods.search.options import Mutation, Start
@@ -43,12 +44,15 @@ def offspring(multilevel: Multilevel, recipe: Recipe) -> Found:
         found = multilevel.improve(found.labels)  # which begins by mending the pairs
     if objective.is_set and not objective.is_a_glass:
         found = multilevel.refine_by_flows(found)
+    if multilevel.parts is None:  # one iteration leaves a start too poor to be a parent
+        found = until_settled(multilevel, found.labels)
     if not parents:
         return found
     if not multilevel.budget.has_time_for(multilevel.budget.spent):
         return crossover(multilevel, parents[0], found)
     # Only the start is slow. Its combination has few nodes that may move.
-    return combine(multilevel.but(rounds=multilevel.options.rounds), *parents, found)
+    brief = multilevel.but(rounds=multilevel.options.rounds)
+    return combine(brief, *parents, found, always_anneals=True)
 
 
 def _for_one_offspring(multilevel: Multilevel, rounds: float) -> Multilevel:

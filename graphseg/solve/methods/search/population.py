@@ -48,13 +48,15 @@ EXPLORATION = 0.2
 # At each of its generations, an arm's sums keep this share of the past.
 ARM_MEMORY = 0.8
 # A slow arm gets so many times the work of a brief one.
-SLOW_WEIGHT = 3.0
+SLOW_WEIGHT = 4.0
+# So does the brief recombination of clusters, of which each region can come from either parent.
+CLUSTER_RECOMBINATION_WEIGHT = 6.0
 # A slow offspring is to take a share of the work so far that is drawn from this range, on a
 # logarithmic scale. It may take at most this share of the time left.
-SLOW_SHARES = (0.03, 0.2)
+SLOW_SHARES = (0.015, 0.2)
 MAX_SHARE_OF_TIME_LEFT = 0.4
 # Its rounds grow by at most this factor at a time, and to at most so many.
-MAX_LENGTHENING = 4
+MAX_LENGTHENING = 8
 MAX_ROUNDS = 1e6
 
 
@@ -225,12 +227,19 @@ class Population:
         priority = EXPLORATION
         if self.multilevel.options.gain_weighting:
             priority += arm.rate / (max(each.rate for each in arms) or 1.0)
-        arm.virtual_time += its_work / (priority * (SLOW_WEIGHT if arm.is_slow else 1))
+        arm.virtual_time += its_work / (priority * self._weight(arm))
         arm.expected_work = its_work
         if arm.is_slow:
             share = math.exp(self.multilevel.rng.uniform(*np.log(SLOW_SHARES)))
             wanted = min(share * self._work, work.LONGEST_OFFSPRING)
             self._rescale(arm, min(wanted / its_work, MAX_LENGTHENING))
+
+    def _weight(self, arm: _Arm) -> float:
+        if arm.is_slow:
+            return SLOW_WEIGHT
+        multilevel = self.multilevel
+        has_many_clusters = multilevel.parts is None and not multilevel.objective.is_a_glass
+        return CLUSTER_RECOMBINATION_WEIGHT if arm.heuristic is None and has_many_clusters else 1.0
 
     def _shorten(self, arm: _Arm) -> None:
         most_work = MAX_SHARE_OF_TIME_LEFT * self.multilevel.budget.time_left

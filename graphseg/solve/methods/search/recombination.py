@@ -14,7 +14,7 @@ from graphseg._arrays import Array, Mask
 from graphseg.graph.components import components
 from graphseg.solve.methods.search.blocks import BlockSums
 from graphseg.solve.methods.search.coarsening import coarsen
-from graphseg.solve.methods.search.graph import contract
+from graphseg.solve.methods.search.graph import contract, on_coarse_nodes
 from graphseg.solve.methods.search.leiden import leiden
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, better, overlay
 from graphseg.solve.methods.search.program import COST, UNDEFINED
@@ -27,7 +27,8 @@ MAX_REGION_RATIO = 1.5
 def combine(multilevel: Multilevel, *parents: Found, always_anneals: bool = False) -> Found:
     """Cross some partitions, and then improve by a V-cycle that keeps the boundaries of all.
 
-    Where the cost chooses the number of parts, the quicker Leiden method may stand in for that.
+    Where the cost chooses the number of parts, the Leiden method is that V-cycle. It anneals
+    nothing unless it is told to.
     """
     child = functools.reduce(functools.partial(crossover, multilevel), parents)
     if not multilevel.options.recombination:
@@ -41,10 +42,19 @@ def combine(multilevel: Multilevel, *parents: Found, always_anneals: bool = Fals
     if multilevel.parts is not None:
         improved = multilevel.improve(child.labels, shared)
     elif always_anneals:
-        improved = leiden(multilevel.but(rounds=0), multilevel.improve(child.labels, shared).labels)
+        annealed = _anneal_pieces(multilevel, child.labels, shared)
+        improved = leiden(multilevel.but(rounds=0), annealed)
     else:
         improved = leiden(multilevel.but(rounds=0), overlay(child.labels, shared))
     return crossover(multilevel, child, improved)
+
+
+def _anneal_pieces(multilevel: Multilevel, labels: Array, other: Array) -> Array:
+    """Anneal the pieces that two partitions both keep whole, which are far fewer than the nodes."""
+    levels = multilevel.coarsened(overlay(labels, other), min_nodes=1)
+    coarse = functools.reduce(on_coarse_nodes, levels.parents, labels)
+    annealed = multilevel.refine(levels.coarsest, coarse, multilevel.draw_temperature())
+    return levels.projected(annealed)
 
 
 def _meet(one: Array, other: Array) -> Array:

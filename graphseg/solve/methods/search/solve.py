@@ -65,7 +65,7 @@ def by_search(
     if has_choice and budget.time_left < math.inf:
         yield from pauses(budget.wait_for_extra_time())
         yield from pauses(budget.wait_for(work.search_setup(problem.n_links)))
-        yield from pauses(_evolve_a_population(best, budget, options))
+        yield from pauses(evolve_a_population(best, budget, options))
 
 
 def search(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[None]:
@@ -192,7 +192,8 @@ def _evolve(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[No
         _improve_by_flows(best, multilevel)
 
 
-def _evolve_a_population(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[None]:
+def evolve_a_population(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[None]:
+    """Offer ever better labels for the incumbent's problem, up to the deadline."""
     multilevel = _multilevel(best, budget, options)
     yield from Population(multilevel, strategy_for(best.problem, options), best).run()
 

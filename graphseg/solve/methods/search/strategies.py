@@ -184,11 +184,11 @@ def _with_slow_annealing(problem: Problem, strategy: Strategy) -> Strategy:
             mutations=(Mutation.REHEATING, *others),
             slow=(Start.FLAT_ANNEALING, Mutation.REHEATING),
         )
+    if Mutation.ANNEALED_LEIDEN in strategy.mutations:
+        return strategy._replace(slow=(Mutation.ANNEALED_LEIDEN,))
     slow = [Mutation.REHEATING]
     if Mutation.REPARTITION_REGIONS in strategy.mutations:
         slow.append(Mutation.ANNEALED_REGIONS)
-    if Mutation.ANNEALED_LEIDEN in strategy.mutations:
-        slow.append(Mutation.ANNEALED_LEIDEN)
     return strategy._replace(slow=tuple(slow))
 
 
