@@ -4,6 +4,7 @@ python benchmarks/partitions/ablation.py DATA [balanced ncut ...] [--only TEXT .
 
 A cell is the change in one graph's mean cost over the seeds, so a positive figure is a loss. The
 row "other seeds" has every switch on, and shows the noise. Work is counted, and not timed.
+The kinds that begin with "extra" go on from one default run, as a time limit does.
 """
 
 import functools
@@ -11,6 +12,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 sys.path.append(str(Path(__file__).parents[1]))  # for reporting
 
@@ -21,19 +23,20 @@ import scipy.sparse
 from reporting import chosen, header, parser_of, row
 
 import graphseg as gs
-from graphseg import costs
+from graphseg import _clock, costs
 from graphseg.solve.api.arguments import read_partition_arguments
 from graphseg.solve.core.budget import Budget, without_pause
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.search.options import Mutation, SearchOptions, Start
-from graphseg.solve.methods.search.solve import search
+from graphseg.solve.methods.search.options import LOCAL_OPTIONS, Mutation, SearchOptions, Start
+from graphseg.solve.methods.search.solve import evolve_a_population, search
 from graphseg.solve.methods.search.strategies import strategy_for
 from graphseg.solve.posing import pose_partition
 
 N_PARTS = 8
 MANY_PARTS = 64
 IMBALANCE = 0.03
+EXTRA_WORK = 4.0
 ALL_ON = SearchOptions()
 
 
@@ -72,6 +75,14 @@ SIGNED = {
         "noisy cube": lambda _: instances.noise(instances.grid(10, 10, 10), 0.2),
     },
 }
+DENSE = {
+    "tuning": {"complete": lambda _: instances.noise(complete(200), 0)},
+    "report": {"half complete": lambda _: instances.noise(instances.random_ends(250, 20_000), 0)},
+}
+
+
+def complete(n_nodes):
+    return scipy.sparse.csr_array(1 - np.eye(n_nodes))
 
 
 def with_signs(matrix):
@@ -155,6 +166,7 @@ class Kind(NamedTuple):
     graphs: dict
     switches: tuple[str, ...]
     n_graphs: int | None = None  # of each half; by default all
+    is_extra: bool = False  # whether the switches are those of the population
 
 
 OF_PARTITIONS = ("recombination", "gain_weighting")
@@ -167,35 +179,63 @@ KINDS = {
     "signed": Kind(signed_set, SIGNED, ("sweeps", "flows")),
     "set": Kind(one_set, UNWEIGHTED, ("sweeps", "flows", "flow_improve")),
     "multicut": Kind(multicut, SIGNED, OF_PARTITIONS),
+    "dense": Kind(multicut, DENSE, ()),
     "modularity": Kind(modularity, UNWEIGHTED, OF_PARTITIONS, n_graphs=3),
     "limited": Kind(limited_set, UNWEIGHTED, ("relaxation", "sweeps", "flows"), n_graphs=3),
     "hypergraph": Kind(hypergraph, UNWEIGHTED, ("flows", *OF_PARTITIONS), n_graphs=1),
     "seeded": Kind(seeded, UNWEIGHTED, (), n_graphs=2),
     "unary": Kind(unary, UNWEIGHTED, (), n_graphs=1),
+    "extra-balanced": Kind(many_parts, UNWEIGHTED, OF_PARTITIONS, n_graphs=2, is_extra=True),
+    "extra-modularity": Kind(modularity, LARGER, OF_PARTITIONS, is_extra=True),
 }
 
 
 def ablations(kind, problem):
     """Return the options that each lack one switch, by the name of that."""
     strategy = strategy_for(problem, ALL_ON)
-    starts = functools.reduce(Start.__or__, strategy.initial + strategy.starts)
-    options = {f"start {x.name}": SearchOptions(starts=~x) for x in Start if x in starts}
+    used = strategy.initial + strategy.starts + strategy.mutations
+    if kind.is_extra:
+        used = strategy.slow
+    options = {f"start {x.name}": SearchOptions(starts=~x) for x in Start if x in used}
     for mutation in Mutation:
-        if mutation in strategy.mutations:
+        if mutation in used:
             options[f"mutation {mutation.name}"] = SearchOptions(mutations=~mutation)
     for switch in kind.switches:
         options[switch] = attrs.evolve(ALL_ON, **{switch: False})
+    if kind.is_extra:
+        options["all"] = LOCAL_OPTIONS
     return {name.lower().replace("_", " "): each for name, each in options.items()}
 
 
-def mean_cost_and_work(problem, options, seeds):
-    runs = []
-    for seed in seeds:
-        best = Incumbent(problem)
-        budget = Budget.of(seed)
-        without_pause(search(best, budget, options))
-        runs.append((best.value, budget.spent))
-    return np.mean(runs, axis=0)
+def default_run(problem, options, seed):
+    best = Incumbent(problem)
+    budget = Budget.of(seed)
+    without_pause(search(best, budget, options))
+    return best, budget
+
+
+@functools.cache
+def default_labels(problem):
+    best, _ = default_run(problem, ALL_ON, seed=0)
+    return best.labels
+
+
+def extra_run(problem, options, seed):
+    """Evolve a population, on a clock that reads the work done."""
+    best = Incumbent(problem)
+    best.offer(default_labels(problem))
+    with mock.patch.object(_clock, "now", lambda: 0.0):
+        budget = Budget.of(seed, EXTRA_WORK)
+    budget.begin_extra_time()
+    with mock.patch.object(_clock, "now", lambda: budget.spent):
+        without_pause(evolve_a_population(best, budget, options))
+    return best, budget
+
+
+def mean_cost_and_work(kind, problem, options, seeds):
+    run = extra_run if kind.is_extra else default_run
+    runs = [run(problem, options, seed) for seed in seeds]
+    return np.mean([(best.value, budget.spent) for best, budget in runs], axis=0)
 
 
 def report(name, arguments):
@@ -204,7 +244,8 @@ def report(name, arguments):
     problems = {label: kind.pose(make(arguments.data)) for label, make in graphs}
 
     def measure(options, seeds):
-        return np.array([mean_cost_and_work(x, options, seeds) for x in problems.values()]).T
+        runs = [mean_cost_and_work(kind, each, options, seeds) for each in problems.values()]
+        return np.transpose(runs)
 
     seeds = range(arguments.seeds)
     base_costs, base_work = measure(ALL_ON, seeds)
