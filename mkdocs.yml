@@ -31,6 +31,7 @@ nav:
       - Overview: benchmarks/index.md
       - benchmarks/proofs.md
       - benchmarks/partitions.md
+      - benchmarks/hypergraphs.md
       - benchmarks/flows.md
       - benchmarks/calls.md
       - benchmarks/networkx.md

@@ -84,6 +84,7 @@ def search_of_a_partition(n_arcs: int) -> float:
 # ---- The search
 
 KERNEL_OPERATION = 3e-9
+NETLIST_READ = 5e-9
 # Compiling the objective and making the sweeps, which take longer than the quick pass's kernels.
 QUICK_PASS_SETUP = 0.012
 # The search may end once the last half of its work, and this much more, has gained nothing.
@@ -104,6 +105,11 @@ def kernel_call(n_operations: float, n_arcs: int) -> float:
     """Estimate a kernel of the search. On a graph that no cache holds, it waits for memory."""
     slowness = min(1 + n_arcs / 8e6, 2.5)
     return (n_operations * slowness + 50_000) * KERNEL_OPERATION
+
+
+def netlist_step(n_reads: float) -> float:
+    """Estimate a step of a V-cycle on a netlist, which reads so many nets and pins."""
+    return 5e-5 + NETLIST_READ * n_reads
 
 
 def projections(n_arcs: int, n_levels: int) -> float:

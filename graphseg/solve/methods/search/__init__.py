@@ -20,6 +20,7 @@ contracting nodes of one block changes none. So the methods of graph partitionin
 5. One set also starts from `sweeps` of `spectral` and PageRank vectors (Andersen, Chung and Lang,
    2006), and ends with FlowImprove (Andersen and Lang, 2008). A small one around seeds is sought in
    their neighbourhood, by `locality`.
+6. A balanced cut of a hypergraph has faster V-cycles of its own, in `nets`.
 
 `solve` puts these together.
 """

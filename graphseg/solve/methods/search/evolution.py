@@ -120,7 +120,7 @@ class Evolution:
             for place, mutation in enumerate(mutations, 1)
         ]
         restarts_pay = self.multilevel.graph.n_arcs <= LARGE_GRAPH
-        if restarts_pay or not mutations:
+        if restarts_pay or self.multilevel.nets or not mutations:
             arms += [Arm(start, work_of_a_start) for start in self.strategy.starts]
         return arms
 

@@ -28,6 +28,8 @@ from graphseg.solve.methods.search.connectivity import (
 from graphseg.solve.methods.search.flows import MIN_NODES_FOR_FLOWS, refine_pairs
 from graphseg.solve.methods.search.graph import NO_COLUMN, CoarseGraph, on_coarse_nodes, renumbered
 from graphseg.solve.methods.search.greedy import rebalance
+from graphseg.solve.methods.search.nets.cycles import Partitioner
+from graphseg.solve.methods.search.nets.form import NetProblem
 from graphseg.solve.methods.search.objective import Objective
 from graphseg.solve.methods.search.options import DEFAULT_OPTIONS, SearchOptions
 from graphseg.solve.methods.search.pairs import unmergeable, with_pairs_kept
@@ -135,6 +137,8 @@ class Multilevel:
         The share of its tightest upper limit that an even part takes.
     shares : Shares or None
         What each block is to get, unless all are alike.
+    nets : NetProblem or None
+        The same problem, if it is a balanced cut of a hypergraph. Faster V-cycles then serve.
     """
 
     graph: CoarseGraph
@@ -145,6 +149,7 @@ class Multilevel:
     options: SearchOptions = DEFAULT_OPTIONS
     fill: float = 1.0
     shares: Shares | None = None
+    nets: NetProblem | None = None
     _pace: _Pace = attrs.Factory(_Pace)  # which copies share
 
     @property
@@ -193,6 +198,14 @@ class Multilevel:
         The V-cycle merges only nodes that they, and any other labels, put together.
         """
         start = self.rate(self.admitted(self.graph, labels))
+        if self.nets is not None:
+            partitioner = Partitioner(self.nets.capacities, self.budget, self.rounds)
+            cycled = partitioner.improve(
+                self.nets.netlist, start.labels, overlay(start.labels, other)
+            )
+            start = better(self.rate(cycled.labels), start)
+            if start.rank.is_feasible:
+                return start
         levels = self.coarsened(overlay(start.labels, other), self._draw_min_nodes())
         coarse = functools.reduce(on_coarse_nodes, levels.parents, start.labels)
         return better(self.uncoarsen(levels, coarse, looseness=self.rng.random()), start)
@@ -303,6 +316,11 @@ class Multilevel:
         """Move the boundaries between adjacent blocks to minimum cuts, where that is better."""
         if not self.options.flows:
             return found
+        if self.nets is not None:
+            partitioner = Partitioner(self.nets.capacities, self.budget, self.rounds)
+            return better(
+                self.rate(partitioner.refine_pairs(self.nets.netlist, found.labels)), found
+            )
         n_arcs = self.graph.n_arcs
         share = self.rng.uniform(*BAND_SHARES)
         work_on_all_arcs = FLOW_OPERATIONS_PER_ARC * work.KERNEL_OPERATION * (1 + n_arcs)

@@ -29,6 +29,8 @@ from graphseg.solve.methods.search.multilevel import Found, Multilevel, better
 from graphseg.solve.methods.search.offspring import Recipe, offspring
 from graphseg.solve.methods.search.options import Mutation, Start
 from graphseg.solve.methods.search.strategies import Strategy
+from graphseg.solve.methods.search.tasks import side_by_side
+from graphseg.solve.parallel.jobs import current_jobs
 
 # ---- An epoch
 
@@ -59,6 +61,12 @@ MAX_SHARE_OF_TIME_LEFT = 0.4
 MAX_LENGTHENING = 8
 MAX_ROUNDS = 1e6
 
+# ---- Several jobs
+
+# In a generation, each job is to get at least so much work, in at most so many offspring.
+SHORTEST_TASK = 0.1
+MAX_OFFSPRING_OF_A_JOB = 8
+
 
 @attrs.define
 class _Arm:
@@ -79,18 +87,11 @@ class _Arm:
 
 @attrs.define
 class Population:
-    """Generations of labels, of which the best are offered to an incumbent.
-
-    Attributes
-    ----------
-    generation_size : int
-        The offspring of a generation. They take about equally long, and none needs another.
-    """
+    """Generations of labels, of which the best are offered to an incumbent."""
 
     multilevel: Multilevel
     strategy: Strategy
     incumbent: Incumbent
-    generation_size: int = 1
 
     _best: Found | None = None
     _work: float = 0.0  # of one offspring of each generation so far
@@ -111,10 +112,6 @@ class Population:
             if self._time_left_after_epoch <= 0:
                 return
 
-    def _make(self, recipes: Sequence[Recipe]) -> list[Found]:
-        """Return the offspring of a generation, in order, and charge the budget for them."""
-        return [offspring(self.multilevel, recipe) for recipe in recipes]
-
     # An epoch.
 
     def _begin_epoch(self) -> None:
@@ -131,18 +128,19 @@ class Population:
 
     def _found(self, members: Members) -> Steps[None]:
         """Share the founders' part of the epoch evenly among the starts."""
-        n_generations = math.ceil(MIN_FOUNDERS / self.generation_size)
+        n_jobs = current_jobs().count
+        n_generations = math.ceil(MIN_FOUNDERS / n_jobs)
         has_time = n_generations * self._least_work < FOUNDING_SHARE * self._epoch_seconds
         if not (has_time and self.strategy.starts):
             return
         spent = dict.fromkeys(self.strategy.starts, 0.0)
-        for _ in range(max(MAX_FOUNDERS // self.generation_size, len(spent))):
+        for _ in range(max(MAX_FOUNDERS // n_jobs, len(spent))):
             yield from self._pause()
             if self._progress >= FOUNDING_SHARE:
                 return
             start = min(spent, key=spent.__getitem__)
             recipe = Recipe(start, (), self.multilevel.rounds)
-            founders, work_of_each = self._generation([recipe] * self.generation_size)
+            founders, work_of_each = self._generation([recipe] * n_jobs)
             spent[start] += work_of_each
             for founder in founders:
                 members.admit(founder, may_grow=True)
@@ -164,7 +162,7 @@ class Population:
                 return
 
             arm = min(ready, key=lambda each: each.virtual_time)
-            recipes = [self._recipe(arm, members) for _ in range(self.generation_size)]
+            recipes = [self._recipe(arm, members) for _ in range(_generation_size(arm))]
             children, work_of_each = self._generation(recipes)
             gain = _mean_gain(recipes, children, members.median)
             for child in children:
@@ -182,7 +180,7 @@ class Population:
         """Return some offspring and their mean work, and offer any that is the best so far."""
         budget = self.multilevel.budget
         spent_before = budget.spent
-        children = self._make(recipes)
+        children = side_by_side(offspring, self.multilevel, recipes)
         work_of_each = (budget.spent - spent_before) / len(recipes)
         self._work += work_of_each
 
@@ -266,6 +264,14 @@ class Population:
         if labels is not None and can_start_from(labels, self.multilevel):
             found = self.multilevel.rate(labels.astype(np.int32))
             self._best = found if self._best is None else better(self._best, found)
+
+
+def _generation_size(arm: _Arm) -> int:
+    """Return one offspring for each job, or several if they are too brief to be worth sending."""
+    n_jobs = current_jobs().count
+    if n_jobs == 1:
+        return 1
+    return n_jobs * min(math.ceil(SHORTEST_TASK / arm.expected_work), MAX_OFFSPRING_OF_A_JOB)
 
 
 def _fewest_parents(heuristic: Start | Mutation | None) -> int:

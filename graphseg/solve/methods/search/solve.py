@@ -24,6 +24,7 @@ from graphseg.solve.methods.search.graph import finest_graph
 from graphseg.solve.methods.search.islands import evolve
 from graphseg.solve.methods.search.locality import surroundings
 from graphseg.solve.methods.search.multilevel import Multilevel
+from graphseg.solve.methods.search.nets.form import net_problem
 from graphseg.solve.methods.search.objective import compile_objective
 from graphseg.solve.methods.search.options import DEFAULT_OPTIONS, LOCAL_OPTIONS, SearchOptions
 from graphseg.solve.methods.search.population import Population
@@ -46,6 +47,8 @@ MAX_PROVABLE_LINKS = 10_000
 PRIORITIES_IF_EASY = 0.4, 0.04
 PRIORITIES_IF_PROVABLE = 4.0, 0.06
 PRIORITIES_IF_LARGE = 10.0, 1.0
+# A large hypergraph's bound soon stops rising, while its starts gain seldom and much.
+PRIORITIES_OF_A_NETLIST = 10.0, 6.0
 
 
 def by_search(
@@ -203,7 +206,8 @@ def evolve_a_population(best: Incumbent, budget: Budget, options: SearchOptions)
 def _multilevel(best: Incumbent, budget: Budget, options: SearchOptions) -> Multilevel:
     """Set the V-cycles up, with the edges' attraction read at some typical labels."""
     problem = best.problem
-    graph = finest_graph(problem)
+    nets = net_problem(problem)
+    graph = finest_graph(problem, is_thin=nets is not None)
     objective = compile_objective(problem, graph)
     multilevel = Multilevel(
         graph,
@@ -214,6 +218,7 @@ def _multilevel(best: Incumbent, budget: Budget, options: SearchOptions) -> Mult
         options=options,
         fill=limit_tightness(problem) if is_balanced(problem) else 1.0,
         shares=shares_of(problem, graph),
+        nets=nets,
     )
     if _is_plain_set(problem):
         best.offer(problem.cheapest())
@@ -255,6 +260,8 @@ def plan(problem: Problem) -> Plan:
         gaining, idle = PRIORITIES_IF_EASY
     elif _may_be_proved(problem):
         gaining, idle = PRIORITIES_IF_PROVABLE
+    elif net_problem(problem):
+        gaining, idle = PRIORITIES_OF_A_NETLIST
     else:
         gaining, idle = PRIORITIES_IF_LARGE
     return Plan(has_shortcut=False, gaining_priority=gaining, idle_priority=idle)

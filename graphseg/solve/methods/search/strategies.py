@@ -9,6 +9,7 @@ from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.limits import is_balanced
 from graphseg.solve.core.problem import Problem
+from graphseg.solve.methods.search.nets.form import net_problem
 from graphseg.solve.methods.search.objective import is_a_glass
 from graphseg.solve.methods.search.options import Mutation, SearchOptions, Start
 from graphseg.solve.methods.search.potts import FEW_BLOCKS
@@ -70,6 +71,8 @@ def _suited_to(problem: Problem) -> Strategy:
             starts=(Start.GROWING,),
             mutations=(Mutation.V_CYCLE,),
         )
+    if net_problem(problem) is not None:
+        return _for_a_netlist(problem)
     if is_balanced(problem):
         return _for_balanced_parts(problem)
     if problem.is_set:
@@ -112,6 +115,21 @@ def _for_balanced_parts(problem: Problem) -> Strategy:
         initial=tuple(initial),
         starts=(Start.RECURSIVE_BISECTION, Start.COMPONENT_PACKING, Start.DEEP_BISECTION),
         mutations=tuple(mutations),
+        fallback=(Start.BIN_PACKING,),
+    )
+
+
+def _for_a_netlist(problem: Problem) -> Strategy:
+    if problem.n_parts == 2:
+        return Strategy(
+            starts=(Start.DEEP_BISECTION,),
+            mutations=(Mutation.FLOWS, Mutation.V_CYCLE),
+            fallback=(Start.BIN_PACKING,),
+        )
+    return Strategy(
+        initial=(Start.DEEP_BISECTION,),
+        starts=(Start.RECURSIVE_BISECTION, Start.DEEP_BISECTION),
+        mutations=(Mutation.FLOWS, Mutation.V_CYCLE, Mutation.REPARTITION_REGIONS),
         fallback=(Start.BIN_PACKING,),
     )
 
@@ -184,6 +202,8 @@ def _with_slow_annealing(problem: Problem, strategy: Strategy) -> Strategy:
             mutations=(Mutation.REHEATING, *others),
             slow=(Start.FLAT_ANNEALING, Mutation.REHEATING),
         )
+    if net_problem(problem) is not None:  # whose V-cycles anneal far faster than `reheating`
+        return strategy._replace(slow=(Mutation.V_CYCLE,))
     if Mutation.ANNEALED_LEIDEN in strategy.mutations:
         return strategy._replace(slow=(Mutation.ANNEALED_LEIDEN,))
     slow = [Mutation.REHEATING]
