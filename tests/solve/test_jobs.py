@@ -16,6 +16,7 @@ from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.search import islands
 from graphseg.solve.methods.search.options import SearchOptions
+from graphseg.solve.methods.search.population import Population
 from graphseg.solve.methods.search.solve import search_with
 from graphseg.solve.parallel import jobs, lending, sharing
 from graphseg.solve.parallel.jobs import Jobs, using_jobs
@@ -97,6 +98,22 @@ def test_the_search_gives_the_same_answer_for_any_number_of_jobs(options, brief_
     assert n_done(batches) >= 2
 
 
+def test_other_jobs_breed_for_the_population(batches, monkeypatch):
+    generation = Population._generation
+
+    def until_bred(*arguments):
+        if n_done(batches) >= 3:
+            raise KeyboardInterrupt
+        return generation(*arguments)
+
+    monkeypatch.setattr(Population, "_generation", until_bred)
+    monkeypatch.setattr("graphseg.solve.methods.search.solve.default_work", lambda problem: 0.05)
+    default = gs.partition(MESH, 6, imbalance=0.03, methods=SEARCH)
+    with pytest.raises(gs.Interrupted) as caught:
+        gs.partition(MESH, 6, imbalance=0.03, methods=SEARCH, time_limit=120, n_jobs=2)
+    assert caught.value.result.value <= default.value
+
+
 TREES = {
     "hull": (ncut(), nx.gnp_random_graph(22, 0.3, 1)),
     "branch_and_cut": (ncut(), nx.gnp_random_graph(28, 0.3, 1)),
@@ -109,7 +126,8 @@ def test_a_tree_with_grafted_subtrees_proves_the_optimum(key, eager_lending, bat
     cost, graph = TREES[key]
     options = {"methods": only("search", key), "time_limit": 120, "enumerate_up_to": 12}
     found = gs.minimize(cost, graph, n_jobs=3, **options)
-    assert n_done(batches)
+    results = [result for batch in batches for result in batch.results(patience=60)]
+    assert any(hasattr(first, "n_splits_when_lent") for first, _ in results)
     assert found.guarantee is gs.Guarantee.EXACT
     found.verify()
     assert found.value == gs.minimize(cost, graph, time_limit=120).value
@@ -187,6 +205,7 @@ def test_verify_shares_the_leaves_among_the_jobs_of_the_call(key, monkeypatch, b
     monkeypatch.setattr(lending, "WORK_BEFORE_LENDING", 1e9)
     methods = only("search", key)
     found = gs.minimize(*TREES[key], methods=methods, time_limit=120, enumerate_up_to=12, n_jobs=2)
+    batches.clear()  # of the search
     with joblib.parallel_config("threading"):
         found.verify(n_jobs=1)
         assert not batches

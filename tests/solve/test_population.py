@@ -1,6 +1,7 @@
 """The population of the search in extra time, on a clock that reads the work done."""
 
 import pickle
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -68,6 +69,9 @@ def evolve(monkeypatch):
             return child
 
         monkeypatch.setattr(population, "offspring", noted)
+        jobs = SimpleNamespace(n_idle=generation_size - 1)
+        monkeypatch.setattr(population, "current_jobs", lambda: jobs)
+        monkeypatch.setattr(population, "MAX_OFFSPRING_OF_A_JOB", 1)
         monkeypatch.setattr(_clock, "now", lambda: 0.0)
         budget = Budget.of(0, seconds)
         monkeypatch.setattr(_clock, "now", lambda: budget.spent / generation_size)
@@ -75,7 +79,7 @@ def evolve(monkeypatch):
         best = Incumbent(problem)
         multilevel = _multilevel(best, budget, DEFAULT_OPTIONS)
         strategy = strategy_for(problem, DEFAULT_OPTIONS)
-        without_pause(population.Population(multilevel, strategy, best, generation_size).run())
+        without_pause(population.Population(multilevel, strategy, best).run())
         assert abs(budget.time_left) < 0.1 * seconds
         return best, recipes
 

@@ -15,8 +15,9 @@ contracting nodes of one block changes none. So the methods of graph partitionin
 3. A *glass*, whose cost is linear in signed edges, is also annealed with no coarsening: as `spins`
    if it is a set, and else as a `potts` model. They share their `cooling` and `randomness`.
 4. The outer loop of `evolution`. It repeats the `starts` and `mutations` that `strategies` picks,
-   and keeps the best of each by `recombination`. The switches are in `options`. In the extra time
-   of a time limit, a `population` of diverse `members` has `offspring` by the same means.
+   and keeps the best of each by `recombination`, on two `islands` if the graph is large. The
+   switches are in `options`. In the extra time of a time limit, a `population` of diverse `members`
+   has `offspring` by the same means. Islands and offspring are `tasks` that other jobs can take.
 5. One set also starts from `sweeps` of `spectral` and PageRank vectors (Andersen, Chung and Lang,
    2006), and ends with FlowImprove (Andersen and Lang, 2008). A small one around seeds is sought in
    their neighbourhood, by `locality`.

@@ -128,7 +128,7 @@ class Population:
 
     def _found(self, members: Members) -> Steps[None]:
         """Share the founders' part of the epoch evenly among the starts."""
-        n_jobs = current_jobs().count
+        n_jobs = 1 + current_jobs().n_idle
         n_generations = math.ceil(MIN_FOUNDERS / n_jobs)
         has_time = n_generations * self._least_work < FOUNDING_SHARE * self._epoch_seconds
         if not (has_time and self.strategy.starts):
@@ -267,8 +267,8 @@ class Population:
 
 
 def _generation_size(arm: _Arm) -> int:
-    """Return one offspring for each job, or several if they are too brief to be worth sending."""
-    n_jobs = current_jobs().count
+    """Return one offspring for each idle job, or several if they are too brief to be worth sending."""
+    n_jobs = 1 + current_jobs().n_idle
     if n_jobs == 1:
         return 1
     return n_jobs * min(math.ceil(SHORTEST_TASK / arm.expected_work), MAX_OFFSPRING_OF_A_JOB)
