@@ -267,7 +267,7 @@ class Population:
 
 
 def _generation_size(arm: _Arm) -> int:
-    """Return one offspring for each idle job, or several if they are too brief to be worth sending."""
+    """Return one offspring for each idle job, or several if one is too brief to send."""
     n_jobs = 1 + current_jobs().n_idle
     if n_jobs == 1:
         return 1
