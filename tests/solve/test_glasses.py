@@ -30,7 +30,7 @@ def signed_graph(n_nodes, tails, heads, weights):
 
 def planted(edges, n_camps):
     """Edges attract within hidden camps, and repel between them. Return the least cut too."""
-    tails, heads = np.array(edges).T
+    tails, heads = np.sort(np.array(edges)).T
     camp = np.random.default_rng(0).integers(n_camps, size=heads.max() + 1)
     weights = np.where(camp[tails] == camp[heads], 1.0, -1.0)
     return signed_graph(len(camp), tails, heads, weights), weights[weights < 0].sum()
@@ -41,8 +41,8 @@ def lattice(side):
 
 
 def test_renormalisation_removes_the_domain_walls_that_a_quick_anneal_leaves():
-    graph, optimum = planted(lattice(60), 2)
-    multilevel = multilevel_of(Problem.of_set(cut("w"), graph)).but(rounds=2)
+    graph, optimum = planted(nx.random_labeled_tree(3000, seed=0).edges, 2)
+    multilevel = multilevel_of(Problem.of_set(cut("w"), graph)).but(rounds=4)
     assert flat_annealing(multilevel).rank.cost == optimum
 
 

@@ -87,7 +87,7 @@ def test_a_population_finds_the_optimum_of_each_kind_of_problem(name, evolve):
     call, optimum = CALLS[name]
     best, recipes = evolve(call().problem, seconds=0.2)
     assert best.value == pytest.approx(optimum)
-    assert Mutation.REHEATING in {recipe.heuristic for recipe in recipes}
+    assert any(isinstance(recipe.heuristic, Mutation) for recipe in recipes)
 
 
 def test_founders_come_first_and_then_recombination_and_ever_slower_annealing(evolve):

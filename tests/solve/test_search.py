@@ -88,8 +88,8 @@ def test_a_planted_clique_needs_swaps():
     assert (np.flatnonzero(mask).tolist(), value) == (list(range(0, 200, 14)), -15 * 14)
 
 
-def test_peeling_finds_a_clique_among_nodes_of_higher_degree():
-    graph = nx.barabasi_albert_graph(1500, 6, seed=0)
+def test_peeling_finds_a_clique_that_no_eigenvector_marks():
+    graph = nx.circulant_graph(1500, [1, 2, 3])
     graph.add_edges_from(itertools.combinations(range(1000, 1500, 50), 2))
     only_sweeps = attrs.evolve(LOCAL_OPTIONS, sweeps=True, moves=False, flows=False)
     mask, _, _ = search((-within()).subject_to(size() == 10), graph, options=only_sweeps)

@@ -4,7 +4,7 @@ Time is divided into epochs, each twice as long as the one before. In an epoch,
 
 1. the starts found a new population;
 2. generations of `offspring` improve its `members`, while the worst of them are dropped, so that
-   their number falls geometrically to two;
+   their number falls geometrically to two. Clusterings are all kept, as their parts recombine well;
 3. the best labels from before join halfway. They have had far more work than the founders, and
    would otherwise oust a better family before it had matured.
 
@@ -129,6 +129,11 @@ class Population:
         seconds_left = self.multilevel.budget.time_left - self._time_left_after_epoch
         return 1 - seconds_left / self._epoch_seconds if seconds_left > 0 else 1.0
 
+    @property
+    def _is_modular(self) -> bool:
+        """Whether there are many clusters, so that even a poor member has some that are good."""
+        return self.multilevel.parts is None and not self.multilevel.objective.is_a_glass
+
     def _found(self, members: Members) -> Steps[None]:
         """Share the founders' part of the epoch evenly among the starts."""
         n_generations = math.ceil(MIN_FOUNDERS / self.generation_size)
@@ -154,7 +159,7 @@ class Population:
         while True:
             yield from self._pause()
             progress = self._progress
-            exponent = min((1 - progress) / (1 - FOUNDING_SHARE), 1)
+            exponent = 1 if self._is_modular else min((1 - progress) / (1 - FOUNDING_SHARE), 1)
             capacity = max(round(n_founders**exponent), MIN_MEMBERS)
             if progress >= joining_share and self._best is not None:
                 members.admit(self._best, may_grow=True)
@@ -237,9 +242,7 @@ class Population:
     def _weight(self, arm: _Arm) -> float:
         if arm.is_slow:
             return SLOW_WEIGHT
-        multilevel = self.multilevel
-        has_many_clusters = multilevel.parts is None and not multilevel.objective.is_a_glass
-        return CLUSTER_RECOMBINATION_WEIGHT if arm.heuristic is None and has_many_clusters else 1.0
+        return CLUSTER_RECOMBINATION_WEIGHT if arm.heuristic is None and self._is_modular else 1.0
 
     def _shorten(self, arm: _Arm) -> None:
         most_work = MAX_SHARE_OF_TIME_LEFT * self.multilevel.budget.time_left

@@ -37,8 +37,8 @@ def combine(multilevel: Multilevel, *parents: Found, always_anneals: bool = Fals
         return better(renormalise(multilevel, parents), child)
 
     # The child stands for the parent that it is, or else for the first.
-    others = [each for each in parents if each is not child][1 - len(parents) :]
-    shared = functools.reduce(_meet, (each.labels for each in others))
+    place = next((i for i, each in enumerate(parents) if each is child), 0)
+    shared = functools.reduce(_meet, (each.labels for i, each in enumerate(parents) if i != place))
     if multilevel.parts is not None:
         improved = multilevel.improve(child.labels, shared)
     elif always_anneals:

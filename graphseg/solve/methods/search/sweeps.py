@@ -61,7 +61,7 @@ def component_ranks(graph: CoarseGraph, affinity: Floats) -> Array:
 def peeling_ranks(graph: CoarseGraph, affinity: Floats) -> Floats:
     """Number the nodes as they go, if the one least attracted to the rest always goes next.
 
-    This is the greedy peeling of Charikar (2000). Each core of the graph is a set of last nodes.
+    In this greedy peeling, each core of the graph is a set of last nodes.
     """
     attraction = np.bincount(graph.tail, affinity, graph.n_nodes).astype(float)
     heap = np.argsort(attraction, kind="stable")
