@@ -32,7 +32,7 @@ GSET = {"G1": 11624, "G14": 3063, "G22": 13359, "G32": 1410, "G55": 10289, "G72"
 MESHES = {"4elt": "4elt.graph", "jagmesh7": "jagmesh7.mtx"}
 MESH_PARTS = (8, 16, 32, 64)
 IMBALANCE = 0.03
-SOLUTIONS = Path(__file__).with_name("solutions")
+SOLUTIONS = Path(__file__).parents[1] / "solutions"
 
 # The plain annealer cools linearly between these shares of the root mean square field.
 CUT_TEMPERATURES = (0.45, 0.05)

@@ -53,6 +53,8 @@ class Plan(NamedTuple):
     # Its weight in sharing out the work: while it gains, and once it has long gained nothing.
     gaining_priority: float = 1.0
     idle_priority: float = 1.0
+    # Its least weight in the extra time of a time limit, while no proof is in sight.
+    extra_priority: float = 0.0
 
 
 class Bounding(enum.Enum):

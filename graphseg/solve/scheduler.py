@@ -31,6 +31,8 @@ from graphseg.solve.outcome import Outcome
 TURN_GROWTH = 0.25
 # A method's gain is a running mean, in which each turn keeps this share of the past.
 GAIN_MEMORY = 0.5
+# No proof is in sight while the gap is more than this share of the best cost.
+WIDE_GAP = 0.02
 
 
 class Scheduler:
@@ -154,7 +156,10 @@ class Worker:
     def priority(self) -> float:
         """The method's weight in sharing out the work."""
         idle, gaining = self.plan.idle_priority, self.plan.gaining_priority
-        return idle + (gaining - idle) * self._gain
+        priority = idle + (gaining - idle) * self._gain
+        if not self.budget.is_extra_time:
+            return priority
+        return max(priority, self.plan.extra_priority * _distance_from_a_proof(self.best))
 
     @property
     def next_turn(self) -> float:
@@ -197,6 +202,13 @@ class Worker:
             return work.FASTEST_PACE
         measured = self.seconds / self.budget.spent
         return min(max(work.PACE_MARGIN * measured, work.FASTEST_PACE), work.SLOWEST_PACE)
+
+
+def _distance_from_a_proof(best: Incumbent) -> float:
+    """Return 1 for a wide gap, and much less for a narrow one."""
+    gap = best.value - best.lower_bound
+    wide = WIDE_GAP * abs(best.value)
+    return (gap / wide) ** 2 if 0 <= gap < wide else 1.0
 
 
 def _gain(value: float, lower_bound: float, after: Incumbent) -> float:

@@ -1,10 +1,7 @@
 """The default outer loop: an evolutionary search whose population is the best partition alone.
 
 An iteration makes new labels, by a start or a mutation, and recombines them with the best. Each
-start and each mutation is an arm of a bandit. The arms share the work by stride scheduling: the one
-with the earliest virtual time goes next, and an iteration puts that time off by
-
-    its work · (1 + the arm's failures) / (EXPLORATION + the arm's rate of gain / the best rate).
+start and each mutation is an arm of a `bandit`, which waits the longer the more often it fails.
 
 The search has converged when several starts in a row reach the best cost on their own, or when
 every arm has failed for its patience and the last half of the work has gained nothing.
@@ -22,6 +19,7 @@ from graphseg.solve.core import work
 from graphseg.solve.core.budget import Steps
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.tolerance import falls_short
+from graphseg.solve.methods.search.bandit import Arm
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, overlay
 from graphseg.solve.methods.search.mutations import MUTATIONS
 from graphseg.solve.methods.search.options import Mutation, Start
@@ -29,8 +27,6 @@ from graphseg.solve.methods.search.recombination import combine, crossover
 from graphseg.solve.methods.search.starts import LARGE_GRAPH, STARTS
 from graphseg.solve.methods.search.strategies import Strategy
 
-# An arm that gains nothing still gets about this share of the work of the best arm.
-EXPLORATION = 0.2
 # At each of its iterations, an arm's sums keep this share of the past.
 ARM_MEMORY = 0.5
 # An iteration may begin if this share of the work of the arm's last one is left.
@@ -42,20 +38,12 @@ NEAR = 0.03
 
 
 @attrs.define
-class Arm:
-    """A start or a mutation, with decaying sums of what it has gained and of its work."""
+class _Arm(Arm):
+    """A start or a mutation."""
 
     heuristic: Start | Mutation
     last_work: float
-    gain: float = 0.0
-    work: float = 1e-12  # so that its rate is defined
-    virtual_time: float = 0.0
     failures: int = 0  # its iterations since the search last gained
-
-    @property
-    def rate(self) -> float:
-        """Its gain for each unit of work."""
-        return self.gain / self.work
 
 
 @attrs.define
@@ -63,7 +51,7 @@ class Progress:
     """The best labels of a search, its arms, and how long it is since the labels improved."""
 
     best: Found | None = None
-    arms: list[Arm] = attrs.Factory(list)
+    arms: list[_Arm] = attrs.Factory(list)
     n_agreeing: int = 0  # the starts in a row that have reached the best cost
     n_near: int = 0  # the starts that nearly agree with the best labels
     cost_at_last_gain: float = math.inf
@@ -110,21 +98,21 @@ class Evolution:
                 last_work = self._iterate(start)
         return last_work
 
-    def _new_arms(self, work_of_a_start: float) -> list[Arm]:
+    def _new_arms(self, work_of_a_start: float) -> list[_Arm]:
         """Return the arms, with a guess at the work of each."""
         if self.progress.best is None:
             return []
         mutations = self.strategy.mutations
         arms = [
-            Arm(mutation, work_of_a_start * place / len(mutations))
+            _Arm(mutation, work_of_a_start * place / len(mutations))
             for place, mutation in enumerate(mutations, 1)
         ]
         restarts_pay = self.multilevel.graph.n_arcs <= LARGE_GRAPH
         if restarts_pay or self.multilevel.nets or not mutations:
-            arms += [Arm(start, work_of_a_start) for start in self.strategy.starts]
+            arms += [_Arm(start, work_of_a_start) for start in self.strategy.starts]
         return arms
 
-    def ready_arms(self) -> list[Arm]:
+    def ready_arms(self) -> list[_Arm]:
         """Return the arms that may make the next iteration."""
         ready = [arm for arm in self.progress.arms if self._can_afford(arm.last_work)]
         if self.is_polishing:
@@ -132,23 +120,16 @@ class Evolution:
             return [arm for arm in ready if arm.heuristic in polishing and not arm.failures]
         return ready
 
-    def _pull(self, arm: Arm) -> None:
+    def _pull(self, arm: _Arm) -> None:
         """Make an iteration of an arm, and put its virtual time off."""
         before = self.progress.best
         arm.failures += 1  # a gain resets this
         arm.last_work = self._iterate(arm.heuristic)
         assert before is not None and self.progress.best is not None
 
-        gain = (
-            max(before.rank.cost - self.progress.best.rank.cost, 0)
-            if before.rank.is_feasible
-            else 0.0
-        )
-        arm.gain = ARM_MEMORY * arm.gain + gain
-        arm.work = ARM_MEMORY * arm.work + arm.last_work
-        priority = EXPLORATION
-        if self.multilevel.options.gain_weighting:
-            priority += arm.rate / (max(each.rate for each in self.progress.arms) or 1.0)
+        gain = max(before.rank.cost - self.progress.best.rank.cost, 0.0)
+        arm.record(gain if before.rank.is_feasible else 0.0, arm.last_work, ARM_MEMORY)
+        priority = arm.priority(self.progress.arms, self.multilevel.options.gain_weighting)
         arm.virtual_time += (1 + arm.failures) * arm.last_work / priority
 
     # One iteration.

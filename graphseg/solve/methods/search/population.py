@@ -10,7 +10,7 @@ Time is divided into epochs, each twice as long as the one before. In an epoch,
 
 A generation follows one *arm*: recombination, a mutation or a start, either brief or slow. A slow
 one anneals for a share of the work so far, so it lengthens without end. The arms share the
-work by stride scheduling, as in `evolution`, with more for those that have lately gained more.
+work as those of a `bandit` do.
 """
 
 import math
@@ -23,6 +23,7 @@ from graphseg._progress import report_figures
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Steps
 from graphseg.solve.core.incumbent import Incumbent
+from graphseg.solve.methods.search.bandit import Arm
 from graphseg.solve.methods.search.evolution import can_start_from, offer_smaller_side
 from graphseg.solve.methods.search.members import Members
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, better
@@ -45,8 +46,6 @@ MAX_PARENTS = 3
 
 # ---- The arms
 
-# An arm that gains nothing still gets about this share of the work of the best arm of its kind.
-EXPLORATION = 0.2
 # At each of its generations, an arm's sums keep this share of the past.
 ARM_MEMORY = 0.8
 # A slow arm gets so many times the work of a brief one.
@@ -69,20 +68,13 @@ MAX_OFFSPRING_OF_A_JOB = 8
 
 
 @attrs.define
-class _Arm:
-    """A way to make offspring, with decaying sums of what it has gained and of its work."""
+class _Arm(Arm):
+    """A way to make offspring."""
 
     heuristic: Start | Mutation | None  # None recombines
     is_slow: bool
     rounds: float
     expected_work: float  # of an offspring with those rounds
-    gain: float = 0.0
-    work: float = 1e-12  # so that its rate is defined
-    virtual_time: float = 0.0
-
-    @property
-    def rate(self) -> float:
-        return self.gain / self.work
 
 
 @attrs.define
@@ -225,11 +217,8 @@ class Population:
 
     def _reward(self, arm: _Arm, gain: float, its_work: float, arms: Sequence[_Arm]) -> None:
         """Put an arm's virtual time off, and lengthen it if it is slow."""
-        arm.gain = ARM_MEMORY * arm.gain + gain
-        arm.work = ARM_MEMORY * arm.work + its_work
-        priority = EXPLORATION
-        if self.multilevel.options.gain_weighting:
-            priority += arm.rate / (max(each.rate for each in arms) or 1.0)
+        arm.record(gain, its_work, ARM_MEMORY)
+        priority = arm.priority(arms, self.multilevel.options.gain_weighting)
         arm.virtual_time += its_work / (priority * self._weight(arm))
         arm.expected_work = its_work
         if arm.is_slow:

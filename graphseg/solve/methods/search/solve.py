@@ -49,6 +49,10 @@ PRIORITIES_IF_PROVABLE = 4.0, 0.06
 PRIORITIES_IF_LARGE = 10.0, 1.0
 # A large hypergraph's bound soon stops rising, while its starts gain seldom and much.
 PRIORITIES_OF_A_NETLIST = 10.0, 6.0
+# Its priority in extra time while the gap is wide, from so many nodes or links.
+EXTRA_PRIORITY = 24.0
+HOPELESS_NODES = 1000
+HOPELESS_LINKS = 20_000
 
 
 def by_search(
@@ -264,7 +268,20 @@ def plan(problem: Problem) -> Plan:
         gaining, idle = PRIORITIES_OF_A_NETLIST
     else:
         gaining, idle = PRIORITIES_IF_LARGE
-    return Plan(has_shortcut=False, gaining_priority=gaining, idle_priority=idle)
+    return Plan(
+        has_shortcut=False,
+        gaining_priority=gaining,
+        idle_priority=idle,
+        extra_priority=_extra_priority(problem),
+    )
+
+
+def _extra_priority(problem: Problem) -> float:
+    """Claim most of a time limit on a large problem, whose gains are rare but go on for long."""
+    if _is_plain_set(problem) and not is_a_signed_cut(problem):
+        return 0.0
+    size = max(problem.graph.n_nodes / HOPELESS_NODES, problem.n_links / HOPELESS_LINKS)
+    return EXTRA_PRIORITY * min(size, 1.0) ** 3
 
 
 SEARCH = Method(
