@@ -2,7 +2,8 @@
 
 Several layers of superpixels are the columns of a bipartite graph. Its rows are the pixels, each
 linked to the superpixels that hold it, and then the superpixels again, linked to like neighbours.
-The segments are a Transfer Cut of that graph: k-means on its lowest eigenvectors.
+The segments are a Transfer Cut of that graph: k-means on the pixels' rows of its lowest
+eigenvectors, from a farthest-first start.
 """
 
 import functools
@@ -24,7 +25,7 @@ from graphseg.image.inputs import as_features
 from graphseg.image.picture import ChannelAxis, Image, Picture, as_picture
 from graphseg.image.superpixels.merging import cheapest_edges
 from graphseg.image.superpixels.upsampling import upsample_regions
-from graphseg.spectral.transfer.clusters import cluster_labels
+from graphseg.spectral.transfer.clusters import farthest_first_labels
 from graphseg.spectral.transfer.eigenpairs import transfer_eigenpairs
 
 MAX_SAS_PIXELS = 2**20  # with the paper's layers, larger images are cut at this size
@@ -115,7 +116,7 @@ def sas(
     beta: float = 20.0,
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
-    rng: Seed = 0,
+    rng: Seed | None = None,
 ) -> Array:
     """Segment an image by Segmentation by Aggregating Superpixels (Li, Wu and Chang, 2012).
 
@@ -142,8 +143,9 @@ def sas(
         The axis of the channels, or None if there is none. See `Picture` for the default.
     mask : array_like of bool, optional
         False where there is no data.
-    rng : int or numpy.random.Generator
-        The source of randomness for k-means.
+    rng : int or numpy.random.Generator, optional
+        Draws the pixel that is the first centre of k-means, for other runs than the authors'. They
+        take the top-left pixel. Each further centre is the pixel farthest from those before it.
 
     Returns
     -------
@@ -170,9 +172,12 @@ def sas(
     picture = as_picture(image, channel_axis=channel_axis, mask=mask)
     small = picture.shrunk(MAX_SAS_PIXELS) if layers is None else picture
     graph = bipartite_graph(small, layers, alpha=alpha, beta=beta)
-    row_clusters, _ = cluster_labels(transfer_eigenpairs(graph, n_segments), rng)
-    pixel_clusters = row_clusters[: math.prod(small.shape)]
-    labels: Array = (pixel_clusters + 1).astype(np.int32).reshape(small.shape)
+    pixels = np.flatnonzero(graph.has_data)
+    first = pixels[0] if rng is None else np.random.default_rng(rng).choice(pixels)
+    labels = np.zeros(small.shape, np.int32)
+    labels.flat[pixels] = 1 + farthest_first_labels(
+        transfer_eigenpairs(graph, n_segments), pixels, first
+    )
     return labels if small is picture else _enlarge(labels, small, picture)
 
 

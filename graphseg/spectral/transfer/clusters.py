@@ -10,9 +10,10 @@ from graphseg._counts import check_count
 from graphseg._progress import shows_progress
 from graphseg.graph.biadjacency import BipartiteLike, as_bipartite
 from graphseg.graph.bipartite import BipartiteGraph
-from graphseg.spectral.transfer.eigenpairs import Eigenpairs, transfer_eigenpairs
+from graphseg.spectral.transfer.eigenpairs import NEGLIGIBLE, Eigenpairs, transfer_eigenpairs
 
 K_MEANS_STARTS = 3
+MAX_LLOYD_ITERATIONS = 10_000  # only a guard against cycles from rounding
 # With many points, more starts compete on a sample: so many points, and so many more for each
 # cluster. The best then runs on all of them, to a looser tolerance.
 MANY_POINTS, SAMPLE_STARTS, SAMPLE, SAMPLE_PER_CLUSTER, TOLERANCE = 20_000, 8, 1500, 100, 1e-3
@@ -114,16 +115,45 @@ def transfer_cut(
             f"n_clusters={n_clusters} is too large: the matrix has rank {len(pairs.values)}, "
             "so it cannot tell more clusters apart"
         )
-    return Coclustering(*cluster_labels(pairs, rng), pairs, graph)
+    return Coclustering(*_cluster_labels(pairs, rng), pairs, graph)
 
 
-def cluster_labels(pairs: Eigenpairs, rng: Seed) -> tuple[Array, Array]:
+def farthest_first_labels(pairs: Eigenpairs, rows: Array, first: int) -> Array:
+    """Label some rows, which have edges, by k-means on their directions from one fixed start.
+
+    The first centre is the row `first`, and each next is the row farthest from the centres so far.
+    Lloyd's iteration then runs until no label changes. Labels count from 0 in order of appearance.
+    """
+    from sklearn.cluster import KMeans  # slow to import
+
+    points, of_rows, weights = np.unique(
+        pairs.row_points[rows], return_inverse=True, return_counts=True
+    )
+    directions = _directions(pairs.points[points])
+    centres = [_directions(pairs.points[pairs.row_points[[first]]])[0]]
+    distances = np.full(len(points), np.inf)
+    while len(centres) < len(pairs.values):
+        distances = np.minimum(distances, np.linalg.norm(directions - centres[-1], axis=1))
+        if distances.max() < NEGLIGIBLE:
+            break
+        centres.append(directions[distances.argmax()])
+    k_means = KMeans(len(centres), init=np.array(centres), tol=0, max_iter=MAX_LLOYD_ITERATIONS)
+    clusters = k_means.fit_predict(directions, sample_weight=weights)[of_rows]
+    _, first_rows, clusters = np.unique(clusters, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(first_rows))[clusters])
+
+
+def _directions(points: Floats) -> Floats:
+    """Scale rows that are not zero to unit length."""
+    scaled = points / np.abs(points).max(axis=1, keepdims=True)  # so that squares stay finite
+    return np.asarray(scaled / np.linalg.norm(scaled, axis=1, keepdims=True))
+
+
+def _cluster_labels(pairs: Eigenpairs, rng: Seed) -> tuple[Array, Array]:
     """Label rows and columns by k-means on their directions, with a cluster for each pair."""
     nodes = np.concatenate([pairs.row_points, pairs.column_points])
-    lengths = np.abs(pairs.points).max(axis=1)
-    used = lengths > 0
-    directions = pairs.points[used] / lengths[used, None]  # first, so that squares stay finite
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    used = np.abs(pairs.points).max(axis=1) > 0
+    directions = _directions(pairs.points[used])
     clusters = np.full(len(used), -1)
     clusters[used] = _k_means(directions, np.bincount(nodes)[used], np.random.default_rng(rng))
 

@@ -2,12 +2,14 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from skimage import data, segmentation
 
 import graphseg as gs
 from graphseg import metrics
 from graphseg.image.aggregation import felzenszwalb_layers, mean_shift_layers
 from graphseg.image.superpixels.mean_shift import find_modes
+from graphseg.spectral.transfer import transfer_eigenpairs
 
 STEP = np.repeat([[1] * 11 + [2] * 13], 24, axis=0)
 GREY = np.where(STEP == 1, 60, 180).astype(np.uint8)
@@ -36,9 +38,26 @@ def test_the_graph_is_the_papers():
     assert graph.matrix.toarray() == pytest.approx(np.array(expected), rel=1e-3)
 
 
-def test_sas_is_a_transfer_cut_of_that_graph():
-    rows = gs.transfer_cut(gs.bipartite_graph(PHOTO), 5).row_labels
-    assert (gs.sas(PHOTO / 255, 5).ravel() == rows[: PHOTO.size // 3] + 1).all()
+def test_sas_is_k_means_on_the_pixels_rows_from_a_farthest_first_start():
+    pairs = transfer_eigenpairs(gs.bipartite_graph(PHOTO), 9)
+    rows = pairs.row_vectors[: PHOTO.size // 3]
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    centres = rows[:1]
+    while len(centres) < 9:
+        centres = np.vstack([centres, rows[cdist(rows, centres).min(axis=1).argmax()]])
+    for _ in range(30):
+        nearest = cdist(rows, centres).argmin(axis=1)
+        centres = np.array([rows[nearest == k].mean(axis=0) for k in range(9)])
+    labels = gs.sas(PHOTO / 255, 9)
+    assert metrics.voi(labels, nearest.reshape(labels.shape)) == 0
+
+
+def test_a_seed_starts_from_another_pixel():
+    layers = felzenszwalb_layers(data.astronaut()[::4, ::4])
+    runs = [
+        gs.sas(data.astronaut()[::4, ::4], 12, layers=layers, rng=seed) for seed in (0, 0, 1, 2, 3)
+    ]
+    assert (runs[0] == runs[1]).all() and any((runs[0] != other).any() for other in runs[2:])
 
 
 @pytest.mark.parametrize("image", [GREY, RGB, RGB / 255, RGB.astype(np.uint16) * 257])
