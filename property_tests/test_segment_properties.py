@@ -10,7 +10,9 @@ from skimage import measure
 import graphseg as gs
 from graphseg.image.aggregation import merge_tree
 from graphseg.image.aggregation.photos import model as photo_model
+from graphseg.image.aggregation.scans.level_sets import Terrain, best_level_sets
 from graphseg.image.arrays.geodesic import geodesic_voronoi
+from graphseg.image.graphs import region_graph
 
 fewer = settings(max_examples=settings().max_examples // 2)
 
@@ -84,6 +86,23 @@ def test_sas_labels_exactly_the_data(case, count):
     assert ((labels > 0) == mask).all()
     assert set(labels[mask]) == set(range(1, labels.max() + 1))
     assert labels.max() <= count
+
+
+@fewer
+@given(array_shapes(min_dims=2, max_dims=2, min_side=5, max_side=10), st.integers(0, 99))
+def test_chosen_parts_are_connected_level_sets_with_their_true_outlines(shape, seed):
+    rng = np.random.default_rng(seed)
+    levels = ndimage.gaussian_filter(rng.normal(size=shape), 2)
+    graph = region_graph(np.arange(1, levels.size + 1).reshape(shape))
+    log_slopes = rng.uniform(1, 3, graph.n_edges)
+    terrain = Terrain(graph, levels.ravel(), np.ones(levels.size), log_slopes)
+    owners, parts = best_level_sets(terrain, 1, np.zeros(levels.size, int))
+    for place, area in enumerate(parts.areas):
+        own = owners == place + 1
+        above = ndimage.label(levels >= levels.ravel()[own].min())[0].ravel()
+        assert (own == (above == above[own][0])).all() and area == own.sum()
+        on_outline = own[graph.tails] != own[graph.heads]
+        assert parts.log_slopes[place] == pytest.approx(log_slopes[on_outline].sum())
 
 
 @fewer

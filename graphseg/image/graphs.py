@@ -454,15 +454,20 @@ def region_graph(
     """
     areas = regions.areas(labels)
     faces = regions.faces(labels)
-    sizes = regions.face_sizes(faces, labels.shape, spacing)
-    tails, heads = labels.ravel()[faces] - 1
+    keys = regions.pair_keys(labels.take(faces[0]) - 1, labels.take(faces[1]) - 1, len(areas))
+    pairs, counts = np.unique(keys, return_counts=True)
+    sizes = counts
+    if spacing is not None:
+        sizes = np.bincount(
+            pairs.searchsorted(keys), regions.face_sizes(faces, labels.shape, spacing)
+        )
     return SuperpixelGraph.from_edges(
         range(1, len(areas) + 1) if names is None else names,
-        tails,
-        heads,
+        *np.divmod(pairs, len(areas)),
         sizes,
         node_attributes={"area": areas, "border": regions.borders(labels, spacing)},
         edge_attributes={"length": sizes},
+        multiplicities=counts,
         labels=labels if names is None else np.insert(names, 0, 0)[labels],
     )
 

@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from graphseg._arrays import Array, Floats, Mask
+from graphseg._arrays import Array, Mask
 from graphseg.image.arrays import regions
 from graphseg.image.arrays.resampling import resize_nearest
 from graphseg.image.picture import Picture
-
-_MAX_MARKER_LABELS = 1000  # time and memory grow with the square of their number
 
 
 def as_mask(pixels: Any, shape: tuple[int, ...], name: str) -> Mask:
@@ -73,10 +71,8 @@ def as_markers(markers: ArrayLike, picture: Picture) -> tuple[Array, Array]:
                 f"markers must be positive whole numbers, with 0 for unmarked, not {name}; "
                 "leave pixels out with mask="
             )
-    if not 0 < len(names) <= _MAX_MARKER_LABELS:
-        raise ValueError(
-            f"markers must have from 1 to {_MAX_MARKER_LABELS} labels, not {len(names)}"
-        )
+    if not len(names):
+        raise ValueError("markers must have at least one label, but all are 0")
     if picture.mask is not None:
         is_marked &= picture.mask
     lost = np.setdiff1d(names, given[is_marked])
@@ -86,9 +82,9 @@ def as_markers(markers: ArrayLike, picture: Picture) -> tuple[Array, Array]:
     return np.insert(names.astype(dtype), 0, 0), regions.renumber(given, is_marked)
 
 
-def as_probabilities(boundaries: ArrayLike, picture: Picture) -> Floats:
+def as_probabilities(boundaries: ArrayLike, picture: Picture) -> Array:
     """Check a boundary map."""
-    values = np.asarray(boundaries, dtype=np.float64)
+    values = np.asarray(boundaries, dtype=np.float32)
     if values.shape != picture.shape:
         raise ValueError(f"boundaries has shape {values.shape}, but the image has {picture.shape}")
     if not ((values >= 0) & (values <= 1)).all(where=picture.has_data):

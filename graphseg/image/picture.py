@@ -215,7 +215,7 @@ class Picture:
             found = "a volume" if len(self.shape) == 3 else f"{self.n_channels} bands"
             raise ValueError(
                 f"{method} needs a grey or colour photo, not {found}; "
-                "segment takes bands and volumes"
+                "segment takes bands and volumes as scans"
             )
 
 

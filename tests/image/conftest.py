@@ -26,7 +26,7 @@ def published(extra):
 
 @pytest.fixture
 def large_photo():
-    """A photo that `segment` shrinks, and its disc. Flat colours would go to the model of scans."""
+    """A photo that `segment` shrinks, and its disc."""
     rows, columns = np.indices((601, 803))
     disc = np.hypot(rows - 280, columns - 280) < 180
     texture = 8 * np.sin(rows / 3) * np.sin(columns / 3)

@@ -2,7 +2,7 @@
 
 `sas` is the 2012 method: a Transfer Cut of the `bipartite` graph of pixels and `layers`.
 
-`segment` is the default. `choice` picks a model: that of `photos`, of `scans` or of
+`segment` is the default. `choice` runs the model of `photos`, of `scans` or of
 `boundary_maps`. Each model divides the image into superpixels, gathers their `statistics`, and
 scores their boundaries. `agglomeration` then merges them into a `tree`, which is cut at one height.
 Given markers, the model labels the pixels instead.

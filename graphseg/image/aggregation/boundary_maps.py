@@ -5,7 +5,8 @@ from skimage import morphology, segmentation
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._background import in_background_if_large
-from graphseg.image.aggregation.agglomeration import NOISE_AREA, agglomerate, size_factors
+from graphseg.graph.core import Graph
+from graphseg.image.aggregation.agglomeration import agglomerate, size_factors
 from graphseg.image.aggregation.statistics import RegionStatistics
 from graphseg.image.aggregation.tree import MergeTree
 from graphseg.image.arrays import regions
@@ -18,6 +19,8 @@ from graphseg.image.picture import Picture
 # nearly that of its strongest boundary.
 _STEP_COST_SCALE = 10
 _STEP_COST_POWER = 6
+# A region with no more area than this away from the boundaries, by their probability, is a speck.
+_SPECK_AREA = 20
 _NO_DATA_STEP_COST = 1e9  # finite, so that a label still reaches an area that the mask cuts off
 
 
@@ -29,14 +32,8 @@ def boundary_map_tree(
         leaves = _catchment_basins(boundaries, picture.has_data)
         if leaves.max() < min_leaves:
             leaves = regions.singletons(picture.has_data)
-    graph = region_graph(leaves, relative_spacing(None, picture))
-    sums = graph.lengths * graph.boundary_means(graph.on_faces(boundaries))
-    statistics = RegionStatistics(
-        graph=graph,
-        boundary_sums=np.column_stack([graph.lengths, sums]),
-        region_sums=graph.areas[:, None],
-    )
-    return MergeTree(leaves, *agglomerate(statistics, _mean_probabilities))
+    statistics = _statistics(boundaries, leaves, relative_spacing(None, picture))
+    return MergeTree(leaves, *agglomerate(statistics, _mean_probabilities, height=0.5))
 
 
 def label_boundary_map(boundaries: Floats, picture: Picture, markers: Array) -> Array:
@@ -46,6 +43,16 @@ def label_boundary_map(boundaries: Floats, picture: Picture, markers: Array) -> 
         step_costs[~picture.mask] = _NO_DATA_STEP_COST
     _, labels = geodesic_voronoi(markers, step_costs, relative_spacing(None, picture))
     return labels
+
+
+def _statistics(boundaries: Floats, leaves: Array, spacing: Array | None) -> RegionStatistics:
+    graph = region_graph(leaves, spacing)
+    sums = graph.lengths * graph.boundary_means(graph.on_faces(boundaries))
+    return RegionStatistics(
+        graph=Graph.from_edges(graph.n_nodes, graph.tails, graph.heads),  # frees the faces
+        boundary_sums=np.column_stack([graph.lengths, sums]),
+        region_sums=graph.sums(1 - boundaries)[:, None],
+    )
 
 
 def _catchment_basins(boundaries: Floats, has_data: Mask) -> Array:
@@ -60,4 +67,4 @@ def _catchment_basins(boundaries: Floats, has_data: Mask) -> Array:
 
 def _mean_probabilities(statistics: RegionStatistics) -> Floats:
     means = statistics.cue_sums[:, 0] / statistics.lengths
-    return np.asarray(means * size_factors(statistics, NOISE_AREA))
+    return np.asarray(means * size_factors(statistics, 2 * _SPECK_AREA))

@@ -1,7 +1,5 @@
 """The default segmentation: a merge tree over superpixels, cut at one height or by markers."""
 
-from typing import Literal
-
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +7,7 @@ from numpy.typing import ArrayLike
 from graphseg._arrays import Array
 from graphseg._counts import check_count
 from graphseg._progress import shows_progress
-from graphseg.image.aggregation.choice import CheckedInputs
+from graphseg.image.aggregation.choice import CheckedInputs, ModelName
 from graphseg.image.aggregation.tree import MergeTree
 from graphseg.image.inputs import as_markers, relative_spacing
 from graphseg.image.models.backbone.weights import Folder
@@ -26,7 +24,7 @@ def segment(
     boundaries: ArrayLike | None = None,
     spacing: ArrayLike | None = None,
     features: ArrayLike | None = None,
-    model: Literal["dinov2"] | None = None,
+    model: ModelName | None = None,
     weights: Folder | None = None,
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
@@ -40,9 +38,9 @@ def segment(
     n_segments : int, optional
         Exactly how many segments to make. By default the number is chosen for the image.
     markers : array_like of int, optional
-        Strokes, in the image's shape: up to 1,000 positive labels, and 0 for unmarked. Marked
-        pixels keep their label, and every other pixel gets one of those labels. A label is a
-        class, so it may come out in several pieces.
+        Strokes, in the image's shape: positive labels (up to 1,000 on a photo), and 0 for
+        unmarked. Marked pixels keep their label, and every other pixel gets one of those labels.
+        A label is a class, so it may come out in several pieces.
     labels : array_like of int, optional
         Your own superpixels. Each connected piece of one stays whole, except for its marked pixels.
     boundaries : array_like, optional
@@ -57,8 +55,9 @@ def segment(
         Vectors for each pixel, or for each patch of a grid that covers the image, with channels
         last. They add a boundary where they change much more than is usual between neighbours.
         With markers, a label also goes to regions whose features are like those of its marks.
-    model : "dinov2", optional
-        Judge a photo's boundaries by its `pretrained_features` too. This needs the ``pretrained``
+    model : {"photo", "scan", "dinov2"}, optional
+        By default a colour picture is a photo, and a grey picture, a volume or bands are a scan.
+        "dinov2" is the model of photos with `pretrained_features`. It needs the ``pretrained``
         extra, and downloads 88 MB once.
     weights : str or path, optional
         A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
@@ -78,8 +77,8 @@ def segment(
     ValueError
         If `n_segments` is more than the pixels or the pieces of `labels`, or fewer than the
         separate areas of the mask. If it is given with `markers`, or `boundaries` with `features`
-        or `model`. If a label of `markers` lies only on pixels without data. If "dinov2" is asked
-        of a volume or of bands.
+        or `model`. If a label of `markers` lies only on pixels without data. If a volume or bands
+        are to be read as a photo.
     ImportError, OSError
         If the pretrained model is asked for, and its extra or its weights are missing.
 
@@ -95,11 +94,10 @@ def segment(
     of a Potts model, which `partition` solves with the marked leaves as seeds. A few very bright or
     dark things are clipped beforehand, unless a label needs them.
 
-    On a scan, each label's marks give one or more modes of appearance, and modes that look alike
-    form a class. Every pixel takes its likeliest class, with a slight preference for near marks,
-    and a Potts model relabels the pixels beside each boundary. Where a class holds several labels,
-    they spread from their marks by geodesic distance. Edges and narrow places are costly to cross,
-    so touching objects part at their neck.
+    On a scan, every pixel takes the label with the nearest mean, after as much blur as the labels'
+    contrast needs. A label gets two means if one would misread its own marks. Labels that look
+    alike spread from their marks by geodesic distance, and so do all labels if more than six look
+    alike. Edges, membranes and necks are costly to cross, so touching objects part there.
 
     Examples
     --------
@@ -140,7 +138,7 @@ def merge_tree(
     boundaries: ArrayLike | None = None,
     spacing: ArrayLike | None = None,
     features: ArrayLike | None = None,
-    model: Literal["dinov2"] | None = None,
+    model: ModelName | None = None,
     weights: Folder | None = None,
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
@@ -153,25 +151,8 @@ def merge_tree(
         An image or a volume, in grey, in colour or with any number of bands.
     labels : array_like of int, optional
         Your own superpixels. Their connected pieces become the leaves of the tree.
-    boundaries : array_like, optional
-        Your own probability that each pixel lies on a boundary, used in place of the image's
-        values. Regions merge in the order of the mean probability between them, by default up to ½.
-    spacing : sequence of float, optional
-        A pixel's size along each axis. The default is what a `Picture`'s file declares, or else 1.
-        Smoothing, the areas of boundaries and distances follow it, but a photo's contours and
-        mean shift are found in pixels.
-    features : array_like, optional
-        Vectors for each pixel, or for each patch of a grid that covers the image, with channels
-        last. They add a boundary where they change much more than is usual between neighbours.
-    model : "dinov2", optional
-        Judge a photo's boundaries by its `pretrained_features` too. This needs the ``pretrained``
-        extra, and downloads 88 MB once.
-    weights : str or path, optional
-        A folder with the ``model.safetensors`` of facebook/dinov2-small, in place of a download.
-    channel_axis : int, None or "auto"
-        The axis of the channels, or None if there is none. See `Picture` for the default.
-    mask : array_like of bool, optional
-        False where there is no data. Those pixels belong to no leaf.
+    boundaries, spacing, features, model, weights, channel_axis, mask : optional
+        As for `segment`. Pixels without data belong to no leaf.
 
     Returns
     -------
@@ -182,7 +163,7 @@ def merge_tree(
     ------
     ValueError
         If an array does not fit the image, if `boundaries` is given with `features` or `model`, or
-        if "dinov2" is asked of a volume or of bands.
+        if a volume or bands are to be read as a photo.
     ImportError, OSError
         If the pretrained model is asked for, and its extra or its weights are missing.
 
@@ -202,16 +183,15 @@ def merge_tree(
     variation of information. The default height of 0.4 was chosen by cross-validation on the
     training split of BSDS500.
 
-    **Scans.** Volumes, bands, and pictures of flat regions under even noise are read at full
-    resolution. Each channel's noise is measured from the steps between neighbours, and the channels
-    are whitened. Of more than 9 channels, the first 9 principal components are used. The leaves are
-    the catchment basins of the gradient, merged wherever noise could explain their difference.
+    **Scans.** A scan is read at full resolution, with each channel in units of its noise. Of more
+    than 9 channels, the first 9 principal components are used. The leaves are the catchment basins
+    of the gradient, merged to a mean of at least 24 pixels.
 
-    The leaves then merge by Mumford and Shah's piecewise-constant model, in which a boundary stays
-    if it gains 7 nats of log-likelihood for each pixel face. For values in units of their noise,
-    that is the partition cost ``7 * cut("length") - mass(values) ** 2 / (2 * mass("area"))``. It is
-    lowered greedily, with two changes: texture counts as noise, and a boundary needs a step across
-    it, so that smooth shading is not divided.
+    Objects are the connected level sets, bright or dark, whose outlines are steepest against their
+    ground. Each has a threshold of its own, and a clump of round objects is parted at its necks.
+    Other boundaries stay if they are steps between flat regions, and gain 7 nats for each pixel
+    face in Mumford and Shah's piecewise-constant model. Both kinds lie above the height ½, in the
+    order of their gain.
 
     References
     ----------

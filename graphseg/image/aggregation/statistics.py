@@ -36,8 +36,6 @@ class RegionStatistics:
         Each has a row for each region: a histogram, or a sum of spectral coordinates.
     feature_sums : ndarray
         A row for each region: the sums of a caller's features, if there are any.
-    step_sums : ndarray
-        A row for each boundary: the sums of any channels' changes from its tail to its head.
     """
 
     graph: Graph
@@ -46,7 +44,6 @@ class RegionStatistics:
     moments: Array = attrs.field(default=_no_columns_like("region_sums"))
     profiles: Sequence[Array] = ()
     feature_sums: Array = attrs.field(default=_no_columns_like("region_sums"))
-    step_sums: Array = attrs.field(default=_no_columns_like("boundary_sums"))
 
     @property
     def lengths(self) -> Array:
@@ -101,8 +98,6 @@ class RegionStatistics:
         keys, new_edges = np.unique(pair_keys(tails, heads, n_groups)[is_kept], return_inverse=True)
         add_regions = summing_matrix(group)
         add_boundaries = summing_matrix(new_edges)
-        # A new edge runs from its lower end, so some steps turn round.
-        steps = self.step_sums * np.sign(heads - tails)[:, None]
         return RegionStatistics(
             graph=Graph.from_edges(n_groups, keys // n_groups, keys % n_groups),
             boundary_sums=add_boundaries @ self.boundary_sums[is_kept],
@@ -110,7 +105,6 @@ class RegionStatistics:
             moments=add_regions @ self.moments,
             profiles=[add_regions @ profile for profile in self.profiles],
             feature_sums=add_regions @ self.feature_sums,
-            step_sums=add_boundaries @ steps[is_kept],
         )
 
 

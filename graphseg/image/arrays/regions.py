@@ -29,6 +29,18 @@ def faces(labels: Array) -> Array:
     return np.concatenate(found, axis=1)
 
 
+def near_a_boundary(labels: Array) -> Mask:
+    """Mark the pixels on both sides of each face between two regions."""
+    near = np.zeros(labels.shape, bool)
+    for axis in range(labels.ndim):
+        lines = np.moveaxis(labels, axis, 0)
+        own = np.moveaxis(near, axis, 0)
+        differs = (lines[1:] != lines[:-1]) & (np.minimum(lines[1:], lines[:-1]) > 0)
+        own[1:] |= differs
+        own[:-1] |= differs
+    return near
+
+
 def face_sizes(faces: Array, shape: tuple[int, ...], spacing: Array | None) -> Array:
     """Return 1 / the spacing across each face, which is in proportion to its length or area."""
     if spacing is None:
@@ -143,4 +155,5 @@ def labels_under(pieces: Array, labels: Array) -> Array:
 
 def connected(labels: Array) -> Array:
     """Number the pieces that faces hold together 1..n, in order of appearance; 0 stays 0."""
-    return np.asarray(measure.label(labels, connectivity=1), np.int32)
+    squeezed = np.atleast_2d(np.squeeze(labels))  # or scikit-image would reorder the axes
+    return np.asarray(measure.label(squeezed, connectivity=1), np.int32).reshape(labels.shape)

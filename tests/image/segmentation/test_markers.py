@@ -128,7 +128,7 @@ def test_labels_of_any_type_keep_their_value(kind, label):
     [
         ({"markers": np.ones((3, 3), int)}, r"shape \(24, 24\)"),
         ({"markers": np.full((24, 24), "a")}, "must be labels"),
-        ({"markers": 0 * STEP}, "from 1 to 1000 labels, not 0"),
+        ({"markers": 0 * STEP}, "at least one label"),
         ({"markers": 2 * STEP - 1}, "not -1; leave pixels out with mask="),
         ({"markers": STEP / 2}, "whole numbers.*not 0.5"),
         ({"markers": np.where(STEP, np.nan, 1)}, "not nan"),
@@ -142,9 +142,11 @@ def test_bad_markers_are_refused(arguments, words):
         gs.segment(STEP, **arguments)
 
 
-def test_too_many_labels_are_refused():
-    with pytest.raises(ValueError, match="to 1000 labels, not 1599"):
-        gs.segment(np.eye(40), markers=np.arange(1600).reshape(40, 40))
+def test_a_scan_takes_more_labels_than_a_photo():
+    markers = np.arange(1600).reshape(40, 40)
+    assert (gs.segment(np.eye(40), markers=markers) == markers)[markers > 0].all()
+    with pytest.raises(ValueError, match="1000 labels, not 1599; say model='scan'"):
+        gs.segment(np.eye(40), markers=markers, model="photo")
 
 
 def test_faint_cells_are_found_beside_a_glare():

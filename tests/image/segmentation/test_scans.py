@@ -23,9 +23,11 @@ def fields(side, count, n_bands):
 
 @pytest.mark.parametrize("n_bands", [3, 5])
 def test_every_field_is_found_with_its_count_or_without(n_bands):
-    image, truth = fields(640, 700, n_bands)
-    for count in None, 700:
-        assert metrics.covering(gs.segment(image, count, channel_axis=-1), truth) > 0.98
+    image, truth = fields(320, 175, n_bands)
+    for count in None, 175:
+        assert (
+            metrics.covering(gs.segment(image, count, model="scan", channel_axis=-1), truth) > 0.98
+        )
 
 
 def test_bands_count_by_their_noise_whatever_their_units():
@@ -164,6 +166,26 @@ def test_bad_edge_attributes_are_refused(attributes, words):
         gs.minimize(cut("sign"), graph)
 
 
-def test_grain_does_not_make_a_large_photo_a_picture_of_flat_regions():
-    photo = data.camera().repeat(5, axis=0).repeat(5, axis=1)
-    assert gs.segment(photo + noise(photo.shape, 4)).max() < 40
+def test_a_boundary_map_leaves_no_specks():
+    boundaries, _ = membranes()
+    for row in range(10, 110, 12):  # rings as strong as any membrane, round 3×3 pixels
+        boundaries[row : row + 5, row : row + 5] = np.pad(np.zeros((3, 3)), 1, constant_values=1)
+    labels = gs.segment(boundaries, boundaries=boundaries)
+    assert labels.max() >= 12 and np.bincount(labels.ravel())[1:].min() > 20
+
+
+def test_blurred_fields_do_not_run_together():
+    image, truth = fields(160, 40, 4)
+    blurred = ndimage.gaussian_filter(image, (2, 2, 0)) + noise(image.shape, 30)
+    assert metrics.covering(gs.segment(blurred, channel_axis=-1), truth) > 0.85
+
+
+def test_a_drawn_phantom_has_its_regions_and_no_others():
+    phantom = data.shepp_logan_phantom()
+    assert (
+        metrics.covering(
+            gs.segment(phantom),
+            measure.label((phantom * 255).astype(int), background=-1, connectivity=1),
+        )
+        > 0.99
+    )

@@ -12,9 +12,7 @@ from graphseg import metrics
 from graphseg.image.aggregation import MergeTree, merge_tree
 from graphseg.image.aggregation.photos.cues import pixel_cues
 from graphseg.image.aggregation.photos.features import edge_classifier, spectral_coordinates
-from graphseg.image.aggregation.scans.basins import basins
 from graphseg.image.aggregation.scans.measurements import Measurements
-from graphseg.image.aggregation.scans.piecewise import statistics_of
 from graphseg.image.aggregation.statistics import RegionStatistics
 from graphseg.image.graphs import region_graph
 from graphseg.image.picture import as_picture
@@ -73,7 +71,7 @@ def faint_quarters():
 
 def test_a_step_hardly_above_the_noise_is_found():
     # Local cues alone merge the two quarters on the right: it takes the Transfer Cut.
-    assert metrics.covering(gs.segment(faint_quarters()), QUARTERS) > 0.97
+    assert metrics.covering(gs.segment(faint_quarters(), model="photo"), QUARTERS) > 0.97
 
 
 def test_transfer_cut_coordinates_are_far_apart_only_across_true_boundaries():
@@ -175,7 +173,7 @@ def test_thick_slices_are_not_blurred_together_and_their_faces_count_for_less():
     picture = attrs.evolve(as_picture(volume, channel_axis=None), spacing=(20, 1, 1))
     measured = Measurements.of(picture)
     assert measured.smoothed(2).values == pytest.approx(measured.values, abs=1e-3)
-    assert statistics_of(basins(measured), measured).lengths == pytest.approx([100 / 20])
+    assert region_graph(1 + volume.astype(int), measured.spacing).lengths == pytest.approx([5])
 
 
 @pytest.mark.parametrize(
@@ -183,13 +181,34 @@ def test_thick_slices_are_not_blurred_together_and_their_faces_count_for_less():
     [
         ({"spacing": (1, 1, 1)}, "each of the 2 spatial axes"),
         ({"features": np.ones((30, 30))}, "features must be"),
-        ({"model": "dino"}, '"dinov2" or None'),
-        ({"weights": "folder"}, 'needs model="dinov2"'),
+        ({"model": "dino"}, '"photo", "scan" or "dinov2"'),
+        ({"weights": "folder", "model": "photo"}, 'needs model="dinov2"'),
     ],
 )
 def test_bad_options_are_refused(arguments, words):
     with pytest.raises(ValueError, match=words):
         gs.segment(GREY, **arguments)
+
+
+@pytest.mark.parametrize("sigma", [0, 0.05])
+@pytest.mark.parametrize(
+    ("shape", "height"),
+    [((24, 24, 3), 0.4), ((24, 24, 1), 0.5), ((24, 24, 2), 0.5), ((4, 9, 9, 3), 0.5)],
+)
+def test_the_layout_chooses_the_model_whatever_the_noise(shape, height, sigma):
+    image = noisy(np.linspace(0.2, 0.8, shape[-1]) * np.ones(shape), sigma)
+    assert merge_tree(image, channel_axis=-1).height == height  # which is 0.4 for photos
+
+
+def test_the_caller_overrules_the_layout():
+    assert merge_tree(GREY, model="photo").height == 0.4
+    assert merge_tree(PHOTO, model="scan").height == 0.5
+    with pytest.raises(ValueError, match="model photo needs a grey or colour photo, not a volume"):
+        gs.segment(np.stack([GREY] * 5), model="photo", channel_axis=None)
+
+
+def test_more_segments_than_a_photo_has_leaves_divide_those_leaves():
+    assert metrics.gce(gs.segment(PHOTO, 900), merge_tree(PHOTO).leaves) == 0
 
 
 def test_a_stack_needs_its_channel_axis():

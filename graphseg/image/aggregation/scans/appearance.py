@@ -1,6 +1,5 @@
-"""What the marked pixels look like, and which of them look alike."""
+"""What the marked pixels look like, and which labels look alike."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,98 +8,97 @@ from graphseg._arrays import Array, Floats
 from graphseg._jit import kernel
 from graphseg.graph.components import components
 
-_MAX_SPLITS = 3  # of a label's marks, each time in two
-_MANY_LABELS = 200  # more are split only once, since all pairs of modes are compared
+# Labels may have two modes if one mean gives the wrong class to this share of a label's marks,
+_ERROR_SHARE = 0.05
+_MIN_MODE_CONTRAST = 4  # and the modes keep the classes so many deviations apart.
 _MIN_VARIANCE_RATIO = 3.3  # by which a split must divide the variance; a normal one's falls by 2.75
-# Two modes look alike if their squared distance is within so many variances of their texture,
-_TEXTURE_VARIANCES = 6
-# and so many of the error of their means.
-_ERROR_VARIANCES = 12
+_OUTLIER_DISTANCE = 2.5  # times the distance from the median that holds 60% of the marks
+_ERROR_VARIANCES = 12  # means differ by chance by up to so many variances of their error
 
 
 class Appearance(NamedTuple):
-    """The modes of the labels' values. Those that look alike form a class.
+    """The modes of the labels' values, which share one variance. Like labels form a class."""
 
-    All modes share one variance for each channel, so a pixel suits the nearest mean best.
-    """
-
-    means: Floats  # by mode, in deviations
+    means: Floats  # by mode
     deviations: Floats  # by channel
-    classes: Array  # by mode, from 0
-    of_marks: Array  # the class of each marked pixel
+    of_modes: Array  # the class of each, from 0
+    of_labels: Array
 
     @classmethod
-    def of(cls, values: Array, labels: Array) -> "Appearance":
-        """Fit the rows of `values`, which are in units of their noise, and have these labels."""
-        values = values.astype(np.float64)
-        order = np.argsort(labels, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-        n_splits = _MAX_SPLITS if len(groups) <= _MANY_LABELS else 1
-        modes = [mode for rows in groups for mode in _modes(values, rows, n_splits)]
-        means = np.array([values[rows].mean(axis=0) for rows in modes])
-        textures = np.array([values[rows].var(axis=0) - 1 for rows in modes]).clip(0)
-        counts = np.array([len(rows) for rows in modes])
+    def of(cls, values: Array, labels: Array, classes: Array | None = None) -> "Appearance":
+        """Fit the rows of `values`, which are in units of their noise, and have labels from 1."""
+        marks = [values[labels == label].astype(float) for label in range(1, labels.max() + 1)]
+        classes = _classes(marks) if classes is None else classes
+        single = cls._fit([[rows] for rows in marks], classes)
+        split = cls._fit([_modes(rows) for rows in marks], classes)
+        errors = np.bincount(labels - 1, single.classify(values) != classes[labels - 1])
+        needs_modes = (errors > _ERROR_SHARE * np.bincount(labels - 1)).any()
+        return split if needs_modes and split.contrast >= _MIN_MODE_CONTRAST else single
 
-        one, other = np.triu_indices(len(modes), 1)
-        errors = (1 / counts[one] + 1 / counts[other])[:, None]
-        shared_textures = np.sqrt(textures[one] * textures[other])
-        spreads = _TEXTURE_VARIANCES * shared_textures + _ERROR_VARIANCES * errors + 1
-        is_alike = (((means[one] - means[other]) ** 2 - errors) / spreads).sum(axis=1) < 1
-        # The modes of a label that look like no other label's are one class.
-        owners = labels[[rows[0] for rows in modes]]
-        is_foreign = is_alike & (owners[one] != owners[other])
-        is_own = np.bincount(np.r_[one[is_foreign], other[is_foreign]], minlength=len(modes)) == 0
-        is_joined = is_foreign | (is_own[one] & is_own[other] & (owners[one] == owners[other]))
-        classes = components(len(modes), one[is_joined], other[is_joined])
-
-        of_marks = np.zeros_like(order)
-        of_marks[np.concatenate(modes)] = np.repeat(classes, counts)
-        deviations = np.sqrt(1 + np.median(textures, axis=0))
-        return cls(means / deviations, deviations, classes, of_marks)
-
-    @property
-    def n_classes(self) -> int:
-        """The number of classes."""
-        return int(self.classes.max()) + 1
+    @classmethod
+    def _fit(cls, modes: list[list[Floats]], classes: Array) -> "Appearance":
+        samples = [_winsorised(rows) for own in modes for rows in own]
+        means = np.array([rows.mean(axis=0) for rows in samples])
+        variances = np.array([rows.var(axis=0) for rows in samples]).clip(1)
+        deviations = np.sqrt(np.median(variances, axis=0))
+        return cls(means, deviations, classes.repeat([len(own) for own in modes]), classes)
 
     @property
     def contrast(self) -> float:
-        """The least distance between two classes, in units of the noise."""
-        from scipy.spatial.distance import pdist
+        """The least distance between two classes, in deviations."""
+        distances = np.linalg.norm((self.means[:, None] - self.means) / self.deviations, axis=-1)
+        return float(distances[self.of_modes[:, None] != self.of_modes].min(initial=np.inf))
 
-        apart = pdist(self.classes[:, None]) > 0
-        return float(pdist(self.means * self.deviations)[apart].min(initial=np.inf))
-
-    def squared_distances(self, values: Array, classes: Array) -> Array:
-        """Return how far each row lies from the nearest mode of each of some rising classes."""
-        modes = np.flatnonzero(np.isin(self.classes, classes))
-        columns = np.searchsorted(classes, self.classes[modes])
-        result = np.full((len(values), len(classes)), np.inf, np.float32)
-        _measure(values / self.deviations.astype(np.float32), self.means[modes], columns, result)
-        return result
+    def classify(self, values: Array) -> Array:
+        """Return the class of the mode that is nearest to each pixel, whose channels are last."""
+        classes = np.zeros(values.shape[:-1], np.int32)
+        _classify(values.reshape(classes.size, -1), self, classes.ravel())
+        return classes
 
 
 @kernel
-def _measure(values: Array, means: Floats, columns: Array, result: Array) -> None:
+def _classify(values: Array, model: Appearance, classes: Array) -> None:
     for row in range(len(values)):
-        for mode in range(len(means)):
+        least = np.inf
+        for mode in range(len(model.means)):
             total = 0.0
             for channel in range(values.shape[1]):
-                total += (values[row, channel] - means[mode, channel]) ** 2
-            result[row, columns[mode]] = min(result[row, columns[mode]], total)
+                difference = values[row, channel] - model.means[mode, channel]
+                total += (difference / model.deviations[channel]) ** 2
+            if total < least:
+                least = total
+                classes[row] = model.of_modes[mode]
 
 
-def _modes(values: Array, rows: Array, n_splits: int) -> Iterator[Array]:
-    """Split some rows along their principal axis, by Otsu's rule, until they look normal."""
-    centred = values[rows] - values[rows].mean(axis=0)
+def _winsorised(rows: Floats) -> Floats:
+    """Pull outliers in, so that a mark on a glare does not move a mean far."""
+    centre = np.median(rows, axis=0)
+    reach = _OUTLIER_DISTANCE * np.percentile(abs(rows - centre), 60, axis=0)
+    return np.asarray(rows.clip(centre - reach, centre + reach))
+
+
+def _classes(marks: list[Floats]) -> Array:
+    """Join labels that differ, by Wasserstein's distance, no more than texture and chance allow."""
+    means = np.array([rows.mean(axis=0) for rows in marks])
+    textures = np.sqrt(np.array([rows.var(axis=0) - 1 for rows in marks]).clip(0))
+    counts = np.array([len(rows) for rows in marks])
+    one, other = np.triu_indices(len(marks), 1)
+    errors = (1 / counts[one] + 1 / counts[other])[:, None]
+    squares = (means[one] - means[other]) ** 2 + (textures[one] - textures[other]) ** 2 - errors
+    spreads = textures[one] * textures[other] + _ERROR_VARIANCES * errors + 1
+    is_alike = (squares / spreads).sum(axis=1) < 1
+    return components(len(marks), one[is_alike], other[is_alike])
+
+
+def _modes(rows: Floats) -> list[Floats]:
+    """Split rows in two along their principal axis, by Otsu's rule, unless they look normal."""
+    centred = rows - rows.mean(axis=0)
     scores = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     order = np.argsort(scores, kind="stable")
     counts = np.arange(1, len(rows))
     between = scores[order].cumsum()[:-1] ** 2 / (counts * counts[::-1])
     total = scores.var()
     within = total - between.max(initial=0)
-    if n_splits == 0 or total < _MIN_VARIANCE_RATIO * max(within, 1):
-        yield rows
-        return
-    for half in np.split(rows[order], [between.argmax() + 1]):
-        yield from _modes(values, half, n_splits - 1)
+    if total < _MIN_VARIANCE_RATIO * max(within, 1):
+        return [rows]
+    return np.split(rows[order], [between.argmax() + 1])

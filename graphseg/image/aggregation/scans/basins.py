@@ -14,9 +14,11 @@ from graphseg.image.arrays.grid import volume_shape
 # The relief between two pixels is their mean slope, and this share of their difference. A larger
 # share would make basins along a blurred edge, and with none a line of one pixel would be lost.
 _DIFFERENCE_SHARE = 0.2
-# Merging ends at leaves of this mean area,
-_TARGET_AREA = 400
-# or with a round that leaves this share of them.
+# Leaves merge down to this mean area whatever it costs, which bounds the memory of later steps,
+_MIN_MEAN_AREA = 24
+_FEW_LEAVES = 256  # unless they are so few.
+# Merges that noise explains go on to this mean area, or until a round leaves this share of them.
+_MAX_MEAN_AREA = 100
 _STALLED_SHARE = 0.85
 _LEAVES_PER_SEGMENT = 4
 
@@ -26,25 +28,29 @@ def basins(measured: Measurements, min_leaves: int = 1) -> Array:
     values = measured.values.reshape(-1, measured.values.shape[-1])
     has_data = measured.has_data
     shape = np.array(volume_shape(measured.shape))
-    leaves = np.arange(has_data.size, dtype=np.int32)
-    _drain(values, measured.slopes().ravel(), has_data.ravel(), shape, leaves)
+    leaves = drain(values, measured.slopes(), has_data.astype(np.int32)).ravel()
     if leaves.max() < min_leaves:
         leaves = regions.singletons(has_data.ravel())
     count = int(leaves.max())
     areas = regions.areas(leaves).astype(float)
     sums = regions.sums(leaves, values)
+    max_count = max(areas.sum() / _MIN_MEAN_AREA, _FEW_LEAVES)
     # Noise alone seldom gives two regions a higher Ward's cost, which follows χ².
-    limit = values.shape[1] + 4 * math.sqrt(2 * values.shape[1]) + 4
-    while count * _TARGET_AREA > has_data.size:
+    noise_cost = values.shape[1] + 4 * math.sqrt(2 * values.shape[1]) + 4
+    while count * _MAX_MEAN_AREA > areas.sum():
         costs = np.full(count, np.inf)
         nearest = np.arange(count)
         _find_nearest(leaves, shape, sums / areas[:, None], areas, costs, nearest)
+        limit = noise_cost
+        if count > max_count:
+            share = min(1 - max_count / count, 0.5)
+            limit = max(limit, np.quantile(costs, share, method="lower"))
         # Only the smaller of two regions chooses, so that none bridges two large ones.
-        moving = np.flatnonzero((costs < limit) & (areas <= areas[nearest]))
+        moving = np.flatnonzero((costs <= limit) & (areas <= areas[nearest]))
         group = components(count, moving, nearest[moving])
         before = count
         count = int(group.max()) + 1
-        if not leaves_a_choice(count, min_leaves):
+        if count <= _LEAVES_PER_SEGMENT * (min_leaves - 1):
             break
         areas = np.bincount(group, areas)
         sums = regions.sums(group + 1, sums)
@@ -54,18 +60,20 @@ def basins(measured: Measurements, min_leaves: int = 1) -> Array:
     return leaves.reshape(measured.shape)
 
 
-def leaves_a_choice(n_leaves: int, n_segments: int) -> bool:
-    """Tell whether a tree on so many leaves has enough ways to make so many segments."""
-    return n_leaves > _LEAVES_PER_SEGMENT * (n_segments - 1)
+def drain(values: Array, relief: Array, zones: Array) -> Array:
+    """Label the catchment basins within each zone but 0. Rows of `values` add to the relief."""
+    labels = np.arange(zones.size, dtype=np.int32)
+    _drain(values, relief.ravel(), zones.ravel(), np.array(volume_shape(zones.shape)), labels)
+    return labels.reshape(zones.shape)
 
 
 @kernel
-def _drain(values: Array, slopes: Array, has_data: Array, shape: Array, parent: Array) -> None:
+def _drain(values: Array, slopes: Array, zones: Array, shape: Array, parent: Array) -> None:
     """Join each pixel to its lowest neighbour, and turn `parent` into labels."""
     pixel = signed(-1)
     for place in np.ndindex((shape[0], shape[1], shape[2])):
         pixel += 1
-        if not has_data[pixel]:
+        if not zones[pixel]:
             continue
         least = np.inf
         target = pixel
@@ -73,7 +81,7 @@ def _drain(values: Array, slopes: Array, has_data: Array, shape: Array, parent: 
         for axis in range(2, -1, -1):
             for move in range(-1, 2, 2):
                 other = pixel + move * stride
-                if 0 <= place[axis] + move < shape[axis] and has_data[other]:
+                if 0 <= place[axis] + move < shape[axis] and zones[other] == zones[pixel]:
                     difference = math.sqrt(_squared_distance(values, pixel, other))
                     relief = _DIFFERENCE_SHARE * difference + slopes[other] / 2
                     if relief < least:
@@ -88,7 +96,7 @@ def _drain(values: Array, slopes: Array, has_data: Array, shape: Array, parent: 
     for pixel in range(len(parent)):
         if parent[pixel] != pixel:
             parent[pixel] = parent[parent[pixel]]
-        elif has_data[pixel]:
+        elif zones[pixel]:
             count += 1
             parent[pixel] = count
         else:

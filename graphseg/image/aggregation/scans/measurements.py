@@ -22,11 +22,13 @@ _N_NOISE_SAMPLES = 20_000
 _MIN_NOISE = 1e-4
 # The median of |a - b|, for two normal values of deviation 1.
 _MEDIAN_NORMAL_STEP = 0.954
-# In a picture of flat regions, pixels further apart differ at most so much more than neighbours.
-_MAX_FAR_TO_NEAR = 1.35
-# The 85th percentile of its steps is at most so many medians; for normal noise it is 2.1.
-_MAX_TAIL_TO_MEDIAN = 2.6
-_GRAINLESS_PIXELS = 2**20
+# Edges are measured under the first of these blurs at which the steep slopes stand clear of the
+# gentle ones, or else the last that raises their ratio.
+_BLURS = 1.2 * 1.3 ** np.arange(6)
+_GENTLE_AND_STEEP = (25, 98)  # percentiles
+_CLEAR_RATIO = 12
+_MIN_RATIO_GAIN = 1.04
+_MIN_SLOPE = 0.1  # under a blur of 1: half that of white noise, which falls with the blur's square
 
 
 class Measurements(NamedTuple):
@@ -77,27 +79,24 @@ class Measurements(NamedTuple):
             own[1:-1] += np.einsum("...c,...c", steps, steps) / np.float32(4 * side**2)
         return np.sqrt(squares, out=squares)
 
-
-def flat_noise(picture: Picture) -> float:
-    """Return the median step between pixels, or inf unless they lie in flat areas of even noise."""
-    near, far = (abs(_steps(picture, lag)[1]).sum(axis=1) for lag in (1, 4))
-    if not (near.size and far.size):
-        return math.inf
-    median, high = np.percentile(near, [50, 85])
-    is_flat = np.median(far) <= _MAX_FAR_TO_NEAR * median + _MIN_NOISE
-    is_even = high <= _MAX_TAIL_TO_MEDIAN * median + _MIN_NOISE
-    if not (is_flat and is_even):
-        return math.inf
-    # Grain can hide the texture of a large photo, until shrinking averages it away.
-    small = picture.shrunk(_GRAINLESS_PIXELS)
-    if small is not picture and flat_noise(small) == math.inf:
-        return math.inf
-    return float(median)
+    def edge_slopes(self) -> Array:
+        """Return positive slopes, under as much blur as edges need to stand out from the noise."""
+        ratio = 0.0
+        for blur in _BLURS.tolist():
+            slopes = self.smoothed(blur).slopes().clip(_MIN_SLOPE / blur**2)
+            gentle, steep = np.percentile(slopes[self.has_data], _GENTLE_AND_STEEP)
+            if steep / gentle < _MIN_RATIO_GAIN * ratio:
+                break
+            best = slopes
+            ratio = steep / gentle
+            if ratio > _CLEAR_RATIO:
+                break
+        return best
 
 
 def _whitening(picture: Picture) -> Array:
     """Return the matrix that makes the channels' noise independent, and of deviation 1."""
-    steps = _steps(picture, 1)
+    steps = _steps(picture)
     scales = np.maximum(_noise(steps), _MIN_NOISE)
     if picture.n_channels == 1 or steps.shape[1] < 20 * picture.n_channels:
         return np.diag(1 / scales)
@@ -116,7 +115,7 @@ def _noise(steps: Array) -> Array:
     return np.array([np.median(x) / _MEDIAN_NORMAL_STEP if len(x) > least else 0.0 for x in noisy])
 
 
-def _steps(picture: Picture, lag: int) -> Array:
+def _steps(picture: Picture) -> Array:
     """Sample runs of three steps within the data, along the finest axes: (3, runs, channels)."""
     shape = picture.shape
     mask = picture.mask
@@ -128,8 +127,8 @@ def _steps(picture: Picture, lag: int) -> Array:
     runs = []
     for axis, places in enumerate(np.unravel_index(pixels, shape)):
         is_fine = spacing is None or spacing[axis] < 1.5
-        starts = pixels[(places + 3 * lag < shape[axis]) & is_fine]
-        runs.append(starts + lag * math.prod(shape[axis + 1 :]) * np.arange(4)[:, None])
+        starts = pixels[(places + 3 < shape[axis]) & is_fine]
+        runs.append(starts + math.prod(shape[axis + 1 :]) * np.arange(4)[:, None])
     chosen = np.hstack(runs)
     chosen = chosen if mask is None else chosen[:, mask.take(chosen).all(axis=0)]
     return np.diff(picture.values.reshape(-1, picture.n_channels)[chosen], axis=0)
