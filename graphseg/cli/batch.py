@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
@@ -37,6 +38,14 @@ from graphseg.cli.writing import check_outputs, identities, write_files
 _KINDS_LISTED = 5
 
 
+class _Report(NamedTuple):
+    """What became of one image."""
+
+    outcome: str  # done, skipped or failed
+    cause: str | None  # of a failure, or any remark on the files
+    account: str | None = None  # which model ran
+
+
 def run_batch(
     method: Method,
     tasks: Sequence[Task],
@@ -56,9 +65,11 @@ def run_batch(
         contextlib.closing(results),
         progress("graphseg", quiet=quiet, total=len(tasks) if in_folder else None) as shown,
     ):
-        for outcome, cause in results:
+        for outcome, cause, account in results:
             tally[outcome] += 1
             shown.n_done += 1
+            if account and not quiet:
+                shown.write(line(account))
             if cause:
                 shown.write(line(cause))
     if in_folder and not quiet:
@@ -75,13 +86,13 @@ def _passed_over(paths: Sequence[Path]) -> str:
     return f"{len(paths)} passed over ({', '.join(listed + ['...'] * (len(kinds) > len(listed)))})"
 
 
-def _attempt(method: Method, task: Task, request: str, overwrite: bool) -> tuple[str, str | None]:
-    """Return the outcome of a task, and the cause if it failed or any remark on it."""
+def _attempt(method: Method, task: Task, request: str, overwrite: bool) -> _Report:
+    """Run a task, and report any failure rather than raise it."""
     _hush_decoders()
     try:
         return _complete(method, task, request, overwrite)
     except Exception as error:
-        return "failed", describe(error, task.source)
+        return _Report("failed", describe(error, task.source))
     finally:
         if multiprocessing.current_process().name.startswith("LokyProcess"):
             _settle_worker()
@@ -100,7 +111,7 @@ def _settle_worker() -> None:
     gc.freeze()
 
 
-def _complete(method: Method, task: Task, request: str, overwrite: bool) -> tuple[str, str | None]:
+def _complete(method: Method, task: Task, request: str, overwrite: bool) -> _Report:
     marks = method.marks() | {SINGLE} if method.marks() and task.is_single else method.marks()
     stamp = Stamp(digest(os.fsencode(task.source.resolve())), _content(task.source), request, marks)
     stamps = dict.fromkeys(task.outputs, stamp)
@@ -119,9 +130,10 @@ def _complete(method: Method, task: Task, request: str, overwrite: bool) -> tupl
                 del stamps[name]
     remark = "; ".join(remarks) or None
     if not stamps:
-        return "skipped", remark
+        return _Report("skipped", remark)
     contents = {}
-    for name, result in method.make(task.source, stamps, corrected).items():
+    made = method.make(task.source, stamps, corrected)
+    for name, result in made.outputs.items():
         path = task.candidates(name)[0 if fits_png(result) and not result.grid.geotags else -1]
         check_outputs([path], task.spared)
         stored = as_stored(result, path)
@@ -133,7 +145,7 @@ def _complete(method: Method, task: Task, request: str, overwrite: bool) -> tupl
         ):
             contents[path] = data
     write_files(contents)
-    return "done", remark
+    return _Report("done", remark, made.account and f"{task.source}: {made.account}")
 
 
 def _correction(method: Method, task: Task, stamp: Stamp, overwrite: bool) -> Path | None:

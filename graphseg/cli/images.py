@@ -72,7 +72,12 @@ def configure_segment(parser: argparse.ArgumentParser) -> None:
         metavar="Z,Y,X",
         help="a pixel's size along each axis (default: what the file declares)",
     )
-    _add_model(add, type=str.lower, choices=["dinov2"], help="better on photos; downloads 88 MB")
+    _add_model(
+        add,
+        type=str.lower,
+        choices=["photo", "scan", "dinov2"],
+        help="default: photo for colour, else scan; dinov2 is better on photos, and takes 88 MB",
+    )
     _add_inputs(parser)
     parser.set_defaults(run=_run, command="segment")
 

@@ -4,9 +4,10 @@ The heavy imports are inside `make`, so that a batch starts its workers without 
 """
 
 import functools
+import math
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -14,13 +15,22 @@ import numpy as np
 import graphseg as gs
 from graphseg._arrays import Array, Mask
 from graphseg.cli.marks import read_markers, read_mask, read_strokes
+from graphseg.image.arrays.resampling import shrunk_shape
 from graphseg.image.inputs import as_mask
 from graphseg.image.picture import ChannelAxis, Picture
 from graphseg.image.reading import read_raster, to_picture, with_bands
 from graphseg.image.reading.raster import Raster, full_scale
 
 if TYPE_CHECKING:
+    from graphseg.image.aggregation.choice import ModelName
     from graphseg.image.models import Model
+
+
+class Made(NamedTuple):
+    """An image's outputs by their names, and which model made them if the image can decide that."""
+
+    outputs: dict[str, Raster]
+    account: str | None = None
 
 
 def _absolute(path: Path | None) -> Path | None:
@@ -118,9 +128,7 @@ class Figure(_Method):
 
         return load_model(self.model) if isinstance(self.model, Path) else as_model(self.model)
 
-    def make(
-        self, path: Path, outputs: Collection[str], corrected: Path | None = None
-    ) -> dict[str, Raster]:
+    def make(self, path: Path, outputs: Collection[str], corrected: Path | None = None) -> Made:
         """Return the outputs of these names for an image, or for its corrected mask."""
         from graphseg.image import drawing
 
@@ -138,7 +146,7 @@ class Figure(_Method):
             "cutout": lambda: _cut_out(source, mask),
             "sheet": lambda: Raster(drawing.contact_sheet(picture, found())),
         }
-        return {name: makers[name]() for name in outputs}
+        return Made({name: makers[name]() for name in outputs})
 
     def _hypotheses(self, source: Raster, picture: Picture) -> list["gs.Hypothesis"]:
         model = self._model()
@@ -173,13 +181,13 @@ class Segment(_Method):
     markers: Path | None = attrs.field(default=None, converter=_absolute)
     spacing: tuple[float, ...] | None = None
     features: Path | None = attrs.field(default=None, converter=_absolute)
-    model: Literal["dinov2"] | None = None
+    model: "ModelName | None" = None
     weights: Path | None = attrs.field(default=None, converter=_absolute, eq=False)
 
     def __attrs_post_init__(self) -> None:
         if self.method == "paper" and (self.markers or self.spacing or self.features or self.model):
             raise ValueError("--method paper takes no markers, spacing, features or model")
-        if self.weights and not self.model:
+        if self.weights and self.model != "dinov2":
             raise ValueError("--weights is for --model dinov2")
         if self.markers and self.n_segments:
             raise ValueError("give -k or --markers, not both: the markers set the labels")
@@ -188,18 +196,17 @@ class Segment(_Method):
 
     def prepare(self) -> None:
         """Fetch the pretrained model's weights, so that all workers find them."""
-        if self.model:
+        if self.model == "dinov2":
             from graphseg.image.models.backbone import load_weights
 
             load_weights(self.weights)
 
-    def make(
-        self, path: Path, outputs: Collection[str], corrected: Path | None = None
-    ) -> dict[str, Raster]:
+    def make(self, path: Path, outputs: Collection[str], corrected: Path | None = None) -> Made:
         """Return the outputs of these names for an image, or for its corrected labels."""
         from graphseg.image import drawing
 
         source, picture = self._read(path)
+        model = self._model(picture)
         if corrected is not None:
             labels = read_markers(corrected, source).astype(np.int64)
         elif self.method == "paper" and self.n_segments:
@@ -211,7 +218,7 @@ class Segment(_Method):
                 markers=None if self.markers is None else read_markers(self.markers, source),
                 spacing=self.spacing,
                 features=_features(self.features),
-                model=self.model,
+                model=model,
                 weights=self.weights,
             )
         stored = labels[..., None].astype(np.min_scalar_type(labels.max()))
@@ -219,7 +226,28 @@ class Segment(_Method):
             "output": lambda: Raster(stored, no_data=0, grid=source.grid),
             "overlay": lambda: Raster(drawing.overlay(picture, labels), grid=source.grid),
         }
-        return {name: makers[name]() for name in outputs}
+        account = None if corrected else self._account(picture)
+        return Made({name: makers[name]() for name in outputs}, account)
+
+    def _model(self, picture: Picture) -> "ModelName":
+        from graphseg.image.aggregation.choice import default_model
+
+        return self.model or ("scan" if self.bands else default_model(picture))
+
+    def _account(self, picture: Picture) -> str:
+        """Say which model ran, and at what size if it shrank the picture."""
+        from graphseg.image.aggregation.photos.model import MAX_PHOTO_PIXELS
+        from graphseg.image.aggregation.sas import MAX_SAS_PIXELS
+
+        if self.method == "paper":
+            name, limit = "SAS", MAX_SAS_PIXELS
+        else:
+            name, limit = f"model {self._model(picture)}", MAX_PHOTO_PIXELS
+        if name == "model scan" or math.prod(picture.shape) <= limit:
+            return name
+        small = shrunk_shape(picture.shape, limit, self.spacing or picture.spacing)
+        before, after = ("×".join(map(str, shape[::-1])) for shape in (picture.shape, small))
+        return f"{name}, shrunk from {before} to {after}"
 
 
 Method: TypeAlias = Figure | Segment

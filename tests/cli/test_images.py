@@ -156,11 +156,34 @@ def test_a_folder_goes_on_past_a_bad_file_and_names_do_not_clash(capsys):
     Path("in/notes.txt").write_text("not an image")
     for summary in "5 done, 0 skipped, 1 failed", "0 done, 5 skipped, 1 failed":
         assert run("segment in -o in/out --overlay in/out") == 1
-        failure, last = capsys.readouterr().err.splitlines()
+        *lines, last = capsys.readouterr().err.splitlines()
+        (failure,) = (line for line in lines if not line.endswith("model scan"))
         assert "bad.jpg" in failure
         assert f"{summary}, 2 passed over (1 hidden, 1 .txt)" in last
     assert len(listing("in/out")) == 10
     assert {"a.bmp.png", "a.png.png", "sub/b.png", "sub/b-overlay.png"} < set(listing("in/out"))
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("grey.png", "grey.png: model scan"),
+        ("grey.png --model photo", "grey.png: model photo"),
+        ("colour.png", "colour.png: model photo, shrunk from 60×40 to 30×20"),
+        ("colour.png --model scan", "colour.png: model scan"),
+        ("planes.tif --bands", "planes.tif: model scan"),
+        ("grey.png --method paper -k 2", "grey.png: SAS"),
+        ("grey.png -q", None),
+    ],
+)
+def test_segment_says_which_model_ran(options, said, capsys, monkeypatch):
+    monkeypatch.setattr("graphseg.image.aggregation.photos.model.MAX_PHOTO_PIXELS", 600)
+    colour = np.random.default_rng(0).integers(256, size=(40, 60, 3), dtype=np.uint8)
+    Image.fromarray(colour).save("colour.png")
+    Image.fromarray(colour[:20, :20, 0]).save("grey.png")
+    tifffile.imwrite("planes.tif", np.moveaxis(colour, -1, 0), photometric="minisblack")
+    assert run(f"segment {options} -o labels.png") == 0
+    assert capsys.readouterr().err == (f"graphseg: {said}\n" if said else "")
 
 
 def test_a_rerun_redoes_whatever_is_stale(capsys):
