@@ -9,7 +9,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1]))  # for training.datasets
 
 from parts import run
-from segmentation import markers, quality, scans, speed, structure
+from segmentation import markers, micrographs, quality, scans, speed, structure
 
 PARTS = {
     "measures": quality.measures,
@@ -17,8 +17,12 @@ PARTS = {
     "segment": quality.segment,
     "peer": quality.peer,
     "markers": markers.markers,
+    "grey": quality.grey,
+    "micrographs": micrographs.micrographs,
+    "marked": micrographs.marked,
     "scans": scans.scans,
     "structure": structure.structure,
+    "wide": structure.wide,
     "photo": speed.photo,
     "large": speed.large,
     "transfer": speed.transfer,

@@ -4,6 +4,7 @@ import collections
 
 import numpy as np
 from scipy.io import loadmat
+from skimage import color
 
 import graphseg as gs
 from graphseg.image.aggregation import felzenszwalb_layers, mean_shift_layers, merge_tree
@@ -76,6 +77,19 @@ def segment(data, chosen):
         each = [np.column_stack([tallies[name].scores, tallies[name].coverings]) for name in MODELS]
         for name, changes in zip(HEADER.split(), (each[1] - each[0]).T, strict=False):
             print(f"{name}, change with DINOv2: {mean_and_error(changes)}")
+
+
+def grey(data, chosen):
+    tallies = collections.defaultdict(Tally)
+    counts = collections.defaultdict(list)
+    for _, image, truths in photos(data, ["val"], chosen):
+        for model in "photo", "scan":
+            labels = gs.segment(color.rgb2gray(image), model=model)
+            tallies[model].add(labels, truths)
+            counts[model].append(labels.max())
+    print(f"val in grey, {len(counts['scan'])} images\n{HEADER}")
+    for model, tally in tallies.items():
+        show(f"{model}, a median of {np.median(counts[model]):g} segments", tally.figures())
 
 
 def peer(data, chosen):

@@ -16,7 +16,7 @@ from skimage import filters, segmentation
 import graphseg as gs
 from graphseg import metrics
 
-from .scans import brain, strokes
+from .scans import brain, shipped, strokes
 
 
 def vessel(side=256):
@@ -107,6 +107,46 @@ def implant():
     return {"image": scan}, otsu_without_the_implant, lambda x: metrics.iou(x == x[140, 140], organ)
 
 
+def mirrored(side):
+    """Nobody has labelled these nuclei, so the score is the segments for each copy of the field."""
+    field = gs.read_image(shipped("mahotas", "demos/data/nuclear.png"))[::2, ::2, 0]
+    image = np.pad(field, [(0, side - length) for length in field.shape], "symmetric")
+
+    def threshold():
+        return ndimage.label(image > filters.threshold_otsu(image))[0]
+
+    return {"image": image}, threshold, lambda labels: labels.max() * field.size / image.size
+
+
+def cells(side, pitch=18):
+    """Discs in rows, with a label for each and one for the ground."""
+    y, x = np.ogrid[:side, :side]
+    is_cell = (y % pitch - pitch // 2) ** 2 + (x % pitch - pitch // 2) ** 2 < 40
+    image = 80 * is_cell.astype(np.uint8) + np.random.default_rng(1).integers(
+        30, size=(side, side), dtype=np.uint8
+    )
+    markers = np.zeros((side, side), np.int32)
+    centres = markers[pitch // 2 :: pitch, pitch // 2 :: pitch]
+    centres[:] = 2 + np.arange(centres.size).reshape(centres.shape)
+    markers[0] = 1
+
+    def watershed():
+        return segmentation.watershed(filters.sobel(image), markers)
+
+    def score(labels):
+        truth = np.where(
+            is_cell, markers[y - y % pitch + pitch // 2, x - x % pitch + pitch // 2], 1
+        )
+        return (labels == truth).mean()
+
+    return {"image": image, "markers": markers}, watershed, score
+
+
+WIDE_CASES = {
+    "nuclei mirrored to 1,500², per copy": (mirrored, 1500),
+    "nuclei mirrored to 6,000², per copy": (mirrored, 6000),
+    "110,889 marked cells in 5,994², accuracy": (cells, 5994),
+}
 CASES = {
     "a vessel in 119³, IoU": (vessel, 119),
     "a vessel in 256³, IoU": (vessel, 256),
@@ -141,7 +181,11 @@ def _run(make, *arguments):
     )
 
 
-def structure(data, chosen):
-    for name, case in list(CASES.items())[chosen]:
+def wide(data, chosen):
+    structure(data, chosen, WIDE_CASES)
+
+
+def structure(data, chosen, cases=CASES):
+    for name, case in list(cases.items())[chosen]:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            print(f"{name:40}{pool.submit(_run, *case).result()}", flush=True)
+            print(f"{name:42}{pool.submit(_run, *case).result()}", flush=True)
