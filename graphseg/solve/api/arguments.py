@@ -178,7 +178,8 @@ def _as_unary(graph: Graph, unary: ArrayLike) -> tuple[Array, Floats]:
     terms = np.ma.array(rows, np.float64, copy=True).filled(np.nan)
     if terms.ndim > 2:  # an image for each label
         images = np.moveaxis(terms, -1, 0)
-        terms = np.column_stack([graph.values(image, "unary") for image in images])
+        what = f"each label's image along the last axis of unary {terms.shape}"
+        terms = np.column_stack([graph.values(image, what) for image in images])
     if terms.ndim != 2 or len(terms) != graph.n_nodes or not terms.shape[1]:
         raise ValueError(f"unary has shape {terms.shape}, not ({graph.n_nodes} nodes, labels)")
     if not terms.min(initial=0) > -np.inf:
