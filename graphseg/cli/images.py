@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from graphseg.cli.messages import count
+from graphseg.cli.messages import count, count_or_all
 
 
 def configure_figure(parser: argparse.ArgumentParser) -> None:
@@ -123,7 +123,7 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     add(
         "-j",
         "--jobs",
-        type=_jobs,
+        type=count_or_all,
         default=1,
         metavar="N",
         help="images at a time; -1 for one a core (default: 1)",
@@ -142,10 +142,6 @@ def _sides(word: str) -> tuple[float, ...]:
         return tuple(map(float, word.split(",")))
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected sizes such as 5,1,1, not {word!r}") from None
-
-
-def _jobs(word: str) -> int:
-    return -1 if word == "-1" else count(word)
 
 
 def _model(word: str) -> str | Path:

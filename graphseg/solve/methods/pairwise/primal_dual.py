@@ -66,14 +66,6 @@ class PrimalDual:
         """The work of a round of the dual."""
         return self.dual.round_work
 
-    def run_briefly(self) -> None:
-        """Make one round of the dual, and three sweeps of expansion moves."""
-        with self.cut_off():
-            claims = self.dual.ascend(self.energy)
-            for _ in range(2):
-                self._descend_from(self._completed(claims), self._in_order, max_sweeps=1)
-            self._descend_from(self.labels.copy(), self._in_order, max_sweeps=1)
-
     def run(self) -> None:
         """Do the default work."""
         with self.cut_off():

@@ -76,7 +76,7 @@ class ScalingSolver:
             self.labels = labels
             self._energy = energy
 
-    def run(self, is_brief: bool) -> None:
+    def run(self) -> None:
         """Do the default work on ever finer roundings of the model."""
         rounded_for = math.inf
         while 0 < self._finite_energy < rounded_for / REROUNDING_FACTOR:
@@ -87,10 +87,7 @@ class ScalingSolver:
             self.search = PrimalDual(
                 rounding.model, labels, self._resolution(rounding.shift), self._budget
             )
-            if is_brief:
-                self.search.run_briefly()
-            else:
-                self.search.run()
+            self.search.run()
             self.take_from_search()
             if self._budget.time_left <= 0:
                 break

@@ -1,6 +1,5 @@
 """Solve a model by one minimum cut if its table allows, and else by moves and their dual."""
 
-import functools
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -23,9 +22,7 @@ from graphseg.solve.methods.pairwise.layers import by_layers, layering_of
 from graphseg.solve.methods.pairwise.scaling import ScalingSolver
 
 
-def by_moves(
-    problem: Problem, best: Incumbent, budget: Budget, is_brief: bool = False
-) -> Iterator[Attempt]:
+def by_moves(problem: Problem, best: Incumbent, budget: Budget) -> Iterator[Attempt]:
     """Minimise the unary terms plus what the edges pay, whatever the constraints.
 
     Memory is about 16 bytes for each label and edge, and 32 for each label and node.
@@ -49,10 +46,9 @@ def by_moves(
         for attempt in _if_convex(problem, model, budget):
             solver.offer(attempt.labels)
             yield attempt
-    solver.run(is_brief)
+    solver.run()
     yield _attempt_of(problem, solver)
-    if not is_brief:
-        yield from _in_extra_time(problem, solver, budget)
+    yield from _in_extra_time(problem, solver, budget)
 
 
 def _if_convex(problem: Problem, model: Model, budget: Budget) -> Iterator[Attempt]:
@@ -131,5 +127,3 @@ PAIRWISE = Method(
     supports=SUPPORTS,
     bounding=Bounding.IGNORES_CONSTRAINTS,
 )
-# A few sweeps alone, for a caller that solves many small models.
-BRIEF_EXPANSION = PAIRWISE._replace(run=functools.partial(by_moves, is_brief=True))
