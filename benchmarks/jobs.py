@@ -1,12 +1,18 @@
-"""What a second job gains, and the serial share that this implies.
+"""What a second job gains, the serial share, and what that implies for more cores.
 
-By Amdahl's law, p jobs are 1 / (s + (1 - s) / p) times as fast if the share s is serial. So a
-speed-up of r on two jobs gives s = 2 / r - 1, which also counts waiting and repeated work.
+By Amdahl's law, p jobs are 1 / (s + (1 - s) / p) times as fast if the share s is serial. It is
+measured in two ways, of which the greater counts:
+
+- as the time before the first task goes out, plus that of packing tasks, over the time of one job;
+- as 2 / r - 1 for a speed-up of r on two jobs, which also counts waiting and repeated work.
+
 Each call is made once before it is timed, so the workers have started.
 """
 
 import functools
 import statistics
+import time
+from unittest import mock
 
 import networkx as nx
 from partitions.instances import triangulation, uniform
@@ -14,6 +20,7 @@ from reporting import chosen, duration, header, parser_of, row, timed, two_digit
 
 import graphseg as gs
 from graphseg.costs import cut, modularity, ncut
+from graphseg.solve.parallel.jobs import Jobs
 
 CORES = 16, 64
 LIMIT = 300
@@ -46,10 +53,28 @@ def proofs(data):
     return {
         "the maximum cut of g05_100.0": prove(-cut(), biq_mac),
         "an Ncut by branch and cut alone": prove(
-            ncut(), random(42), methods=only("branch_and_cut")
+            ncut(), random(40), methods=only("branch_and_cut")
         ),
         "an Ncut by parametric cuts alone": prove(ncut(), random(31), methods=only("hull")),
     }
+
+
+def serial_seconds(call):
+    """Return the time before two jobs' first task is sent, plus that of all sending."""
+    send = Jobs.send
+    sendings = []
+
+    def timed_send(*arguments):
+        moment = time.perf_counter()
+        batch, seconds = timed(send, *arguments)
+        sendings.append((moment, seconds))
+        return batch
+
+    began = time.perf_counter()
+    with mock.patch.object(Jobs, "send", timed_send):
+        call(n_jobs=2)
+    moments, durations = zip(*sendings, strict=True)
+    return moments[0] - began + sum(durations)
 
 
 def report(label, call, can_grow):
@@ -57,7 +82,7 @@ def report(label, call, can_grow):
     pairs = [(timed(call, n_jobs=1)[1], timed(call, n_jobs=2)[1]) for _ in range(REPEATS)]
     alone, together = map(statistics.median, zip(*pairs, strict=True))
     speed_up = alone / together
-    serial = max(2 / speed_up - 1, 0.0)
+    serial = max(2 / speed_up - 1, serial_seconds(call) / alone)
     implied = [1 / (serial + (1 - serial) / p) if can_grow else speed_up for p in CORES]
     ratios = [f"{two_digits(each)}×" for each in implied]
     row(label, duration(alone), f"{speed_up:.2f}×", f"{serial:.0%}", *ratios)

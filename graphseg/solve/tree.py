@@ -151,7 +151,7 @@ class Tree:
     def process(self, budget: Budget) -> Steps[None]:
         """Bound the next open branch, and close or split it."""
         if self._lender.lent:
-            self._collect()
+            self._collect(budget)
             if not self._has_work_at_hand:
                 return
         if self._may_lend and (n_borrowers := self._lender.n_borrowers(budget)):
@@ -267,9 +267,9 @@ class Tree:
             findings=relaxation.findings(),
         )
 
-    def _collect(self) -> None:
+    def _collect(self, budget: Budget) -> None:
         """Graft on the subtrees that have come back, and reopen the branches that were lost."""
-        for branches, subtrees in self._lender.collect(is_idle=not self._has_work_at_hand):
+        for branches, subtrees in self._lender.collect(budget, is_idle=not self._has_work_at_hand):
             for branch in branches if subtrees is None else self._graft(subtrees):
                 heapq.heappush(self._heap, branch)
 

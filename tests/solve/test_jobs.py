@@ -127,7 +127,7 @@ def test_a_tree_with_grafted_subtrees_proves_the_optimum(key, eager_lending, bat
     options = {"methods": only("search", key), "time_limit": 120, "enumerate_up_to": 12}
     found = gs.minimize(cost, graph, n_jobs=3, **options)
     results = [result for batch in batches for result in batch.results(patience=60)]
-    assert any(hasattr(first, "n_splits_when_lent") for first, _ in results)
+    assert any(hasattr(first, "n_splits_when_lent") for first, *_ in results)
     assert found.guarantee is gs.Guarantee.EXACT
     found.verify()
     assert found.value == gs.minimize(cost, graph, time_limit=120).value
@@ -148,15 +148,16 @@ def test_a_borrower_knows_the_incumbent_and_improves_it(eager_lending):
     def grow(best, budget):
         known = best.value
         best.offer(np.arange(4) < 2)
+        budget.charge(0.5)
         return known
 
     best = Incumbent(Problem.of_set(ncut(), gs.as_graph(nx.path_graph(4))))
     best.offer(np.arange(4) < 1)
     lender = lending.Lender(best)
     with using_jobs(2):
-        lender.lend([["branch"]], [grow], Budget.of(0, 60))
-        assert lender.collect(is_idle=True) == [(["branch"], 1 + 1 / 5)]
-    assert best.value == 2 / 3
+        lender.lend([["branch"]], [grow], budget := Budget.of(0, 60))
+        assert lender.collect(budget, is_idle=True) == [(["branch"], 1 + 1 / 5)]
+    assert (best.value, budget.spent) == (2 / 3, 0.5)
 
 
 def test_no_branch_is_lent_without_a_time_limit(eager_lending, batches):

@@ -8,7 +8,7 @@ What is lent depends on the clock, so branches are lent only under a time limit.
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from graphseg._arrays import Array
 from graphseg.solve.core.budget import Budget
@@ -38,6 +38,14 @@ class _Terms(NamedTuple):
     seconds: float
 
 
+class _Repayment(NamedTuple):
+    """What a borrower returns."""
+
+    subtree: Any
+    labels: Array | None
+    work: float
+
+
 class Lender(Generic[_Branch, _Subtree]):
     """The branches that one tree has `lent`, as a list for each borrower."""
 
@@ -45,7 +53,7 @@ class Lender(Generic[_Branch, _Subtree]):
         """Begin with none."""
         self.lent: list[list[_Branch]] = []
         self._best = best
-        self._batch: Batch[tuple[_Subtree, Array | None]] | None = None
+        self._batch: Batch[_Repayment] | None = None
         self._began = time.monotonic()
         self._due = 0.0
         self._spent_before: float | None = None
@@ -77,14 +85,18 @@ class Lender(Generic[_Branch, _Subtree]):
         self._due = now + seconds + GRACE
         self.lent = lent
 
-    def collect(self, is_idle: bool) -> list[tuple[list[_Branch], _Subtree | None]]:
-        """Return what was lent, with each subtree or None, if the loan is over or the tree idle."""
+    def collect(self, budget: Budget, is_idle: bool) -> list[tuple[list[_Branch], _Subtree | None]]:
+        """Return what was lent, with each subtree or None, if the loan is over or the tree idle.
+
+        The borrowers' work is charged, so more jobs end the default run sooner.
+        """
         if self._batch is None or not (is_idle or self._batch.future.done()):
             return []
         subtrees: list[_Subtree | None] = []
-        for result in self._batch.results(patience=self._due - time.monotonic()):
-            subtree, labels = result or (None, None)
+        for repayment in self._batch.results(patience=self._due - time.monotonic()):
+            subtree, labels, work = repayment or (None, None, 0.0)
             self._best.offer(labels)
+            budget.charge(work)
             subtrees.append(subtree)
         lent, self.lent, self._batch = self.lent, [], None
         return list(zip(lent, subtrees, strict=True))
@@ -92,13 +104,14 @@ class Lender(Generic[_Branch, _Subtree]):
 
 def _borrow(
     problem: Problem, task: tuple[Callable[[Incumbent, Budget], _Subtree], _Terms]
-) -> tuple[_Subtree, Array | None]:
+) -> _Repayment:
     grow, terms = task
     budget = Budget.of(terms.seed, terms.seconds)
     best = Incumbent(problem)
     best.offer(terms.labels)
     best.lower_bound = terms.lower_bound
-    return grow(best, budget), best.labels
+    subtree = grow(best, budget)
+    return _Repayment(subtree, best.labels, budget.spent)
 
 
 def dealt(branches: list[_Branch], n_borrowers: int) -> list[list[_Branch]]:

@@ -213,7 +213,7 @@ class Search:
 
     def _collect(self) -> None:
         """Graft on the subtrees that have come back, and reopen the branches that were lost."""
-        for branches, subtrees in self._lender.collect(is_idle=not self._stack):
+        for branches, subtrees in self._lender.collect(self._budget, is_idle=not self._stack):
             self._stack += branches if subtrees is None else self._graft(subtrees)
             # The deepest goes next, so that few branches are open at a time.
             self._stack.sort(key=lambda each: np.count_nonzero(each.signs))
