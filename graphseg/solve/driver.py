@@ -32,10 +32,10 @@ def solve(
     of_reductions: list[Outcome] = []
     try:
         _solve(scheduler, budget, methods, of_reductions)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as ctrl_c:
         for of_reduced in of_reductions:
             _carry_over(of_reduced, scheduler.outcome)
-        raise Unfinished(scheduler.outcome) from None
+        raise Unfinished(scheduler.outcome) from ctrl_c
     scheduler.outcome.fall_back_on_a_trivial_set()
     return scheduler.outcome
 

@@ -44,7 +44,7 @@ class Unfinished(KeyboardInterrupt):
 
 @contextlib.contextmanager
 def keeping_the_best(as_result: Callable[[Outcome], Solution | Partition]) -> Iterator[None]:
-    """Turn an unfinished run into `Interrupted`."""
+    """Turn an unfinished run into `Interrupted`. Its cause shows where the run was stopped."""
     try:
         yield
     except Unfinished as unfinished:
@@ -52,6 +52,6 @@ def keeping_the_best(as_result: Callable[[Outcome], Solution | Partition]) -> It
             result = as_result(unfinished.outcome)
         except ValueError:  # there is no solution, or none whose cost a float can state
             result = None
-        raise Interrupted(result) from None
-    except KeyboardInterrupt:
-        raise Interrupted from None
+        raise Interrupted(result) from unfinished.__cause__
+    except KeyboardInterrupt as ctrl_c:
+        raise Interrupted from ctrl_c

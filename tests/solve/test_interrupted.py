@@ -65,3 +65,4 @@ def test_there_is_no_result_before_the_first_solution():
     with pytest.raises(KeyboardInterrupt, match="no solution had been found") as caught:
         gs.partition(GRAPH, 3, methods=[gs.Method("mine", run)])
     assert caught.value.result is None
+    assert type(caught.value.__cause__) is KeyboardInterrupt
