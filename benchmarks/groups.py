@@ -13,19 +13,24 @@ import itertools
 import math
 import multiprocessing
 import resource
-import time
-from pathlib import Path
-from types import SimpleNamespace
 
 import mtkahypar
 import networkx as nx
 import numpy as np
-import reporting
-from reporting import Proof, chosen, duration, header, parser_of, row, timed
+from reporting import (
+    SOLUTIONS,
+    Proof,
+    chosen,
+    count_cpu_seconds,
+    duration,
+    header,
+    parser_of,
+    row,
+    timed,
+)
 from scipy import spatial
 
 import graphseg as gs
-from graphseg import _clock
 from graphseg.costs import cliques, connectivity, cut_net, hypercut, mass, minimum, size
 
 IMBALANCE = 0.03
@@ -45,7 +50,6 @@ RECORD_SEEDS = range(3)
 # In the race with Mt-KaHyPar, graphseg gets so many times its time.
 HANDICAP = 5
 RACE_SEEDS = range(5)
-SOLUTIONS = Path(__file__).parent / "solutions"
 
 
 def planted(n_nodes, n_edges, n_blocks, mixing, seed):
@@ -262,8 +266,6 @@ if __name__ == "__main__":
     parser.add_argument("--cpu", action="store_true", help="count seconds of the CPU")
     arguments = parser.parse_intermixed_args()
     if arguments.cpu:
-        reporting.time = _clock.time = SimpleNamespace(
-            monotonic=time.process_time, perf_counter=time.process_time
-        )
+        count_cpu_seconds()
     for part in arguments.parts or parts:
         parts[part](arguments)

@@ -11,8 +11,6 @@ import contextlib
 import functools
 import os
 import sys
-import time
-import types
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))  # for reporting
@@ -22,7 +20,7 @@ import networkx as nx
 import numba
 import numpy as np
 import scipy.sparse
-from reporting import chosen, duration, header, parser_of, row
+from reporting import SOLUTIONS, chosen, count_cpu_seconds, duration, header, parser_of, row
 
 import graphseg as gs
 from graphseg import _clock, costs
@@ -32,7 +30,6 @@ GSET = {"G1": 11624, "G14": 3063, "G22": 13359, "G32": 1410, "G55": 10289, "G72"
 MESHES = {"4elt": "4elt.graph", "jagmesh7": "jagmesh7.mtx"}
 MESH_PARTS = (8, 16, 32, 64)
 IMBALANCE = 0.03
-SOLUTIONS = Path(__file__).parents[1] / "solutions"
 
 # The plain annealer cools linearly between these shares of the root mean square field.
 CUT_TEMPERATURES = (0.45, 0.05)
@@ -246,6 +243,6 @@ if __name__ == "__main__":
     parser.add_argument("--save", action="store_true", help="keep cuts that beat a listed value")
     parsed = parser.parse_intermixed_args()
     if parsed.cpu:
-        _clock.time = types.SimpleNamespace(monotonic=time.process_time)
+        count_cpu_seconds()
     for name in parsed.parts or PARTS:
         PARTS[name](parsed)

@@ -214,9 +214,9 @@ class Tree:
         assert isinstance(self._relaxation, Replicable)
         n_jobs = 1 + n_borrowers
         # The branches of a plunge count too, but for the newest.
-        self._heap += self._stack[:-1]
+        for branch in self._stack[:-1]:
+            heapq.heappush(self._heap, branch)
         del self._stack[:-1]
-        heapq.heapify(self._heap)
         lowest: list[_Open] = []
         while self._heap and len(lowest) < n_jobs * MAX_LENT:
             if not falls_short(self._heap[0][0], self._best.value):

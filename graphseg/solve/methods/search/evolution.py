@@ -20,11 +20,11 @@ from graphseg.solve.core.budget import Steps
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.tolerance import falls_short
 from graphseg.solve.methods.search.bandit import Arm
-from graphseg.solve.methods.search.multilevel import Found, Multilevel, overlay
+from graphseg.solve.methods.search.multilevel import Found, Multilevel, better, overlay
 from graphseg.solve.methods.search.mutations import MUTATIONS
 from graphseg.solve.methods.search.options import Mutation, Start
 from graphseg.solve.methods.search.recombination import combine, crossover
-from graphseg.solve.methods.search.starts import LARGE_GRAPH, STARTS
+from graphseg.solve.methods.search.starts import LARGE_GRAPH, make_start
 from graphseg.solve.methods.search.strategies import Strategy
 
 # At each of its iterations, an arm's sums keep this share of the past.
@@ -146,9 +146,7 @@ class Evolution:
             found = MUTATIONS[source](multilevel, before)
             best = crossover(multilevel, before, found)
         elif isinstance(source, Start):
-            found = STARTS[source](multilevel)
-            if multilevel.objective.pairs.are_asked and not found.rank.is_feasible:
-                found = multilevel.improve(found.labels)  # which begins by mending the pairs
+            found = make_start(multilevel, source)
             best = self._recombine(found, multilevel.budget.spent - spent_before, is_fresh=True)
         else:
             found = multilevel.improve(source)
@@ -252,6 +250,15 @@ def _is_near(found: Found, best: Found) -> bool:
 def can_start_from(labels: Array, multilevel: Multilevel) -> bool:
     """Refuse a set that is the whole graph, since the moves keep a node on each side."""
     return not (multilevel.objective.is_set and labels.all())
+
+
+def adopted(multilevel: Multilevel, incumbent: Incumbent, own: Found | None) -> Found | None:
+    """Return the better of a search's own labels and any that another method has found."""
+    labels = incumbent.labels
+    if labels is None or not can_start_from(labels, multilevel):
+        return own
+    found = multilevel.rate(labels.astype(np.int32))
+    return found if own is None else better(own, found)
 
 
 def offer_smaller_side(best: Incumbent, labels: Array) -> None:

@@ -17,10 +17,10 @@ from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.methods.search.evolution import (
     Evolution,
     Progress,
-    can_start_from,
+    adopted,
     offer_smaller_side,
 )
-from graphseg.solve.methods.search.multilevel import Found, Multilevel, better
+from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.recombination import combine, crossover
 from graphseg.solve.methods.search.strategies import Strategy
 from graphseg.solve.methods.search.tasks import side_by_side
@@ -44,7 +44,6 @@ class _Island(NamedTuple):
     lower_bound: float
     progress: Progress
     mate: Found | None  # the labels with which the best are first recombined
-    work: float
 
 
 def evolve(evolution: Evolution, given: Sequence[Array], incumbent: Incumbent) -> Steps[None]:
@@ -66,19 +65,11 @@ def evolve(evolution: Evolution, given: Sequence[Array], incumbent: Incumbent) -
                 yield
                 evolution.lower_bound = incumbent.lower_bound
                 if incumbent.value < value:
-                    _adopt(evolution, incumbent.labels)
+                    progress.best = adopted(evolution.multilevel, incumbent, progress.best)
     except KeyboardInterrupt:
         offer()
         raise
     offer()
-
-
-def _adopt(evolution: Evolution, labels: Array | None) -> None:
-    """Go on from the better labels that another method has found."""
-    multilevel, progress = evolution.multilevel, evolution.progress
-    assert labels is not None and progress.best is not None
-    if can_start_from(labels, multilevel):
-        progress.best = better(progress.best, multilevel.rate(labels.astype(np.int32)))
 
 
 def _iterations(evolution: Evolution, given: Sequence[Array]) -> Steps[None]:
@@ -136,7 +127,6 @@ def _epoch(evolution: Evolution, mate: Found | None, work: float) -> Found | Non
                 evolution.lower_bound,
                 attrs.evolve(progress, arms=own_arms),
                 mate if number == 0 else None,
-                work,
             )
         )
     first, second = side_by_side(_evolve_apart, multilevel, islands, work)

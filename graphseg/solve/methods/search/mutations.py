@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from graphseg._arrays import Array
 from graphseg.solve.methods.search.bisection import deep_bisection
 from graphseg.solve.methods.search.leiden import leiden, until_settled
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
@@ -39,18 +40,20 @@ def repartition_pairs(multilevel: Multilevel, best: Found) -> Found:
 
 def repartition_regions(multilevel: Multilevel, best: Found) -> Found:
     """Partition regions of several blocks anew, and combine the result with the best labels."""
-    size = min(multilevel.rng.uniform(*BLOCKS_PER_REGION), 1 + multilevel.n_blocks / 2)
-    brief = multilevel.but(rounds=multilevel.rounds / 2)
-    in_regions, owners = random_regions(brief, best.labels, size)
+    in_regions, owners = _draw_regions(multilevel.but(rounds=multilevel.rounds / 2), best)
     return combine(in_regions, best, deep_bisection(in_regions, owners))
 
 
 def annealed_regions(multilevel: Multilevel, best: Found) -> Found:
     """Partition regions anew in haste, and anneal them until they can rival the best labels."""
-    size = min(multilevel.rng.uniform(*BLOCKS_PER_REGION), 1 + multilevel.n_blocks / 2)
-    brief = multilevel.but(rounds=multilevel.options.rounds / 2)
-    in_regions, owners = random_regions(brief, best.labels, size)
+    in_regions, owners = _draw_regions(multilevel.but(rounds=multilevel.options.rounds / 2), best)
     return reheating(in_regions.but(rounds=multilevel.rounds), deep_bisection(in_regions, owners))
+
+
+def _draw_regions(multilevel: Multilevel, best: Found) -> tuple[Multilevel, Array]:
+    """Return `random_regions` of a random size, which is at most about half of the blocks."""
+    size = min(multilevel.rng.uniform(*BLOCKS_PER_REGION), 1 + multilevel.n_blocks / 2)
+    return random_regions(multilevel, best.labels, size)
 
 
 def split_and_merge(multilevel: Multilevel, best: Found) -> Found:

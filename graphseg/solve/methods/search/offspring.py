@@ -10,7 +10,7 @@ from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.mutations import MUTATIONS
 from graphseg.solve.methods.search.options import Mutation, Start
 from graphseg.solve.methods.search.recombination import combine, crossover
-from graphseg.solve.methods.search.starts import STARTS
+from graphseg.solve.methods.search.starts import make_start
 
 # The temperatures of an offspring are the usual ones times a factor that is drawn from this range.
 TEMPERATURE_FACTORS = (0.8, 2.0)
@@ -38,10 +38,8 @@ def offspring(multilevel: Multilevel, recipe: Recipe) -> Found:
         (parent,) = parents
         return crossover(multilevel, parent, MUTATIONS[heuristic](multilevel, parent))
 
-    found = STARTS[heuristic](multilevel)
+    found = make_start(multilevel, heuristic)
     objective = multilevel.objective
-    if objective.pairs.are_asked and not found.rank.is_feasible:
-        found = multilevel.improve(found.labels)  # which begins by mending the pairs
     if objective.is_set and not objective.is_a_glass:
         found = multilevel.refine_by_flows(found)
     if multilevel.parts is None:  # one iteration leaves a start too poor to be a parent

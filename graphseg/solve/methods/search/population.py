@@ -24,7 +24,7 @@ from graphseg.solve.core import work
 from graphseg.solve.core.budget import Steps
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.methods.search.bandit import Arm
-from graphseg.solve.methods.search.evolution import can_start_from, offer_smaller_side
+from graphseg.solve.methods.search.evolution import adopted, offer_smaller_side
 from graphseg.solve.methods.search.members import Members
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, better
 from graphseg.solve.methods.search.offspring import Recipe, offspring
@@ -94,7 +94,7 @@ class Population:
         """Go through epochs until nothing more can end before the deadline."""
         if not (self.strategy.starts or self.strategy.mutations):
             return
-        self._adopt()
+        self._best = adopted(self.multilevel, self.incumbent, self._best)
         arms = self._new_arms()
         while self._ready(arms, n_members=int(self._best is not None)):
             self._begin_epoch()
@@ -249,13 +249,7 @@ class Population:
             value = self.incumbent.value
             yield
             if self.incumbent.value < value:
-                self._adopt()
-
-    def _adopt(self) -> None:
-        labels = self.incumbent.labels
-        if labels is not None and can_start_from(labels, self.multilevel):
-            found = self.multilevel.rate(labels.astype(np.int32))
-            self._best = found if self._best is None else better(self._best, found)
+                self._best = adopted(self.multilevel, self.incumbent, self._best)
 
 
 def _generation_size(arm: _Arm) -> int:

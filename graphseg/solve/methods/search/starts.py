@@ -209,3 +209,11 @@ STARTS: dict[Start, Callable[[Multilevel], Found]] = {
     Start.ONE_LABEL: one_label,
     Start.FLAT_ANNEALING: flat_annealing,
 }
+
+
+def make_start(multilevel: Multilevel, start: Start) -> Found:
+    """Return the labels of a start, with any broken pairs mended."""
+    found = STARTS[start](multilevel)
+    if multilevel.objective.pairs.are_asked and not found.rank.is_feasible:
+        return multilevel.improve(found.labels)  # which begins by mending the pairs
+    return found
