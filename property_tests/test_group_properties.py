@@ -17,7 +17,7 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.sweep import Sweep
 from graphseg.solve.methods.enumeration.check_sets import enclosures
 from graphseg.solve.methods.enumeration.sets import Subsets, subset
-from graphseg.solve.methods.hull.check_cut_bounds import check_cut_bound
+from graphseg.solve.methods.hull.check_cut_bounds import checked_cut_bound
 from graphseg.solve.methods.hull.cut_bounds import plain_bounds
 from graphseg.solve.methods.hull.router import Router
 from graphseg.solve.methods.search.blocks import block_sums
@@ -84,7 +84,7 @@ def test_no_set_lies_below_a_routing_through_groups(graph, data):
     assume(router.can_improve)
     router.improve(1.0)
     bound, (weights,) = router.cut_bound(), problem.linear.cuts
-    check_cut_bound(bound, reducer, weights, np.ones(graph.n_nodes))
+    checked_cut_bound(bound, reducer, weights, np.ones(graph.n_nodes))
     (multiple,) = problem.linear.combinations[problem.canonical.objective.operands[0]].multiples
     left = reducer.network.with_weights(bound.weights)
     for mask in all_sets(graph.n_nodes)[::2]:

@@ -14,7 +14,7 @@ from graphseg import costs, testing
 from graphseg.costs import cut, mass, size, volume, within
 from graphseg.costs.numerics.rounding import nearest
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.hull.check_cut_bounds import check_cut_bound
+from graphseg.solve.methods.hull.check_cut_bounds import checked_cut_bound
 from graphseg.solve.methods.hull.cut_bounds import plain_bounds
 from graphseg.solve.methods.hull.router import Router, RoutingSizes
 from graphseg.solve.methods.ratio.check import check_sum
@@ -162,7 +162,7 @@ def test_no_cut_lies_below_a_routing(graph, data, width, is_electrical):
             router.improve(data.draw(st.sampled_from([1e-3, 1, 1e3])))
     assume(router.curvature)
     bound = router.cut_bound()
-    check_cut_bound(bound, reducer, weights, masses)
+    bound = checked_cut_bound(bound, reducer, weights, masses)
     for bits in range(2**graph.n_nodes):
         inside = (bits >> np.arange(graph.n_nodes)) & 1 == 1
         parabola = bound.curvature * masses[inside].sum() * masses[~inside].sum() / masses.sum()

@@ -21,9 +21,9 @@ from graphseg.solve.certificate.reductions import Averaging, Relaxation
 from graphseg.solve.methods.each_part.check import NegativeEdges
 from graphseg.solve.methods.eigenvalues.check import Eigenvalues
 from graphseg.solve.methods.enumeration.check import Enumeration
-from graphseg.solve.methods.hull import check_cut_bounds as cut_bounds
 from graphseg.solve.methods.hull.check import HullTree
 from graphseg.solve.methods.hull.form import CutBound, Routing
+from graphseg.solve.methods.hull.routing.electrical import ElectricalRound
 from graphseg.solve.methods.lagrangian import check_branches as branches
 from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.methods.lagrangian.subproblem import ConvexTerm
@@ -136,6 +136,13 @@ def with_cut_bound(change):
     return with_certificate("routing", forge)
 
 
+def with_forests_off_the_graph(bound):
+    first, *others = bound.witness.rounds
+    levels = [level._replace(forest=level.forest + 3) for level in first.levels]
+    rounds = (first._replace(levels=levels), *others)
+    return bound._replace(witness=bound.witness._replace(rounds=rounds))
+
+
 def with_leaves(name, change):
     return with_certificate(
         name, lambda tree: tree._replace(leaves={k: change(x) for k, x in tree.leaves.items()})
@@ -203,7 +210,7 @@ def not_monotone():
 
 def with_a_signed_mass():
     true = gs.minimize(cut() * mass(np.arange(34) - 9.0), CLUB, time_limit=0)
-    tree = HullTree(None, NO_SPLITS, (CutBound(0, 0, None),))
+    tree = HullTree.of(true.problem, None, NO_SPLITS, [CutBound(0, 0, None)])
     return attrs.evolve(true, lower_bound=true.value, certificate=tree)
 
 
@@ -253,7 +260,7 @@ FORGERIES = {
     "a function has no bound": with_certificate(
         "odd limit", lambda _: HullTree(None, NO_SPLITS, ()), bound=0.0
     ),
-    "no such cut or mass": with_cut_bound(lambda x: x._replace(cut_column=1)),
+    "no such cut or mass": with_certificate("routing", lambda x: x._replace(cuts=(ONES.cumsum(),))),
     "no mirror images": with_certificate("seeded", lambda x: x._replace(anchor=5)),
     "a node is fixed twice": with_certificate(
         "tree", lambda x: x._replace(tree=Branching(np.array([0]), np.array([x.anchor])))
@@ -267,11 +274,7 @@ FORGERIES = {
     "more weight than an edge has": with_cut_bound(lambda x: x._replace(weights=ONES / 2)),
     "a flatter parabola": with_cut_bound(lambda x: x._replace(curvature=1.01 * x.curvature)),
     "miss their demands": with_cut_bound(lambda x: x._replace(shortfall=0.0)),
-    "are never divided": with_cut_bound(
-        lambda x: x._replace(
-            witness=x.witness._replace(rounds=[y._replace(width=1) for y in x.witness.rounds])
-        )
-    ),
+    "an edge that the graph lacks": with_cut_bound(with_forests_off_the_graph),
     "no function of a simpler one": with_certificate(
         "priced", lambda _: result("shifted").certificate
     ),
@@ -322,7 +325,7 @@ FORGERIES = {
         "odd ring", leaves=lambda x: {k: x[k]._replace(multipliers=-x[k].multipliers) for k in x}
     ),
 }
-# A routing's flows are computed from its recipe, so these forge what that code hands over.
+# A routing's flows are computed from its clusters, so these forge what that code hands over.
 FALSE_FLOWS = {
     "the clusters are not nested": lambda x: x._replace(commodities=0 * x.commodities),
     "a flow leaves its cluster": lambda x: x._replace(gathering=x.gathering + 1),
@@ -354,9 +357,9 @@ def test_a_forgery_fails_at_its_own_check(message):
 
 @pytest.mark.parametrize("message", FALSE_FLOWS)
 def test_false_flows_fail_at_their_own_check(message, monkeypatch):
-    route = cut_bounds.route
+    route = ElectricalRound.route
     monkeypatch.setattr(
-        cut_bounds, "route", lambda *given: map(FALSE_FLOWS[message], route(*given))
+        ElectricalRound, "route", lambda *given: map(FALSE_FLOWS[message], route(*given))
     )
     with pytest.raises(gs.CertificateError, match=message):
         result("routing").verify()

@@ -19,7 +19,7 @@ from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
 from graphseg.solve.methods.each_part.check import NegativeEdges
 from graphseg.solve.methods.eigenvalues.check import Eigenvalues
 from graphseg.solve.methods.hull.check import HullTree
-from graphseg.solve.methods.hull.check_cut_bounds import check_cut_bound
+from graphseg.solve.methods.hull.check_cut_bounds import checked_cut_bound
 from graphseg.solve.methods.hull.cut_bounds import plain_bounds
 from graphseg.solve.methods.hull.router import Router
 
@@ -127,9 +127,9 @@ def test_a_routing_may_use_all_of_a_hyperedge_and_no_more(count, share):
     router.improve(1.0)
     bound = router.cut_bound()
     assert bound.curvature * (count - 1) / count == pytest.approx(share)
-    check_cut_bound(bound, reducer, plain.weights, ones)
+    checked_cut_bound(bound, reducer, plain.weights, ones)
     with pytest.raises(gs.CertificateError, match="more weight than an edge has"):
-        check_cut_bound(bound, reducer, 0.99 * plain.weights, ones)
+        checked_cut_bound(bound, reducer, 0.99 * plain.weights, ones)
 
 
 def test_branch_and_price_declines_groups():

@@ -25,8 +25,8 @@ from graphseg.solve.methods.hull.check import HullTree
 from graphseg.solve.methods.hull.cut_bounds import plain_bounds
 from graphseg.solve.methods.hull.parabolas import Parabolas
 from graphseg.solve.methods.hull.router import Router, RoutingSizes
-from graphseg.solve.methods.hull.routing.electrical import Electrical
-from graphseg.solve.methods.hull.routing.paths import ShortestPaths
+from graphseg.solve.methods.hull.routing.electrical import ElectricalRound
+from graphseg.solve.methods.hull.routing.paths import TreeRound
 from graphseg.solve.methods.hull.solve import by_range
 from graphseg.spectral.second_eigenvalue import second_exceeds
 
@@ -51,7 +51,7 @@ def proved(cost, graph, *starts):
 
 def check_ncut_of_a_parabola(problem, parabola):
     """A parabola's curvature bounds the Ncut, with no branching, and nothing higher passes."""
-    root = HullTree(anchor=None, tree=Branching.of_root(), cut_bounds=(parabola,))
+    root = HullTree.of(problem, None, Branching.of_root(), [parabola])
     check_bound(problem, 0.99 * parabola.curvature, root)
     with pytest.raises(gs.CertificateError, match="not proved"):
         check_bound(problem, 1.1 * parabola.curvature, root)
@@ -92,9 +92,9 @@ def test_a_mesh_is_proved_by_a_routing():
 @pytest.mark.parametrize(
     ("sizes", "kind"),
     [
-        (RoutingSizes(), Electrical),
-        (RoutingSizes(max_all_pairs=0, electrical_width=12), Electrical),
-        (RoutingSizes(max_separator=0), ShortestPaths),
+        (RoutingSizes(), ElectricalRound),
+        (RoutingSizes(max_all_pairs=0, electrical_width=12), ElectricalRound),
+        (RoutingSizes(max_separator=0), TreeRound),
     ],
     ids=["electrical", "nested", "paths"],
 )
@@ -108,7 +108,7 @@ def test_each_kind_of_routing_comes_close_and_is_checked(sizes, kind):
         router.improve(MESH_NCUT)
 
     parabola = router.cut_bound()._replace(weights=None)
-    assert {type(recipe) for recipe in parabola.witness.rounds} == {kind}
+    assert {type(each) for each in parabola.witness.rounds} == {kind}
     assert MESH_NCUT / 1.6 < parabola.curvature <= MESH_NCUT
     check_ncut_of_a_parabola(problem, parabola)
 

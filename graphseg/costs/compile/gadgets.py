@@ -165,12 +165,14 @@ class GroupReducer(Reducer):
     def _families(self) -> list[_Family]:
         by_groups: dict[tuple[bytes, bytes], list[GraphAtom]] = {}
         for atom, expansion in self._expansions.items():
-            key = expansion.groups.starts.tobytes(), expansion.groups.members.tobytes()
+            groups = expansion.groups
+            key = groups.starts.astype(">i8").tobytes(), groups.members.astype(">i8").tobytes()
             by_groups.setdefault(key, []).append(atom)
 
         families = []
         first_pair = 0
-        for atoms in by_groups.values():
+        # Saved proofs number the gadgets by this order, which is that of the lists of integers.
+        for _, atoms in sorted(by_groups.items()):
             expansions = [self._expansions[atom] for atom in atoms]
             sites = np.flatnonzero(np.any([each.is_kept for each in expansions], axis=0))
             families.append(_Family(atoms, expansions[0].groups, sites, first_pair))

@@ -21,6 +21,7 @@ import numpy as np
 
 from graphseg._arrays import Floats, Mask
 from graphseg.costs.compile.energy import padded
+from graphseg.costs.compile.linear import NEARLY_PROPORTIONAL
 from graphseg.costs.numerics.rounding import PRECISION, Interval
 from graphseg.flow.parametric import parametric_cut
 from graphseg.solve.certificate.branching import Branching, Leaf, leaves
@@ -30,7 +31,7 @@ from graphseg.solve.core.features import Feature
 from graphseg.solve.core.intervals import Ranges
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.enumeration.check_sets import check_every_set
-from graphseg.solve.methods.hull.check_cut_bounds import SUM_ROUNDING, check_cut_bound
+from graphseg.solve.methods.hull.check_cut_bounds import SUM_ROUNDING, checked_cut_bound
 from graphseg.solve.methods.hull.form import SUPPORTS, CutBound
 from graphseg.solve.parallel.sharing import check_leaves
 
@@ -48,11 +49,23 @@ class HullTree(NamedTuple):
     """A tree whose splits fix a node out and in, at each of whose leaves the cut bounds suffice.
 
     If there is an `anchor`, the root fixes it out, and each set stands for its complement too.
+    The `cuts` and `masses` are the terms that the cut bounds speak of. The checker finds them
+    among the problem's, in whatever order and units it has them.
     """
 
     anchor: int | None
     tree: Branching
-    cut_bounds: tuple[CutBound, ...]
+    cut_bounds: tuple[CutBound, ...] = ()
+    cuts: tuple[Floats, ...] = ()
+    masses: tuple[Floats, ...] = ()
+
+    @classmethod
+    def of(
+        cls, problem: Problem, anchor: int | None, tree: Branching, cut_bounds: Sequence[CutBound]
+    ) -> "HullTree":
+        """Return a tree whose cut bounds speak of a problem's own columns."""
+        linear = problem.linear
+        return cls(anchor, tree, tuple(cut_bounds), tuple(linear.cuts), tuple(linear.masses))
 
     @property
     def supports(self) -> Feature:
@@ -62,8 +75,7 @@ class HullTree(NamedTuple):
     def check(self, problem: Problem, claim: float) -> None:
         """Check the cut bounds once, and then the leaves, which between them hold every set."""
         require(not problem.is_opaque, "a function has no bound")
-        for bound in self.cut_bounds:
-            _check_against_its_columns(problem, bound)
+        cut_bounds = tuple(self._checked(problem, bound) for bound in self.cut_bounds)
 
         if self.anchor is not None:
             is_symmetric = problem.canonical.reducer.is_symmetric
@@ -71,7 +83,20 @@ class HullTree(NamedTuple):
             whole_graph = problem.restricted(include=problem.free, exclude=~problem.free)
             check_every_set(whole_graph, claim)
 
-        check_leaves(_check_leaves, (problem, self, claim), leaves(self.tree))
+        for_leaves = HullTree(self.anchor, self.tree, cut_bounds)
+        check_leaves(_check_leaves, (problem, for_leaves, claim), leaves(self.tree))
+
+    def _checked(self, problem: Problem, bound: CutBound) -> CutBound:
+        """Restate a cut bound in the problem's columns, and check it. It then needs no witness."""
+        linear = problem.linear
+        cut_column, factor = _find_multiple(self.cuts[bound.cut_column], linear.cuts)
+        bound = bound.times(factor)._replace(cut_column=cut_column)
+        if bound.mass_column is not None:
+            mass_column, factor = _find_multiple(self.masses[bound.mass_column], linear.masses)
+            bound = bound._replace(mass_column=mass_column, curvature=bound.curvature / factor)
+        reducer = problem.canonical.reducer
+        checked = checked_cut_bound(bound, reducer, linear.cuts[cut_column], _mass(problem, bound))
+        return checked._replace(witness=None)
 
     def restricted(self, problem: Problem, path: list[tuple[int, int]]) -> Problem:
         """Fix the anchor, and the nodes on the way to a leaf."""
@@ -119,13 +144,24 @@ class _LeafSets(NamedTuple):
         return np.asarray(low)
 
 
-def _check_against_its_columns(problem: Problem, bound: CutBound) -> None:
-    linear = problem.linear
-    has_cut = bound.cut_column in range(len(linear.cuts))
-    has_mass = bound.mass_column is None or bound.mass_column in range(len(linear.masses))
-    require(has_cut and has_mass, "the cost has no such cut or mass")
-    cut = linear.cuts[bound.cut_column]
-    check_cut_bound(bound, problem.canonical.reducer, cut, _mass(problem, bound))
+def _find_multiple(terms: Floats, columns: list[Floats]) -> tuple[int, float]:
+    """Return the column that is a positive multiple of some terms, and its factor."""
+    largest = finite(terms).max()
+    factors = [finite(column).max() / largest if largest > 0 else 1.0 for column in columns]
+    errors = [
+        _relative_error(factor * terms, column) if factor > 0 else np.inf
+        for factor, column in zip(factors, columns, strict=True)
+    ]
+    require(min(errors, default=np.inf) <= NEARLY_PROPORTIONAL, "the cost has no such cut or mass")
+    closest = int(np.argmin(errors))
+    return closest, float(factors[closest])
+
+
+def _relative_error(terms: Floats, column: Floats) -> float:
+    differs = terms != column
+    with np.errstate(all="ignore"):
+        errors = abs(terms[differs] / column[differs] - 1)
+    return float(np.nan_to_num(errors, nan=np.inf).max(initial=0))
 
 
 def _check_by_enumeration(leaf: _LeafSets, claim: float) -> None:

@@ -16,8 +16,9 @@ the sum over the flows of the net amount that leaves S. A round has nested clust
 3. So each node i pays π_i times each step of a chain from [i in S] to μ = π(S). By the triangle
    inequality the total is at least Σ π_i·|[i in S] - μ| = 2μ(1 - μ).
 
-A flow that misses its demands by d in all takes at most d/2 less across. The flows are replayed by
-the solver's code, but none is trusted: each property above is checked on the numbers.
+A flow that misses its demands by d in all takes at most d/2 less across. The solver's code works
+the flows out from a round's clusters and trees, but none is trusted: each property above is checked
+on the numbers.
 """
 
 from collections.abc import Iterable, Iterator
@@ -34,10 +35,11 @@ from graphseg.solve.certificate.eigenvalues import second_eigenvalue_exceeds
 from graphseg.solve.methods.hull.form import CutBound, Routing
 from graphseg.solve.methods.hull.routing.clusters import NO_CLUSTER, ClusterLevel
 from graphseg.solve.methods.hull.routing.graph import RoutingGraph
-from graphseg.solve.methods.hull.routing.rounds import route
 
 # The relative error that is allowed in a sum of weights or of masses.
 SUM_ROUNDING = 1e-12
+# Another machine rounds electrical flows differently, which may overload an edge by this share.
+MAX_OVERLOAD = 1e-9
 # The proof rests on these two, so they are not taken from the solver.
 # Leaving a share ε of the mass out lowers 2μ(1 - μ) by less than this times ε.
 ERROR_PER_UNROUTED_SHARE = 4
@@ -45,8 +47,8 @@ ERROR_PER_UNROUTED_SHARE = 4
 MAX_UNPOOLED_STAR = 3
 
 
-def check_cut_bound(bound: CutBound, reducer: Reducer, cut: Floats, mass: Floats) -> None:
-    """Check that the weights which the bound uses, in all its parts, are within the cut's."""
+def checked_cut_bound(bound: CutBound, reducer: Reducer, cut: Floats, mass: Floats) -> CutBound:
+    """Check the weights that a bound uses in all its parts, and lower it by any slight overload."""
     require(mass.min() >= 0, "a cut bound needs a mass that is not negative")
     of_hull = np.zeros(reducer.network.n_edges) if bound.weights is None else bound.weights
     _check_weights(of_hull, cut)
@@ -68,8 +70,12 @@ def check_cut_bound(bound: CutBound, reducer: Reducer, cut: Floats, mass: Floats
         require(second_eigenvalue_exceeds(graph, mass, bound.curvature), "λ2 is lower than claimed")
         used = of_hull + witness
 
-    fits = (used <= cut * (1 + SUM_ROUNDING)).all()
+    fits = (used <= cut * (1 + MAX_OVERLOAD)).all()
     require(fits, "a bound uses more weight than an edge has")
+    is_overloaded = used > cut * (1 + SUM_ROUNDING)
+    if not is_overloaded.any():
+        return bound
+    return bound.times(float((cut[is_overloaded] / used[is_overloaded]).min()))
 
 
 def _check_weights(weights: Floats, cut: Floats) -> None:
@@ -92,13 +98,12 @@ def _checked_load(routing: Routing, bound: CutBound, graph: Graph, mass: Floats)
     """Check that a routing proves a bound's parabola, and return its load on each edge."""
     tails, heads = graph.tails[routing.edges], graph.heads[routing.edges]
     auditor = _RoundAuditor(tails, heads, share=padded(mass / mass.sum(), graph))
-    replayed_on = RoutingGraph.of(graph.n_nodes, tails, heads, routing.weights, mass)
+    network = RoutingGraph.of(graph.n_nodes, tails, heads, np.ones(len(tails)), mass)
 
     load = np.zeros(graph.n_edges)
     error = 0.0
-    for factor, recipe in zip(routing.factors, routing.rounds, strict=True):
-        require(recipe.width > 1, "a round's clusters are never divided")
-        round_load, round_error = auditor.check_round(route(replayed_on, recipe))
+    for factor, drawn in zip(routing.factors, routing.rounds, strict=True):
+        round_load, round_error = auditor.check_round(drawn.route(network))
         np.add.at(load, routing.edges, abs(factor) * round_load)
         error += abs(factor) * round_error
 

@@ -25,7 +25,6 @@ class Routing(NamedTuple):
     """A weighted sum of rounds, each of which routes all the mass once."""
 
     edges: Array  # those of the reducer's `Stars` that the flows may use
-    weights: Floats  # of those edges, which only steer the flows
     rounds: tuple[Round, ...]
     factors: Floats  # of each round's flows
 
@@ -41,7 +40,8 @@ class CutBound(NamedTuple):
     Attributes
     ----------
     cut_column, mass_column
-        The columns of the problem's linear terms. A mass of None is the number of nodes.
+        Their places in a list: to the solver, the problem's linear terms, and in a certificate its
+        own copy of those. A mass of None is the number of nodes.
     weights
         What the parabola leaves of the edges' weights, for a lower hull. None stands for zeros.
     curvature
@@ -63,6 +63,20 @@ class CutBound(NamedTuple):
     def columns(self) -> tuple[int, int | None]:
         """The cut and the mass. Bounds that share both are curves in the same plane."""
         return self.cut_column, self.mass_column
+
+    def times(self, factor: float) -> "CutBound":
+        """Return the same inequality for a multiple of the cut."""
+        witness = self.witness
+        if isinstance(witness, Routing):
+            witness = witness._replace(factors=witness.factors * factor)
+        elif witness is not None:
+            witness = witness * factor
+        return self._replace(
+            weights=None if self.weights is None else self.weights * factor,
+            curvature=self.curvature * factor,
+            shortfall=self.shortfall * factor,
+            witness=witness,
+        )
 
 
 def accepts(problem: Problem) -> bool:

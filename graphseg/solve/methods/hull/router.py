@@ -24,9 +24,9 @@ from graphseg.costs.compile.stars import Stars
 from graphseg.costs.numerics.rounding import EPSILON
 from graphseg.solve.core import work
 from graphseg.solve.methods.hull.form import CutBound, Routing
-from graphseg.solve.methods.hull.routing.electrical import Electrical
+from graphseg.solve.methods.hull.routing.electrical import ElectricalRound
 from graphseg.solve.methods.hull.routing.graph import RoutingGraph
-from graphseg.solve.methods.hull.routing.paths import ShortestPaths
+from graphseg.solve.methods.hull.routing.paths import Steering, TreeRound
 from graphseg.solve.methods.hull.routing.rounds import Round, carry
 
 # ---- What is routed
@@ -50,10 +50,12 @@ GAIN_WINDOW = 4
 MIN_GAIN_IN_WINDOW = 0.008
 MIN_PATH_ROUNDS = 9
 MAX_ELECTRICAL_ROUNDS = 11
-# All end at this many, or past the first few when their loads fill this many floats.
+# All end at this many, or past the first few when their loads fill this many floats, or their trees
+# have this many nodes in all.
 MAX_ROUTING_ROUNDS = 60
 MIN_ROUTING_ROUNDS = 2
 MAX_STORED_LOADS = 30_000_000
+MAX_STORED_TREE_NODES = 1_000_000_000
 # They also end at this share of the curvature that a known set allows.
 NEARLY_TIGHT = 0.999
 
@@ -102,7 +104,7 @@ DEFAULT_SIZES = RoutingSizes()
 
 
 class _CarriedRound(NamedTuple):
-    recipe: Round
+    drawn: Round
     congestion: Floats
     error: float
 
@@ -157,7 +159,11 @@ class Router:
         if self._is_done or not self._unrouted_share < MAX_UNROUTED_SHARE:
             return False
         has_two_ends = int(np.count_nonzero(self._network.share)) > 1
-        max_rounds = min(MAX_ROUTING_ROUNDS, MAX_STORED_LOADS / (1 + len(self._edges)))
+        max_rounds = min(
+            MAX_ROUTING_ROUNDS,
+            MAX_STORED_LOADS / (1 + len(self._edges)),
+            MAX_STORED_TREE_NODES / (self._sizes.path_width * self._network.graph.n_nodes),
+        )
         return has_two_ends and len(self._scales) < max(max_rounds, MIN_ROUTING_ROUNDS)
 
     @property
@@ -184,42 +190,48 @@ class Router:
         error = float(self._mixture @ [each.error for each in self._rounds])
         error += ERROR_PER_UNROUTED_SHARE * self._unrouted_share
         mixed = np.flatnonzero(self._mixture)
-        recipes = tuple(self._rounds[k].recipe for k in mixed)
+        rounds = tuple(self._rounds[k].drawn for k in mixed)
         factors = self._mixture[mixed] * scale
         return self._plain._replace(
             weights=self._plain.weights * share_left,
             curvature=self.curvature * reduction,
             shortfall=2 * scale * error,  # doubled, since the checker rounds differently
-            witness=Routing(self._edges, self._network.graph.weights, recipes, factors),
+            witness=Routing(self._edges, rounds, factors),
         )
 
     def improve(self, max_curvature: float) -> None:
         """Add a round. No routing can prove more than `max_curvature`, which some set has."""
         tight_congestion = 2 / (max_curvature * self._total_mass)
-        recipe = self._next_recipe(tight_congestion)
-        load, error = carry(self._network, recipe)
+        steering = None if self._is_electrical else self._next_steering(tight_congestion)
+        drawn = self._draw(steering, tight_congestion)
+        load, error = carry(self._network, drawn)
         congestion = self._network.congestion(load)
         is_kept = error < MAX_ROUND_ERROR
         if is_kept:
-            self._mix_in(_CarriedRound(recipe, congestion, error))
+            self._mix_in(_CarriedRound(drawn, congestion, error))
         self._scales.append(self._scale)
 
         is_tight = self._scale * tight_congestion > NEARLY_TIGHT
         self._is_done = is_tight or (self._has_stalled and self._n_path_rounds >= MIN_PATH_ROUNDS)
-        if isinstance(recipe, ShortestPaths):
-            past = (1 - recipe.step) * self._mean_congestion
-            self._mean_congestion = past + recipe.step * congestion
+        if steering is not None:
+            past = (1 - steering.step) * self._mean_congestion
+            self._mean_congestion = past + steering.step * congestion
         elif is_kept and not self._has_stalled and len(self._rounds) < MAX_ELECTRICAL_ROUNDS:
             self._lower_conductances(congestion, tight_congestion)
         else:
             self._is_electrical = False
             self._mean_congestion = self._congestion
 
-    def _next_recipe(self, tight_congestion: float) -> Round:
-        seed = int(self._rng.integers(2**63))
-        if self._is_electrical:
-            capacity = HUB_SHARE * tight_congestion * self._network.graph.degrees
-            return Electrical(self._conductances, capacity, self._width, seed)
+    def _draw(self, steering: Steering | None, tight_congestion: float) -> Round:
+        network = self._network
+        # A generator of its own leaves later choices the same, however many hubs are drawn.
+        rng = np.random.default_rng(int(self._rng.integers(2**63)))
+        if steering is not None:
+            return TreeRound.drawn(network, steering, self._width, rng)
+        capacity = HUB_SHARE * tight_congestion * network.graph.degrees
+        return ElectricalRound.drawn(network, self._conductances, capacity, self._width, rng)
+
+    def _next_steering(self, tight_congestion: float) -> Steering:
         if self._rounds:
             self._n_path_rounds += 1
             step = FIRST_PATH_STEP / self._n_path_rounds**0.5
@@ -227,7 +239,7 @@ class Router:
         else:
             step = 1.0
             sharpness = OPENING_SHARPNESS / tight_congestion
-        return ShortestPaths(self._mean_congestion, step, sharpness, self._width, seed)
+        return Steering(self._mean_congestion, step, sharpness)
 
     def _mix_in(self, carried: _CarriedRound) -> None:
         start = np.r_[self._mixture, 0.0] if self._rounds else np.ones(1)

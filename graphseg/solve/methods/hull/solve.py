@@ -70,7 +70,7 @@ def by_the_hull(problem: Problem, best: Incumbent, budget: Budget) -> Iterator[A
 def by_range(problem: Problem) -> Attempt:
     """Bound the cost by the ranges of its cuts and masses alone."""
     bound = float(formula_range(problem, problem.canonical.formula).low)
-    root = HullTree(anchor=None, tree=Branching.of_root(), cut_bounds=())
+    root = HullTree(anchor=None, tree=Branching.of_root())
     return Attempt(None, bound, "the formula can take no lower value", root)
 
 
@@ -241,7 +241,10 @@ class _Prover:
     ) -> None:
         """Keep a higher bound. Only then is its tree copied into a certificate."""
         if bound > self.attempt.lower_bound:
-            certificate = HullTree(relaxation.anchor, branching(), relaxation.cut_bounds)
+            problem = self.best.problem
+            certificate = HullTree.of(
+                problem, relaxation.anchor, branching(), relaxation.cut_bounds
+            )
             self.keep(Attempt(None, bound, _described(certificate), certificate))
 
 

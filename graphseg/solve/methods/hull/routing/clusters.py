@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.solve.methods.hull.routing.forests import ABSENT, Forest
+from graphseg.solve.methods.hull.routing.forests import ABSENT, Exits, Forest
+from graphseg.solve.methods.hull.routing.graph import RoutingGraph
 
 # The parent, hub and commodity of a node that takes no part in a level.
 NO_CLUSTER = ABSENT
@@ -20,19 +21,51 @@ MIN_HUBS = 2
 HUBS_PER_FILLED_HUB = 3
 
 
-class ClusterLevel(NamedTuple):
-    """One level of nested clusters, and the flows that spread each one's mass over its parent.
+class Clusters(NamedTuple):
+    """One level of nested clusters, as a proof keeps it.
 
     Attributes
     ----------
-    parents, hubs : int arrays
-        By node, a label of its parent and the node that heads its cluster, or `NO_CLUSTER`.
+    hubs : int array
+        By node, the node that heads its cluster, or `NO_CLUSTER`.
     is_last : bool array
         Whether the node's cluster is divided no further. Its mass then leaves from its hub.
     commodities : int array
         The number of the node's cluster among its parent's children.
+    forest
+        The trees along which those last clusters bring their mass to their hubs.
+    """
+
+    hubs: Array
+    is_last: Mask
+    commodities: Array
+    forest: Exits
+
+    @property
+    def as_one_parent(self) -> Array:
+        """The parents of a first level, whose clusters divide all that is routed."""
+        return np.where(self.hubs >= 0, 0, NO_CLUSTER)
+
+    @property
+    def as_parents(self) -> Array:
+        """The parents of the next level."""
+        return np.where(self.is_last, NO_CLUSTER, self.hubs)
+
+    def gathered(self, network: RoutingGraph, parents: Array) -> "ClusterLevel":
+        """Return the level with the flow to its hubs, and with no other flow yet."""
+        gathering = -network.deliver(self.forest, network.share * self.is_last)
+        return ClusterLevel(parents, self.hubs, self.is_last, self.commodities, gathering, ())
+
+
+class ClusterLevel(NamedTuple):
+    """Some `Clusters`, and the flows that spread each one's mass over its parent.
+
+    Attributes
+    ----------
+    parents : int array
+        By node, a label of its parent, or `NO_CLUSTER`.
     gathering : array
-        The flow on each edge, within those last clusters, that brings their mass to their hubs.
+        The flow on each edge that brings the mass of the last clusters to their hubs.
     flows
         Blocks with a row for each edge, and a column for each commodity.
     """

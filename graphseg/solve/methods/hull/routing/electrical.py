@@ -12,12 +12,14 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from graphseg._arrays import Array, Floats
+from graphseg._arrays import Array, Floats, Mask
 from graphseg._clock import check_time
 from graphseg._factors import SymmetricFactors
+from graphseg.graph.core import Graph
 from graphseg.solve.methods.hull.routing.clusters import (
     NO_CLUSTER,
     ClusterLevel,
+    Clusters,
     Hubs,
     sums_by_hub,
 )
@@ -28,48 +30,56 @@ NUMBERS_PER_BLOCK = 2**19
 MIN_FLOWS_PER_BLOCK = 4
 
 
-class Electrical(NamedTuple):
-    """Electrical flows down nested clusters, of at most `width` children each.
-
-    A cluster is divided no further once its mass is within its hub's `capacity`.
-    """
+class ElectricalRound(NamedTuple):
+    """Electrical flows down nested clusters, from the whole graph on."""
 
     conductances: Floats
-    capacity: Floats
-    width: int
-    seed: int
+    levels: tuple[Clusters, ...]
+
+    @classmethod
+    def drawn(
+        cls,
+        network: RoutingGraph,
+        conductances: Floats,
+        capacity: Floats,
+        width: int,
+        rng: np.random.Generator,
+    ) -> "ElectricalRound":
+        """Divide each cluster into at most `width`, until its mass is within its hub's capacity."""
+        graph = network.graph
+        share = network.share
+        levels = []
+        parents = np.where(network.hops < np.inf, 0, NO_CLUSTER)
+        while (parents >= 0).any():
+            check_time()
+            takes_part = parents >= 0
+            hubs = Hubs.drawn(parents, share, capacity, width, rng)
+            lengths = np.where(_is_within_a_parent(graph, parents), 1 / graph.weights, np.inf)
+            forest = network.forest(lengths, hubs.nodes)
+
+            is_light = sums_by_hub(forest.root, share) <= capacity
+            is_one_node = sums_by_hub(forest.root, share > 0) == 1
+            is_last = takes_part & (is_light | is_one_node)[forest.root]
+            commodities = hubs.commodity_by_node(forest, takes_part)
+            levels.append(Clusters(forest.root, is_last, commodities, forest.exits))
+            parents = levels[-1].as_parents
+        return cls(conductances, tuple(levels))
+
+    def route(self, network: RoutingGraph) -> Iterator[ClusterLevel]:
+        """Yield the levels with their flows."""
+        parents = self.levels[0].as_one_parent
+        for clusters in self.levels:
+            level = clusters.gathered(network, parents)
+            conductances = self.conductances * _is_within_a_parent(network.graph, parents)
+            is_a_hub = clusters.hubs == np.arange(len(parents))
+            one_of_each_parent = np.flatnonzero(is_a_hub & (clusters.commodities == 0))
+            yield level._replace(flows=_currents(network, level, conductances, one_of_each_parent))
+            parents = clusters.as_parents
 
 
-def electrical_levels(network: RoutingGraph, recipe: Electrical) -> Iterator[ClusterLevel]:
-    """Yield the levels of a round, from the whole graph down."""
-    graph = network.graph
-    share = network.share
-    rng = np.random.default_rng(recipe.seed)
-    from_heaviest = network.forest(graph.weights, np.array([share.argmax()]))
-    parents = np.where(from_heaviest.root >= 0, 0, NO_CLUSTER)
-    while (parents >= 0).any():
-        takes_part = parents >= 0
-        is_within_a_parent = takes_part[graph.tails] & (
-            parents[graph.tails] == parents[graph.heads]
-        )
-        hubs = Hubs.drawn(parents, share, recipe.capacity, recipe.width, rng)
-        forest = network.forest(np.where(is_within_a_parent, 1 / graph.weights, np.inf), hubs.nodes)
-
-        is_light = sums_by_hub(forest.root, share) <= recipe.capacity
-        is_one_node = sums_by_hub(forest.root, share > 0) == 1
-        is_last = takes_part & (is_light | is_one_node)[forest.root]
-        level = ClusterLevel(
-            parents=parents,
-            hubs=forest.root,
-            is_last=is_last,
-            commodities=hubs.commodity_by_node(forest, takes_part),
-            gathering=-network.deliver(forest, share * is_last),
-            flows=(),
-        )
-        conductances = recipe.conductances * is_within_a_parent
-        one_of_each_parent = hubs.nodes[hubs.commodities == 0]
-        yield level._replace(flows=_currents(network, level, conductances, one_of_each_parent))
-        parents = np.where(is_last, NO_CLUSTER, forest.root)
+def _is_within_a_parent(graph: Graph, parents: Array) -> Mask:
+    of_tails = parents[graph.tails]
+    return np.asarray((of_tails >= 0) & (of_tails == parents[graph.heads]))
 
 
 def _currents(
@@ -89,6 +99,5 @@ def _currents(
     flows_per_block = max(NUMBERS_PER_BLOCK // len(conductances), MIN_FLOWS_PER_BLOCK)
     n_blocks = math.ceil(n_commodities / flows_per_block)
     for commodities in np.array_split(np.arange(n_commodities), n_blocks):
-        check_time()
         supplies = level.supplies(network.share, commodities)
         yield to_currents @ laplacian.solve(supplies[is_unknown])

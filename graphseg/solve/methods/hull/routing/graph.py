@@ -9,7 +9,12 @@ from scipy.sparse import csgraph
 
 from graphseg._arrays import Array, Floats
 from graphseg.graph.core import Graph
-from graphseg.solve.methods.hull.routing.forests import Forest, flow_from_roots, shortest_forest
+from graphseg.solve.methods.hull.routing.forests import (
+    Exits,
+    Forest,
+    flow_from_roots,
+    shortest_forest,
+)
 
 # A star of at most so many members uses its greatest load, and a larger one half of all its load.
 # `costs.compile.stars` says why.
@@ -53,9 +58,9 @@ class RoutingGraph:
         """Join each node to its nearest root, given the length of each edge."""
         return shortest_forest(self.graph.arcs, lengths[self._edge_of_arc], roots.astype(np.int64))
 
-    def deliver(self, forest: Forest, demand: Floats) -> Floats:
+    def deliver(self, exits: Exits, demand: Floats) -> Floats:
         """Return the flow that brings each node its demand from its root."""
-        return flow_from_roots(self.graph.arcs, self._signed_edge_of_arc, forest, demand)
+        return flow_from_roots(self.graph.arcs, self._signed_edge_of_arc, exits, demand)
 
     @functools.cached_property
     def incidence(self) -> scipy.sparse.csr_array:

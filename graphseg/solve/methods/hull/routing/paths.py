@@ -9,14 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphseg._arrays import Array, Floats
+from graphseg._arrays import Floats
 from graphseg._clock import check_time
-from graphseg.solve.methods.hull.routing.clusters import (
-    NO_CLUSTER,
-    ClusterLevel,
-    Hubs,
-    sums_by_hub,
-)
+from graphseg.solve.methods.hull.routing.clusters import NO_CLUSTER, ClusterLevel, Clusters, Hubs
+from graphseg.solve.methods.hull.routing.forests import Exits
 from graphseg.solve.methods.hull.routing.graph import RoutingGraph
 
 # The lengths are brought up to date with the load after so many hubs.
@@ -25,60 +21,66 @@ HUBS_PER_UPDATE = 4
 MIN_LENGTH_EXPONENT = -100
 
 
-class ShortestPaths(NamedTuple):
-    """Some hubs gather the mass near them, and each spreads it over the graph along a tree.
+class Steering(NamedTuple):
+    """A round is to replace the fraction `step` of a routing whose congestion is given.
 
-    The flows are to replace the fraction `step` of a routing whose congestion is given. An edge's
-    length grows as exp(`sharpness` · congestion), and follows the congestion from hub to hub.
+    An edge's length grows as exp(`sharpness` · congestion), and follows the congestion from hub to
+    hub.
     """
 
     congestion: Floats
     step: float
     sharpness: float
-    width: int
-    seed: int
 
 
-def path_levels(network: RoutingGraph, recipe: ShortestPaths) -> Iterator[ClusterLevel]:
-    """Yield the only level of a round."""
-    share = network.share
-    one_parent = np.zeros(len(share), np.int64)
-    no_capacity = np.zeros(len(share))  # so that as many hubs are drawn as the width allows
-    rng = np.random.default_rng(recipe.seed)
-    hubs = Hubs.drawn(one_parent, share, no_capacity, recipe.width, rng)
+class TreeRound(NamedTuple):
+    """Some hubs gather the mass near them, and each spreads it over the graph along a tree."""
 
-    forest = network.forest(_lengths(network, recipe.sharpness, recipe.congestion), hubs.nodes)
-    is_reached = forest.root >= 0
-    gathering = -network.deliver(forest, share)
-    hub_masses = sums_by_hub(forest.root, share)[hubs.nodes]
-    yield ClusterLevel(
-        parents=np.where(is_reached, 0, NO_CLUSTER),
-        hubs=forest.root,
-        is_last=is_reached,
-        commodities=hubs.commodity_by_node(forest, is_reached),
-        gathering=gathering,
-        flows=_tree_flows(network, recipe, hubs.nodes, hub_masses, gathering),
-    )
+    clusters: Clusters
+    trees: tuple[Exits, ...]  # by commodity
+
+    @classmethod
+    def drawn(
+        cls, network: RoutingGraph, steering: Steering, width: int, rng: np.random.Generator
+    ) -> "TreeRound":
+        """Draw `width` hubs, and give each a tree of shortest paths."""
+        share = network.share
+        one_parent = np.zeros(len(share), np.int64)
+        no_capacity = np.zeros(len(share))  # so that as many hubs are drawn as the width allows
+        hubs = Hubs.drawn(one_parent, share, no_capacity, width, rng)
+
+        congestion, step, sharpness = steering
+        forest = network.forest(_lengths(network, sharpness, congestion), hubs.nodes)
+        is_reached = forest.root >= 0
+        commodities = hubs.commodity_by_node(forest, is_reached)
+        clusters = Clusters(forest.root, is_reached, commodities, forest.exits)
+
+        trees = []
+        load = abs(network.deliver(forest.exits, share))
+        mass_left = 1.0
+        for k, mass in enumerate(_masses(clusters, share)):
+            if k % HUBS_PER_UPDATE == 0:
+                check_time()
+                # The mass that is left is expected to crowd the edges as the old routing does.
+                of_this_round = network.congestion(load) + mass_left * congestion
+                after_the_step = (1 - step) * congestion + step * of_this_round
+                lengths = _lengths(network, sharpness, after_the_step)
+            trees.append(network.forest(lengths, hubs.nodes[k : k + 1]).exits)
+            load += abs(network.deliver(trees[-1], share * mass))
+            mass_left -= mass
+        return cls(clusters, tuple(trees))
+
+    def route(self, network: RoutingGraph) -> Iterator[ClusterLevel]:
+        """Yield the only level. Each hub's flow to all the nodes is a block of one column."""
+        share = network.share
+        senders = zip(self.trees, _masses(self.clusters, share), strict=True)
+        flows = (network.deliver(tree, share * mass)[:, None] for tree, mass in senders)
+        yield self.clusters.gathered(network, self.clusters.as_one_parent)._replace(flows=flows)
 
 
-def _tree_flows(
-    network: RoutingGraph, recipe: ShortestPaths, hubs: Array, masses: Array, gathering: Floats
-) -> Iterator[Floats]:
-    """Yield each hub's flow to all the nodes, as a block of one column."""
-    load = abs(gathering)
-    mass_left = 1.0
-    for k, mass in enumerate(masses):
-        if k % HUBS_PER_UPDATE == 0:
-            check_time()
-            # The mass that is left is expected to crowd the edges as the old routing does.
-            of_this_round = network.congestion(load) + mass_left * recipe.congestion
-            after_the_step = (1 - recipe.step) * recipe.congestion + recipe.step * of_this_round
-            lengths = _lengths(network, recipe.sharpness, after_the_step)
-        tree = network.forest(lengths, hubs[k : k + 1])
-        flow = network.deliver(tree, network.share * mass)
-        load += abs(flow)
-        mass_left -= mass
-        yield flow[:, None]
+def _masses(clusters: Clusters, share: Floats) -> Floats:
+    """Return the mass of each commodity."""
+    return np.asarray(np.bincount(clusters.commodities - NO_CLUSTER, share)[1:], float)
 
 
 def _lengths(network: RoutingGraph, sharpness: float, congestion: Floats) -> Floats:

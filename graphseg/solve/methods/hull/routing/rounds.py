@@ -1,19 +1,19 @@
-"""A round routes all the mass once. It is kept as a recipe, from which its flows are replayed."""
+"""A round routes all the mass once. It is kept as clusters and trees, which imply its flows."""
 
 import math
-from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
 
 from graphseg._arrays import Floats
+from graphseg._clock import check_time
 from graphseg.costs.numerics.rounding import EPSILON
-from graphseg.solve.methods.hull.routing.clusters import ClusterLevel, sums_by_hub
-from graphseg.solve.methods.hull.routing.electrical import Electrical, electrical_levels
+from graphseg.solve.methods.hull.routing.clusters import sums_by_hub
+from graphseg.solve.methods.hull.routing.electrical import ElectricalRound
 from graphseg.solve.methods.hull.routing.graph import RoutingGraph
-from graphseg.solve.methods.hull.routing.paths import ShortestPaths, path_levels
+from graphseg.solve.methods.hull.routing.paths import TreeRound
 
-Round: TypeAlias = Electrical | ShortestPaths
+Round: TypeAlias = ElectricalRound | TreeRound
 
 # The error of a round is itself rounded: by this for each term, relative to that term's size.
 ERROR_ROUNDING = 4 * EPSILON
@@ -21,14 +21,7 @@ ERROR_ROUNDING = 4 * EPSILON
 SUMS_PER_LEVEL = 4
 
 
-def route(network: RoutingGraph, recipe: Round) -> Iterator[ClusterLevel]:
-    """Yield the flows of a round, from the whole graph down."""
-    if isinstance(recipe, Electrical):
-        return electrical_levels(network, recipe)
-    return path_levels(network, recipe)
-
-
-def carry(network: RoutingGraph, recipe: Round) -> tuple[Floats, float]:
+def carry(network: RoutingGraph, drawn: Round) -> tuple[Floats, float]:
     """Return a round's load on each edge, and by how much in all its flows miss their demands."""
     share = network.share
     to_net_outflow = network.incidence.T
@@ -36,7 +29,7 @@ def carry(network: RoutingGraph, recipe: Round) -> tuple[Floats, float]:
     error = 0.0
     n_levels = 0
     try:
-        for level in route(network, recipe):
+        for level in drawn.route(network):
             n_levels += 1
             sent = np.where(level.is_last, share, 0)
             gathered = sums_by_hub(level.hubs, sent)
@@ -45,6 +38,7 @@ def carry(network: RoutingGraph, recipe: Round) -> tuple[Floats, float]:
 
             n_done = 0
             for flows in level.flows:
+                check_time()
                 commodities = n_done + np.arange(flows.shape[1])
                 load += abs(flows).sum(axis=1)
                 error += abs(to_net_outflow @ flows - level.supplies(share, commodities)).sum()
