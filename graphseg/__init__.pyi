@@ -38,6 +38,7 @@ from .solve.api.chain import chain as chain
 from .solve.api.estimator import CutClustering as CutClustering
 from .solve.api.explain import explain as explain
 from .solve.api.hierarchy import hierarchy as hierarchy
+from .solve.api.load import load as load
 from .solve.api.minimize import improve as improve
 from .solve.api.minimize import minimize as minimize
 from .solve.api.partition import evaluate_partition as evaluate_partition

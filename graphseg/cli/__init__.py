@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
-from graphseg.cli import graphs, images
+from graphseg.cli import graphs, images, proofs
 from graphseg.cli.messages import EXPECTED, describe, report
 
 
@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         ("segment", "divide an image or volume into segments", images.configure_segment),
         ("partition", "divide a graph into clusters", graphs.configure_partition),
         ("maxflow", "print the value of a maximum flow", graphs.configure_maxflow),
+        ("verify", "check the proof in a saved result", proofs.configure_verify),
     ):
         configure(commands.add_parser(name, help=summary, description=f"{summary.capitalize()}."))
     options = parser.parse_args(arguments)

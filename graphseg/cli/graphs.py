@@ -15,7 +15,7 @@ import graphseg as gs
 from graphseg._arrays import Array
 from graphseg._errors import NeedsArgumentError
 from graphseg._progress import progress
-from graphseg.cli.messages import count, count_or_all, describe, report
+from graphseg.cli.messages import add_jobs, count, describe, report
 from graphseg.cli.writing import check_outputs, identities, write_files
 from graphseg.graph.names import CAPACITY, DEFAULTS, is_bookkeeping, is_weight
 
@@ -65,14 +65,7 @@ def configure_partition(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--time-limit", type=float, metavar="SECONDS", help="search for this long, unless proved"
     )
-    parser.add_argument(
-        "-j",
-        "--jobs",
-        type=count_or_all,
-        default=1,
-        metavar="N",
-        help="the cores to use; -1 for all (default: 1)",
-    )
+    add_jobs(parser)
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output"
     )
@@ -81,6 +74,9 @@ def configure_partition(parser: argparse.ArgumentParser) -> None:
         choices=["csv", "metis"],
         help="rows of node and cluster, or METIS's one label a line "
         "(default: csv, but metis for a name such as mesh.part.8)",
+    )
+    parser.add_argument(
+        "--save", type=Path, metavar="NPZ", help="also save the result, for graphseg verify"
     )
     _add_reading(parser, "weight")
     parser.set_defaults(run=_partition)
@@ -254,6 +250,8 @@ def _partition(options: argparse.Namespace) -> int:
     if options.node_weight and options.imbalance is None:
         raise ValueError("--node-weight says what --imbalance weighs, so it needs that option")
     with _naming(options.graph), progress("graphseg"):
+        if options.save:
+            _check_saving(options)
         content = _read(options, options.output)
         if isinstance(content, gs.Hypergraph):
             task = _hypergraph_task(content, options)
@@ -291,6 +289,9 @@ def _partition(options: argparse.Namespace) -> int:
         write_files({options.output: table})
     else:
         sys.stdout.buffer.write(table)
+    if options.save:
+        options.save.parent.mkdir(parents=True, exist_ok=True)
+        found.save(options.save)
     if task.was_directed and options.directed is not False:
         report(f"{options.graph}: the graph is directed; its directions were dropped")
     if (options.imbalance or 0) >= 1:
@@ -300,6 +301,13 @@ def _partition(options: argparse.Namespace) -> int:
     if interruption is not None:  # the best so far is written, but the exit status tells
         raise interruption
     return 0
+
+
+def _check_saving(options: argparse.Namespace) -> None:
+    """Refuse, before any work, to save over the graph, the table or another kind of file."""
+    check_outputs(filter(None, [options.output, options.save]), identities([options.graph]))
+    if options.save.suffix.lower() != ".npz":
+        raise ValueError(f"--save writes a NumPy archive, so {options.save} must end in .npz")
 
 
 def _line_order(graph: "gs.Graph") -> list[int]:

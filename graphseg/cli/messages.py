@@ -45,7 +45,12 @@ def _option(keyword: str, value: object) -> str:
 def line(message: str) -> str:
     """Return a message as one line, with short paths and no control characters from a file."""
     message = re.sub(rf"(?<!\S){re.escape(f'{Path.cwd()}{os.sep}')}", "", message)
-    return "graphseg: " + "".join(each if each.isprintable() else " " for each in message)
+    return "graphseg: " + printable(message)
+
+
+def printable(text: str) -> str:
+    """Replace the control characters, which could rewrite what a terminal shows."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def report(message: str) -> None:
@@ -58,6 +63,18 @@ def count(word: str) -> int:
     if not word.isdecimal() or int(word) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {word!r}")
     return int(word)
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    """Add the option that says how many cores one call may use."""
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=count_or_all,
+        default=1,
+        metavar="N",
+        help="the cores to use; -1 for all (default: 1)",
+    )
 
 
 def count_or_all(word: str) -> int:

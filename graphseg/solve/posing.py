@@ -132,7 +132,7 @@ def _problem_of(cost: Cost, arguments: PartitionArguments, known: dict[Atom, Gra
     reading = partition_cost(
         cost, arguments.graph, arguments.is_in_two, known, arguments.label_limits
     )
-    return Problem.of_partition(
+    problem = Problem.of_partition(
         reading,
         arguments.n_clusters,
         arguments.fixed,
@@ -140,6 +140,7 @@ def _problem_of(cost: Cost, arguments: PartitionArguments, known: dict[Atom, Gra
         arguments.enumerate_up_to,
         arguments.pairwise,
     )
+    return attrs.evolve(problem, label_limits=arguments.label_limits)
 
 
 def _with_n_parts(problem: Problem, n_parts: int) -> Problem:

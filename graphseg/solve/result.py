@@ -5,6 +5,7 @@ import enum
 import functools
 import html
 import math
+import os
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
@@ -20,10 +21,15 @@ from graphseg.solve.certificate.claims import Certificate
 from graphseg.solve.certificate.result import check_result
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import TOLERANCE, falls_short
+from graphseg.solve.files.contents import SavedPartition, SavedSet
+from graphseg.solve.files.saving import saved_partition, saved_result, write_result
 from graphseg.solve.parallel.jobs import current_jobs, using_jobs
 
 if TYPE_CHECKING:
     import pandas
+
+# The fields of a result that a file holds as they are.
+CLAIMS = ("value", "lower_bound", "unchecked_bound", "method", "proof", "certificate")
 
 
 class Guarantee(enum.Enum):
@@ -144,6 +150,43 @@ class Result(abc.ABC):
                 self.problem, self._numbers(), self.value, self.lower_bound, self.certificate
             )
 
+    @shows_progress
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the graph, the cost, the answer and the certificate to one file, for `load`.
+
+        The file is a NumPy `.npz` with no pickle in it, which later releases can read and verify.
+        It is written whole or not at all, and replaces any file of that name.
+
+        A file keeps an atom as its terms on this graph, but cannot keep Python code. So under a
+        `from_function` cost, or with a certificate of your own class, the lower bound is saved as
+        an `unchecked_bound`. The second case gives a warning.
+
+        Parameters
+        ----------
+        path : path-like
+            The file's whole name, such as "proof.npz".
+
+        Raises
+        ------
+        ValueError
+            If a node's name is not a number, text, bytes, or a tuple or frozenset of those, or if
+            the arrays take more than 4 GiB.
+        OSError
+            If the file cannot be written.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import networkx as nx
+        >>> import graphseg as gs
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     gs.partition(nx.path_graph(6), 3).save(f"{folder}/path.npz")
+        ...     gs.load(f"{folder}/path.npz").labels
+        array([0, 0, 1, 1, 2, 2])
+        """
+        claims = {name: getattr(self, name) for name in CLAIMS}
+        write_result(path, saved_result(self.problem, self._saved_answer(), **claims))
+
     def _series(self, values: Array, name: str) -> "pandas.Series":
         import pandas
 
@@ -179,6 +222,10 @@ class Result(abc.ABC):
     @abc.abstractmethod
     def _numbers(self) -> Array:
         """Return the labels as the problem has them."""
+
+    @abc.abstractmethod
+    def _saved_answer(self) -> SavedSet | SavedPartition:
+        """Return the answer as a file holds it."""
 
     @abc.abstractmethod
     def _extent(self) -> str:
@@ -229,6 +276,9 @@ class Solution(Result):
 
     def _numbers(self) -> Array:
         return self.mask
+
+    def _saved_answer(self) -> SavedSet:
+        return SavedSet(self.mask, self.problem.fixed, self.problem.proper, self.n_moved)
 
     def _extent(self) -> str:
         moved = "" if self.n_moved is None else f", {self.n_moved} moved"
@@ -281,6 +331,9 @@ class Partition(Result):
     def _numbers(self) -> Array:
         given = Labelling.of(self.labels)
         return given.among(self._names, "the partition") if len(self._names) else given.labels
+
+    def _saved_answer(self) -> SavedPartition:
+        return saved_partition(self.problem, self._numbers(), self._names)
 
     def _extent(self) -> str:
         return f"{len(Labelling.of(self.labels).names)} clusters"

@@ -3,14 +3,13 @@
 import contextlib
 import io
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 
 import numpy as np
 
+from graphseg._archives import write_arrays
 from graphseg._arrays import Array
 from graphseg.image.models.network import Network
 
@@ -28,21 +27,7 @@ def write_archive(
             arrays |= {f"{name}.{depth}": layer for depth, layer in enumerate(part.layers)}
         else:
             arrays[name] = part
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not a regular file, so a model cannot be saved there")
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".graphseg-") as folder:
-            draft = Path(folder, "draft.npz")
-            with draft.open("wb") as file:
-                np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
-                file.flush()
-                os.fsync(file)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    write_arrays(path, arrays, "a model")
 
 
 @contextlib.contextmanager

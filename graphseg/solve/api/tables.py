@@ -52,10 +52,14 @@ def with_table(cost: Cost, graph: Graph, table: Floats | None) -> tuple[Cost, Pa
         multiple = cost.objective if penalty == 1 else penalty * cost.objective
         return multiple.subject_to(*cost.constraints), None
 
+    return Number(0.0).subject_to(*cost.constraints), pairwise_terms(graph, weights, table)
+
+
+def pairwise_terms(graph: Graph, weights: Floats, table: Floats) -> PairwiseTerms:
+    """Return the terms of the edges whose weights are not 0."""
     _check_products(graph, weights, table)
     counts = weights > 0
-    edges = PairwiseTerms(graph.tails[counts], graph.heads[counts], weights[counts], table)
-    return Number(0.0).subject_to(*cost.constraints), edges
+    return PairwiseTerms(graph.tails[counts], graph.heads[counts], weights[counts], table)
 
 
 def _weights_of(objective: Cost, graph: Graph) -> Floats:
@@ -72,7 +76,7 @@ def _weights_of(objective: Cost, graph: Graph) -> Floats:
 
 
 def _check_products(graph: Graph, weights: Floats, table: Floats) -> None:
-    if weights.min(initial=0) < 0:
+    if not weights.min(initial=0) >= 0:
         edge = graph.edge_name(int(weights.argmin()))
         raise ValueError(f"pairwise takes no negative weight, which edge {edge} has")
     if table.min() < 0 and weights.max(initial=0) == np.inf:

@@ -16,7 +16,7 @@ import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._counts import counted
-from graphseg.costs.algebra import Cost, Operation
+from graphseg.costs.algebra import Cost, Inequality, Operation
 from graphseg.costs.canonical import NO_PAIRS, Canonical, canonicalise
 from graphseg.costs.compile.energy import padded
 from graphseg.costs.compile.formulas import Opaque
@@ -106,6 +106,8 @@ class Problem:
     core: CostCore | None = None
     label_slacks: tuple[tuple[Cost, ...], ...] = ()
     pairwise: PairwiseTerms | None = None
+    # The call's limits on each label, as they were written. A derived problem leaves these too.
+    label_limits: tuple[tuple[Inequality, ...], ...] = ()
 
     @enumerate_up_to.validator
     def _check_enumeration(self, _: object, limit: int) -> None:
