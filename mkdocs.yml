@@ -25,11 +25,13 @@ nav:
   - Reference:
       - api.md
       - command-line.md
+      - proof-files.md
       - theory.md
       - references.md
   - Benchmarks:
       - Overview: benchmarks/index.md
       - benchmarks/proofs.md
+      - benchmarks/records.md
       - benchmarks/partitions.md
       - benchmarks/hypergraphs.md
       - benchmarks/flows.md

@@ -1,10 +1,10 @@
 """Proofs of composed costs, beside HiGHS's own branch and cut on the same model.
 
-    python benchmarks/composed.py DATA [families highs editing] [--only TEXT ...] [--seed SEED]
+    python benchmarks/composed.py DATA [families highs] [--only TEXT ...] [--seed SEED]
 
 `families` solves problems of the kinds that researchers pose, on made-up graphs. `highs` gives
 the same problems to our tree alone and to HiGHS's MILP solver. Both start from the optimum, and
-HiGHS also gets every inequality that our proof used. `editing` needs the PACE files in records/.
+HiGHS also gets every inequality that our proof used.
 """
 
 import functools
@@ -29,7 +29,6 @@ from graphseg.solve.scheduler import Scheduler
 
 LIMIT = 10
 BRANCH_AND_CUT = [method for method in gs.METHODS if method.key == "branch_and_cut"]
-EDITING = {"019": 298, "029": 509, "034": 785, "084": 2249, "099": 650, "139": 5514}
 
 
 def network(n_nodes, rng, kind):
@@ -178,25 +177,7 @@ def beside_highs(options, calls=None):
     )
 
 
-def editing(options):
-    header("instance", "nodes", "published", "edits", "as a signed cut", "edits", "as a formula")
-    formula = sum_over_parts(cut() / 2 + size() * (size() - 1) / 2 - within() / 2)
-    for name, published in chosen(options, EDITING):
-        graph = gs.read_graph(options.data / "records" / f"exact{name}.gr")
-        tails, heads = np.triu_indices(graph.n_nodes, 1)
-        is_edge = nx.to_numpy_array(graph.to_networkx())[tails, heads] > 0
-        signs = {"sign": np.where(is_edge, 1, -1)}
-        complete = gs.Graph.from_edges(graph.n_nodes, tails, heads, edge_attributes=signs)
-        # The constant counts the missing edges, of which the cut ones need no edit.
-        signed = cut("sign") + int(np.count_nonzero(~is_edge))
-        cells = []
-        for posed, cost in (complete, signed), (graph, formula):
-            proof = Proof.of(functools.partial(gs.partition, posed, cost=cost), LIMIT)
-            cells += [f"{proof.result.value:,.0f}", proof]
-        row(f"exact{name}", graph.n_nodes, f"{published:,}", *cells)
-
-
-PARTS = {"families": by_default, "highs": beside_highs, "editing": editing}
+PARTS = {"families": by_default, "highs": beside_highs}
 
 if __name__ == "__main__":
     parser = parser_of(__doc__, PARTS)

@@ -1,27 +1,23 @@
 """Costs on groups: ratios by flows, proofs of conductance, and partitions beside Mt-KaHyPar.
 
-python benchmarks/groups.py DATA [flows proofs partitions records] [--only TEXT ...]
+python benchmarks/groups.py DATA [flows proofs partitions race] [--only TEXT ...]
 
-Each call is made on a small input first, to compile it. With --cpu, times and time limits are in
-seconds of this process's CPU, for a machine that has other work. A bisection that is better than
-the leaderboard's and than any in benchmarks/solutions is saved there, with a side on each line.
+Each call is made on a small input first, to compile it.
 """
 
 import collections
 import functools
 import itertools
-import math
 import multiprocessing
 import resource
 
 import mtkahypar
 import networkx as nx
 import numpy as np
+from published import CIRCUITS, bisection, circuit_cut, circuit_imbalance, netlist
 from reporting import (
-    SOLUTIONS,
     Proof,
     chosen,
-    count_cpu_seconds,
     duration,
     header,
     parser_of,
@@ -34,19 +30,6 @@ import graphseg as gs
 from graphseg.costs import cliques, connectivity, cut_net, hypercut, mass, minimum, size
 
 IMBALANCE = 0.03
-# The least cuts with at most 52% of the weight on each side, on the leaderboard of
-# TILOS-AI-Institute/HypergraphPartitioning.
-RECORDS = {
-    "ibm01": 203,
-    "ibm02": 326,
-    "ibm01.weight": 216,
-    "ibm02.weight": 266,
-    "sparcT1_core": 978,
-    "stereo_vision": 181,
-}
-RECORD_PERCENT = 52
-RECORD_SECONDS = 20
-RECORD_SEEDS = range(3)
 # In the race with Mt-KaHyPar, graphseg gets so many times its time.
 HANDICAP = 5
 RACE_SEEDS = range(5)
@@ -75,13 +58,6 @@ def circuit(n_nodes, n_edges, seed):
 def from_file(data, name):
     graph = gs.read_graph(data / "graphs" / name)
     return nx.Graph(gs.Graph.from_edges(graph.n_nodes, graph.tails, graph.heads).to_networkx())
-
-
-def netlist(data, name):
-    """Return a circuit's nets, with the nodes counted from 0, and the nodes' weights."""
-    graph, edges, _ = gs.read_hypergraph(data / "records" / f"{name}.hgr")
-    weights = graph.node_attributes.get("weight", np.ones(graph.n_nodes))
-    return [[node - 1 for node in edge] for edge in edges], np.asarray(weights, int)
 
 
 def neighbourhoods(graph):
@@ -211,61 +187,25 @@ def partitions(options):
     print(f"\nMt-KaHyPar took {theirs}, and graphseg {ours}.")
 
 
-def record_imbalance(weights):
-    """Return the leaderboard's limit as an imbalance, which counts from a half rounded up."""
-    total = int(weights.sum())
-    return (RECORD_PERCENT * total // 100 + 0.5) / math.ceil(total / 2) - 1
-
-
-def cut_of(edges, weights, labels):
-    """Check a bisection by the leaderboard's rule, and count the nets that it cuts."""
-    assert 100 * np.bincount(labels, weights).max() <= RECORD_PERCENT * weights.sum()
-    return sum(len(set(labels[edge])) > 1 for edge in edges)
-
-
-def bisections(edges, weights, seconds, seeds):
-    graph, cost = gs.Graph.from_edges(len(weights), [], []), cut_net(edges)
-    imbalance = record_imbalance(weights)
-    options = {"imbalance": imbalance, "node_weights": weights, "time_limit": seconds}
-    return [gs.partition(graph, 2, cost=cost, rng=seed, **options).labels for seed in seeds]
-
-
-def save_if_best(name, edges, weights, labels):
-    path = SOLUTIONS / f"{name}.part.gz"
-    best = cut_of(edges, weights, np.loadtxt(path, int)) if path.exists() else RECORDS[name]
-    if cut_of(edges, weights, labels) < best:
-        SOLUTIONS.mkdir(exist_ok=True)
-        np.savetxt(path, labels, "%d")
-
-
-def records(options):
+def race(options):
+    """Bisect circuits by their leaderboard's rule, in a few times what Mt-KaHyPar takes."""
     library = mtkahypar.initialize(1, False)
-    bisections(circuit(2000, 2500, 0), np.ones(2000, int), 1, [0])
-    race = "Mt-KaHyPar", "its time", f"graphseg in {HANDICAP} times that"
-    header("circuit", "leaderboard", f"graphseg in {RECORD_SECONDS} s", *race)
-    for name, record in chosen(options, RECORDS):
+    bisection(circuit(2000, 2500, 0), np.ones(2000, int))(time_limit=1)
+    header("circuit", "Mt-KaHyPar", "its time", f"graphseg in {HANDICAP} times that")
+    for name, _ in chosen(options, CIRCUITS):
         edges, weights = netlist(options.data, name)
-        cut = functools.partial(cut_of, edges, weights)
         problem = library, edges, len(weights), 2, "CUT"
-        balance = record_imbalance(weights), weights.tolist()
+        balance = circuit_imbalance(weights), weights.tolist()
         runs = [timed(peer, *problem, seed, *balance) for seed in RACE_SEEDS]
         seconds = np.median([seconds for _, seconds in runs])
         theirs = np.median([value for (_, value), _ in runs])
-        brief = bisections(edges, weights, HANDICAP * seconds, RACE_SEEDS)
-        ours = np.median([cut(labels) for labels in brief])
-
-        long = bisections(edges, weights, RECORD_SECONDS, RECORD_SEEDS)
-        save_if_best(name, edges, weights, min(long, key=cut))
-        cuts = ", ".join(str(cut(labels)) for labels in long)
-        row(name, record, cuts, f"{theirs:,.0f}", duration(seconds), f"{ours:,.0f}")
+        solve = functools.partial(bisection(edges, weights), time_limit=HANDICAP * seconds)
+        ours = np.median([circuit_cut(edges, weights, solve(rng=k).labels) for k in RACE_SEEDS])
+        row(name, f"{theirs:,.0f}", duration(seconds), f"{ours:,.0f}")
 
 
 if __name__ == "__main__":
-    parts = {"flows": flows, "proofs": proofs, "partitions": partitions, "records": records}
-    parser = parser_of(__doc__, parts)
-    parser.add_argument("--cpu", action="store_true", help="count seconds of the CPU")
-    arguments = parser.parse_intermixed_args()
-    if arguments.cpu:
-        count_cpu_seconds()
+    parts = {"flows": flows, "proofs": proofs, "partitions": partitions, "race": race}
+    arguments = parser_of(__doc__, parts).parse_intermixed_args()
     for part in arguments.parts or parts:
         parts[part](arguments)

@@ -3,14 +3,9 @@
 import argparse
 import time
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import graphseg as gs
-from graphseg import _clock
-
-# Where the solutions that beat a published value are kept.
-SOLUTIONS = Path(__file__).parent / "solutions"
 
 
 def parser_of(description, parts):
@@ -27,14 +22,6 @@ def parser_of(description, parts):
 def chosen(options, rows):
     """Return the items of a mapping whose labels `--only` asks for."""
     return [(label, x) for label, x in rows.items() if any(text in label for text in options.only)]
-
-
-def count_cpu_seconds():
-    """Let time limits and `timed` count this process's seconds, which serves on a busy machine."""
-    global time
-    time = _clock.time = SimpleNamespace(
-        monotonic=time.process_time, perf_counter=time.process_time
-    )
 
 
 def timed(function, *arguments, **options):

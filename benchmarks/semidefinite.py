@@ -12,6 +12,7 @@ import statistics
 import networkx as nx
 import numba
 import numpy as np
+import published
 from reporting import Proof, chosen, duration, gap, header, parser_of, row, timed
 
 import graphseg as gs
@@ -26,36 +27,13 @@ RANDOM = {
     "conductance, G(60, 0.12)": (costs.conductance(), 60, 0.12),
     "conductance, G(60, 0.5)": (costs.conductance(), 60, 0.5),
 }
-# The published optima, as least costs.
+# Maximum cuts of the Biq Mac library that the plain tree finishes.
 LIBRARY = {
-    "g05_60.0": -536,
-    "g05_80.0": -929,
-    "pm1d_80.0": -227,
-    "pm1s_100.0": -127,
-    "pw01_100.0": -2019,
-    "ising2.5-100_5555": -2_460_049,
-    "be100.1.sparse": -19_412,
-    "g05_100.0": -1430,
-    "bqp250-1.sparse": -45_607,
+    name: published.BIQ_MAC[name].value
+    for name in ("g05_60.0", "g05_80.0", "pm1d_80.0", "g05_100.0")
 }
-WITH_PEER = "g05_60.0", "g05_80.0", "pm1d_80.0", "g05_100.0"
 ALONE = {"expansion, Hoffman–Singleton": (costs.expansion(), nx.hoffman_singleton_graph())}
 GSET = dict.fromkeys(["G1.txt", "G14.txt", "G22.txt", "G32.txt"])
-
-
-def load(data, name):
-    """Return a cost and a graph: the negative of a cut, or xᵀQx for a triangle of Q."""
-    with (data / "records" / name).open() as lines:
-        n = int(lines.readline().split()[0])
-        entries = np.loadtxt(lines)
-    (tails, heads), weights = entries[:, :2].T.astype(int) - 1, entries[:, 2]
-    if not name.endswith(".sparse"):
-        return -costs.cut("q"), gs.Graph.from_edges(n, tails, heads, edge_attributes={"q": weights})
-    is_edge = tails != heads
-    diagonal = np.bincount(tails[~is_edge], weights[~is_edge], n)
-    pairs = {"q": weights[is_edge]}
-    graph = gs.Graph.from_edges(n, tails[is_edge], heads[is_edge], edge_attributes=pairs)
-    return costs.within("q") + costs.mass(diagonal), graph
 
 
 def quadratic_form(graph):
@@ -180,18 +158,13 @@ def random_graphs(options):
 
 
 def library(options):
-    header("instance", "optimum", "graphseg", "`verify()`", "plain tree", "ratio")
-    for name, optimum in chosen(options, LIBRARY):
-        cost, graph = load(options.data, name)
+    header("instance", "graphseg", "plain tree", "ratio")
+    for name, maximum in chosen(options, LIBRARY):
+        cost, graph = published.quadratic(options.data, name)
         proof = Proof.of(functools.partial(gs.minimize, cost, graph), LIMIT)
-        value = proof.result.value
-        assert not proof.is_exact or value == optimum
-        cells = ["", ""]
-        if name in WITH_PEER:
-            seconds = timed(peer, graph, value)[1]
-            cells = [duration(seconds), f"{seconds / proof.seconds:.1f}"]
-        checking = duration(timed(proof.result.verify)[1])
-        row(name.removesuffix(".sparse"), f"{value:,.10g}", proof, checking, *cells)
+        assert not proof.is_exact or proof.result.value == -maximum
+        _, seconds = timed(peer, graph, float(-maximum))
+        row(name, proof, duration(seconds), f"{seconds / proof.seconds:.1f}")
 
 
 def alone(options):
@@ -206,7 +179,7 @@ def alone(options):
 def bounds(options):
     header("graph", "nodes", "cut", "bound", "gap", "over the semidefinite bound", "time")
     for name, _ in chosen(options, GSET):
-        cost, graph = load(options.data, name)
+        cost, graph = published.quadratic(options.data, name)
         result, seconds = timed(gs.minimize, cost, graph)
         result.verify()
         excess = -result.lower_bound / semidefinite_optimum(graph) - 1
@@ -218,7 +191,7 @@ PARTS = {"random": random_graphs, "library": library, "alone": alone, "bounds": 
 
 if __name__ == "__main__":
     options = parser_of(__doc__, PARTS).parse_args()
-    cost, graph = load(options.data, "g05_60.0")
+    cost, graph = published.quadratic(options.data, "g05_60.0")
     peer(graph, gs.minimize(cost, graph).value)  # which compiles both
     gs.minimize(costs.conductance(), nx.gnp_random_graph(40, 0.5, seed=0))
     for part in options.parts or PARTS:

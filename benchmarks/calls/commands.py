@@ -3,6 +3,8 @@
 from PIL import Image
 from rows import Calls, as_igraph, mesh, nodes, pixels, row
 
+import graphseg as gs
+
 COMMAND = "from graphseg.cli import main; sys.exit(main())"
 
 
@@ -40,3 +42,11 @@ def _(inputs):
         "graph.maxflow_value(graph['source'], graph['target'], 'capacity')"
     )
     return Calls(nodes(graph), [COMMAND, "maxflow", file], [script, file])
+
+
+@row("graphseg verify", "a script that solves")
+def _(inputs):
+    graph = mesh(inputs.pick(200, 1000))
+    gs.minimize(gs.costs.ncut(), graph).save(file := inputs.folder / "proof.npz")
+    script = _script("gs.minimize(gs.costs.ncut(), gs.load(file).graph)")
+    return Calls(nodes(graph), [COMMAND, "verify", file], [script, file])

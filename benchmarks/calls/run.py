@@ -24,6 +24,7 @@ sys.path += map(str, Path(__file__).parents[1:3])  # for the other benchmarks, a
 
 import commands  # noqa: F401
 import cuts  # noqa: F401
+import files  # noqa: F401
 import images  # noqa: F401
 import solving  # noqa: F401
 import theory  # noqa: F401

@@ -3,6 +3,7 @@ import io
 import subprocess
 import sys
 
+import attrs
 import pytest
 
 import graphseg as gs
@@ -218,3 +219,38 @@ def test_partition_passes_its_jobs_on_and_writes_the_best_so_far_after_ctrl_c(
     assert main(["partition", "links.csv", "-k", "2", "-o", "best.csv", "--jobs", "-1"]) == 130
     assert (tmp_path / "best.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
     assert capsys.readouterr().err.endswith("EXACT\ngraphseg: interrupted\n")
+
+
+def test_a_saved_partition_is_verified(capsys):
+    arguments = ["partition", "links.csv", "--imbalance", "0", "--shares", "1,2", "--save"]
+    assert main([*arguments, "out/proof.npz"]) == 0
+    capsys.readouterr()
+    assert main(["verify", "out/proof.npz"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        "graph:       6 nodes, 7 edges",
+        "cost:        cut subject to size ≤ 4",
+        "part 0:      size ≤ 2",
+        "part 1:      size ≤ 4",
+        "among:       all partitions into 2 clusters",
+        "answer:      2 clusters",
+        "value:       10.0",
+        "lower bound: 10.0",
+        "guarantee:   EXACT",
+        "VERIFIED: the value and the lower bound hold, so the answer is optimal.",
+    ]
+    assert main([*arguments, "links.csv"]) == main([*arguments, "km.csv"]) == 1
+    assert "must end in .npz" in capsys.readouterr().err
+
+
+def test_verify_says_what_fails_and_what_only_the_file_defines(capsys):
+    impostor = gs.costs.atom("cut\x1b[2J", lambda graph: gs.costs.Form(nodes=1))
+    solution = gs.minimize(impostor, gs.read_graph("links.csv"), include=["7"])
+    attrs.evolve(solution, value=0.5, lower_bound=0.5).save("proof.npz")
+    assert main(["verify", "proof.npz"]) == 1
+    printed = capsys.readouterr().out
+    assert "own atoms:   cut [2J (defined by their terms in the file)" in printed
+    assert "with 1 node fixed" in printed
+    assert printed.endswith("NOT VERIFIED: 0.5 is not the cost of the result.\n")
+
+    assert main(["verify", "links.csv"]) == 1
+    assert "links.csv: this is no result" in capsys.readouterr().err

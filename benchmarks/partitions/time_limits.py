@@ -1,10 +1,8 @@
-"""The search under a time limit, beside records, a plain annealer, VieClus and its own default run.
+"""The search under a time limit, beside a plain annealer, VieClus and its own default run.
 
-python benchmarks/partitions/records.py DATA [cuts clusters ...] [--seconds 20] [--cpu]
+python benchmarks/partitions/time_limits.py DATA [cuts clusters ...] [--seconds 20]
 
-DATA holds graphs/ and records/. With --cpu every limit counts the seconds of this process, which
-serves on a busy machine. VieClus can only read the wall clock, so graphseg then gets as many
-seconds as VieClus has used.
+DATA holds graphs/ and records/.
 """
 
 import contextlib
@@ -20,13 +18,12 @@ import networkx as nx
 import numba
 import numpy as np
 import scipy.sparse
-from reporting import SOLUTIONS, chosen, count_cpu_seconds, duration, header, parser_of, row
+from reporting import chosen, header, parser_of, row, timed
 
 import graphseg as gs
-from graphseg import _clock, costs
+from graphseg import costs
 
-# As listed with the copies in KULeuven-MICAS/openising. The wider literature may have better.
-GSET = {"G1": 11624, "G14": 3063, "G22": 13359, "G32": 1410, "G55": 10289, "G72": 7008}
+GSET = "G1", "G14", "G22", "G32", "G55", "G72"
 MESHES = {"4elt": "4elt.graph", "jagmesh7": "jagmesh7.mtx"}
 MESH_PARTS = (8, 16, 32, 64)
 IMBALANCE = 0.03
@@ -92,9 +89,8 @@ def plain_annealing(anneal, matrix, shares, seconds, n_runs):
         return anneal(np.r_[np.linspace(hot, cold, n_sweeps), np.zeros(QUENCH_SWEEPS)], seed)
 
     run(1, 0)
-    began = _clock.now()
-    run(TRIAL_SWEEPS, 0)
-    sweeps_per_second = (TRIAL_SWEEPS + QUENCH_SWEEPS) / (_clock.now() - began)
+    _, trial_seconds = timed(run, TRIAL_SWEEPS, 0)
+    sweeps_per_second = (TRIAL_SWEEPS + QUENCH_SWEEPS) / trial_seconds
     n_sweeps = int(sweeps_per_second * seconds / n_runs)
     edges = scipy.sparse.triu(matrix).tocoo()
     runs = (run(n_sweeps, seed) for seed in range(n_runs))
@@ -157,7 +153,7 @@ def astro_physics(data):
 
 
 def cuts(options):
-    header("maximum cut", "listed", "by default", "time-limited", "plain annealer")
+    header("maximum cut", "by default", "time-limited", "plain annealer")
     for label, make in chosen(options, CUTS):
         matrix = scipy.sparse.csr_array(make(options.data), dtype=float)
         solve = functools.partial(gs.minimize, -costs.cut("w"), as_signed_graph(matrix))
@@ -165,11 +161,7 @@ def cuts(options):
         anneal = functools.partial(anneal_cut, matrix.indptr, matrix.indices, matrix.data)
         (plain,) = plain_annealing(anneal, matrix, CUT_TEMPERATURES, options.seconds, n_runs=1)
         figures = (f"{value:,.6g}" for value in (-default.value, -limited.value, plain))
-        row(label, f"{GSET[label]:,}" if label in GSET else "", *figures)
-        if options.save and -limited.value > GSET.get(label, np.inf):
-            SOLUTIONS.mkdir(exist_ok=True)
-            sides = "".join(map(str, limited.mask.astype(int)))
-            (SOLUTIONS / f"{label}-{-limited.value:.0f}.txt").write_text(sides + "\n")
+        row(label, *figures)
 
 
 def clusters(options):
@@ -200,20 +192,18 @@ def silenced():
 def modularity(options):
     import vieclus
 
-    header("modularity", "by default", "time-limited", "VieClus", "time of each")
+    header("modularity", "by default", "time-limited", "VieClus")
     for label, make in chosen(options, COMMUNITIES):
         matrix = make(options.data)
         graph = gs.as_graph(matrix)
         sizes = np.ones(graph.n_nodes, int)
         rows = [x.tolist() for x in (sizes, matrix.indptr, matrix.data, matrix.indices)]
-        began = _clock.now()
         with silenced():
             _, labels = vieclus.cluster(*rows, time_limit=options.seconds)
-        seconds = _clock.now() - began
         solve = functools.partial(gs.partition, graph, cost=costs.modularity())
         theirs = gs.evaluate_partition(costs.modularity(), graph, np.array(labels))
-        values = solve().value, solve(time_limit=seconds).value, theirs
-        row(label, *(f"{-value:.6f}" for value in values), duration(seconds))
+        values = solve().value, solve(time_limit=options.seconds).value, theirs
+        row(label, *(f"{-value:.6f}" for value in values))
 
 
 def meshes(options):
@@ -226,23 +216,11 @@ def meshes(options):
         row(label, *(f"{old:,.0f} to {new:,.0f}" for old, new in pairs), f"{gain:.2%}")
 
 
-def clique(options):
-    """The densest 57 nodes of ca-AstroPh are a clique."""
-    graph = gs.as_graph(astro_physics(options.data))
-    found = gs.minimize((-costs.within()).subject_to(costs.size() == 57), graph)
-    header("densest 57 nodes", "edges of a clique", "by default", "guarantee")
-    row("ca-AstroPh", f"{57 * 56 // 2:,}", f"{-found.value / 2:,.0f}", found.guarantee.name)
-
-
-PARTS = {part.__name__: part for part in (cuts, clusters, modularity, meshes, clique)}
+PARTS = {part.__name__: part for part in (cuts, clusters, modularity, meshes)}
 
 if __name__ == "__main__":
     parser = parser_of(__doc__, PARTS)
     parser.add_argument("--seconds", type=float, default=20.0, help="the time limit of each run")
-    parser.add_argument("--cpu", action="store_true", help="count the seconds of this process")
-    parser.add_argument("--save", action="store_true", help="keep cuts that beat a listed value")
     parsed = parser.parse_intermixed_args()
-    if parsed.cpu:
-        count_cpu_seconds()
     for name in parsed.parts or PARTS:
         PARTS[name](parsed)
