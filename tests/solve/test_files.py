@@ -155,7 +155,7 @@ def test_an_atom_is_saved_as_it_was_evaluated(file):
 
 
 def test_a_function_leaves_the_answer_and_no_proof(file):
-    result = gs.minimize(costs.from_function(lambda _, mask: -mask[2] + mask.sum() / 2), PATH)
+    result = gs.minimize(costs.from_function(lambda _, mask: mask.sum() / 2 - mask[2]), PATH)
     assert result.guarantee is gs.Guarantee.EXACT
     loaded = through(file, result)
     assert (loaded.nodes, loaded.value, loaded.unchecked_bound) == ({2}, -0.5, -0.5)
@@ -284,7 +284,7 @@ def free_the_seeds(manifest, members):
     [
         lighten_an_edge,
         free_the_seeds,
-        lambda manifest, _: manifest.update(value=0.25, lower_bound=0.25),
+        lambda manifest, _: manifest.update(value=0.2, lower_bound=0.2),
         lambda manifest, _: manifest["entries"][1].update(name="volume"),
     ],
 )
