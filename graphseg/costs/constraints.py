@@ -29,6 +29,7 @@ from graphseg.costs.form import Form, edge_values
 from graphseg.costs.straight_line import run
 from graphseg.graph.components import components
 from graphseg.graph.core import Graph
+from graphseg.graph.names import weight_name
 
 # 0.6·10 is not 6 in floats. A limit is met if it fails by at most this share of its terms.
 ALLOWANCE = 2.0**-46
@@ -43,8 +44,8 @@ def connected(attribute: str | None = None) -> Connected:
     ----------
     attribute : str, optional
         The name of an edge attribute. Only the edges on which it is not zero then count. By default
-        every edge inside S counts, whatever its weight. Directions never matter. In networkx an
-        edge without the attribute has 1, as for any weight, so give the others a 0.
+        every edge inside S counts, whatever its weight. Directions never matter. A graph is refused
+        if some of its edges lack the attribute.
 
     Returns
     -------
@@ -153,6 +154,10 @@ def connecting_edges(graph: Graph, constraint: Connected) -> Mask:
     if constraint.attribute is None:
         return np.ones(graph.n_edges, bool)
     values = edge_values(graph, constraint.attribute)
+    if weight_name(graph.edge_attributes, constraint.attribute) in graph.incomplete_attributes:
+        raise ValueError(
+            f"some edges lack the attribute of {constraint}; give each edge that must not count a 0"
+        )
     is_nan = np.isnan(values)
     if is_nan.any():
         edge = graph.edge_name(int(is_nan.argmax()))

@@ -23,6 +23,7 @@ class Column(NamedTuple):
     values: Array | None
     fault: ValueError | None = None
     has_numbers: bool = True
+    is_incomplete: bool = False  # whether a default stands in for some values
 
 
 def column(values: Sequence[Any], missing: float, subject: Subject) -> Column:
@@ -36,7 +37,7 @@ def column(values: Sequence[Any], missing: float, subject: Subject) -> Column:
         numbers = as_numbers([missing if value is None else value for value in values])
     except ValueError as error:  # integers too long for an array, such as identifiers
         return Column(None, error)
-    return Column(numbers, None, kinds != {type(None)})
+    return Column(numbers, None, kinds != {type(None)}, is_incomplete=type(None) in kinds)
 
 
 def spread(records: Sequence[Record]) -> dict[str, list[Any]]:

@@ -32,6 +32,10 @@ def _numbers(values: ArrayLike) -> Array:
     return frozen(as_numbers(values))
 
 
+def _names(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(names)
+
+
 def _columns(columns: Mapping[str, ArrayLike] | None) -> Mapping[str, Array]:
     if not columns:
         return _NO_COLUMNS
@@ -74,6 +78,8 @@ class Graph:
     has_default_weights : bool
         Whether the weights were found by default and not chosen by name. `min_cut` and `max_flow`
         then prefer an attribute "capacity".
+    incomplete_attributes : frozenset of str
+        The edge attributes that some edges lacked, and for which those have a default such as 1.
 
     Raises
     ------
@@ -98,6 +104,9 @@ class Graph:
         default=None, converter=attrs.converters.optional(_numbers), kw_only=True
     )
     has_default_weights: bool = attrs.field(default=False, kw_only=True)
+    incomplete_attributes: frozenset[str] = attrs.field(
+        default=frozenset(), converter=_names, kw_only=True
+    )
     # Derived from the fields above. `edge_arcs` has the arc of each edge that is not a loop.
     arcs: Arcs = attrs.field(init=False)
     edge_arcs: Array = attrs.field(init=False)
@@ -429,7 +438,11 @@ class Graph:
         if "weight" in attributes:
             raise ValueError('the attribute "weight" is set by with_weights')
         added = {name: coerce.in_edge_order(self, values) for name, values in attributes.items()}
-        return attrs.evolve(self, edge_attributes={**self.edge_attributes, **added})
+        return attrs.evolve(
+            self,
+            edge_attributes={**self.edge_attributes, **added},
+            incomplete_attributes=self.incomplete_attributes - set(added),
+        )
 
     def unweighted(self) -> Self:
         """Return this graph with a weight of 1 for each edge.

@@ -70,6 +70,7 @@ class EdgeTable:
     relations: set[str] = attrs.Factory(set)
     _has_numbers: dict[str, bool] = attrs.Factory(dict)
     _not_numeric: set[str] = attrs.Factory(set)
+    _incomplete: set[str] = attrs.Factory(set)
     _batches: dict[bool, list[Batch]] = attrs.Factory(lambda: {False: [], True: []})
     _odd_type: ValueError | None = None
     _room: int = attrs.Factory(lambda: _FIRST_MERGE)
@@ -91,7 +92,9 @@ class EdgeTable:
                 raise ValueError(f"a graph may have at most {MAX_EDGES:,} edges")
             self._room = max(_FIRST_MERGE, min(15 * n_edges, MAX_EDGES - n_edges))
         self._room -= len(tails)
-        for name, (values, fault, has_numbers) in columns.items():
+        for name, (values, fault, has_numbers, is_incomplete) in columns.items():
+            if is_incomplete:
+                self._incomplete.add(name)
             self._has_numbers[name] = has_numbers or self._has_numbers.get(name, False)
             if values is None:
                 self._not_numeric.add(name)
@@ -213,6 +216,7 @@ class EdgeTable:
             edge_attributes=rows.columns,
             multiplicities=None if (rows.counts == 1).all() else rows.counts,
             has_default_weights=weight == "weight",
+            incomplete_attributes=(self._incomplete & set(rows.columns)) - self.relations,
             **self.fields,
         )
 
@@ -222,6 +226,8 @@ class EdgeTable:
         columns = {}
         for name in [name for name in self._has_numbers if name not in self._not_numeric]:
             missing = missing_value(name, self.relations)
+            if any(name not in each.columns and len(each.tails) for each in batches):
+                self._incomplete.add(name)
             parts = [
                 each.columns[name] if name in each.columns else each.counts * missing
                 for each in batches

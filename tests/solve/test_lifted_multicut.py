@@ -2,6 +2,7 @@
 
 import networkx as nx
 import numpy as np
+import pytest
 
 import graphseg as gs
 from graphseg.costs import connected, cut
@@ -31,3 +32,17 @@ def test_a_cluster_that_only_lifted_edges_join_is_split():
     graph.add_edges_from(((u, u + 15) for u in range(15)), cost=1, base=0)
     result = gs.partition(graph, cost=LIFTED, methods=ONLY_THE_START)
     assert result.value == 15 - 5 * 29
+
+
+def test_an_edge_that_lacks_the_mark_is_not_taken_to_connect(tmp_path):
+    lifted = nx.Graph()
+    lifted.add_edges_from(["ab", "bc"], cost=-2, base=1)
+    lifted.add_edge("a", "c", cost=3)
+    cost = cut("cost").subject_to(connected("base"))
+    nx.write_graphml(lifted, tmp_path / "lifted.graphml")
+    for graph in lifted, list(lifted.edges(data=True)), gs.read_graph(tmp_path / "lifted.graphml"):
+        with pytest.raises(ValueError, match=r"some edges lack the attribute of connected\(base"):
+            gs.partition(graph, cost=cost)
+
+    mended = gs.as_graph(lifted).with_edge_attributes(base=[1, 0, 1])
+    assert gs.partition(mended, cost=cost).value == -1

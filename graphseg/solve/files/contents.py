@@ -146,6 +146,7 @@ class SavedGraph(NamedTuple):
     node_text: dict[str, tuple[Hashable, ...]]
     multiplicities: Array | None
     has_default_weights: bool
+    incomplete_attributes: tuple[str, ...]
 
 
 class SavedSet(NamedTuple):

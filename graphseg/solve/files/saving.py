@@ -97,6 +97,7 @@ def _without_proof(result: SavedResult, reason: str) -> SavedResult:
 def _saved_graph(graph: Graph) -> SavedGraph:
     fields = {name: getattr(graph, name) for name in SavedGraph._fields}
     fields["node_text"] = {name: text.tolist() for name, text in graph.node_text.items()}
+    fields["incomplete_attributes"] = sorted(graph.incomplete_attributes)
     return SavedGraph(**fields)
 
 
