@@ -14,10 +14,13 @@ import pytest
 import graphseg as gs
 from graphseg import costs, solve
 from graphseg.costs import cut, mass, size, volume
+from graphseg.solve.api.arguments import read_partition_arguments
 from graphseg.solve.certificate import eigenvalues
 from graphseg.solve.certificate.branching import Branching
 from graphseg.solve.certificate.claims import check_bound
 from graphseg.solve.certificate.reductions import Averaging, Relaxation
+from graphseg.solve.core.problem import Problem
+from graphseg.solve.methods.branch_and_cut.check import LinearTrees
 from graphseg.solve.methods.each_part.check import NegativeEdges
 from graphseg.solve.methods.eigenvalues.check import Eigenvalues
 from graphseg.solve.methods.enumeration.check import Enumeration
@@ -33,6 +36,7 @@ from graphseg.solve.methods.ratio import check_nontrivial as nontrivial
 from graphseg.solve.methods.ratio.check import MinRatio
 from graphseg.solve.methods.roof_dual.check import Component
 from graphseg.solve.methods.semidefinite.check import Refutation, SemidefiniteTrees
+from graphseg.solve.posing import pose_partition
 
 CLUB, MESH = nx.karate_club_graph(), nx.grid_2d_graph(14, 18)
 PATH, RING = nx.path_graph(6), nx.ring_of_cliques(5, 6)
@@ -52,6 +56,8 @@ EVEN = mass(np.arange(34) < 12) / size()
 FAIR_CUT = (costs.ncut() + 1).subject_to(abs(EVEN - ~EVEN) <= 0.05)
 ONES = np.ones(len(MESH.edges))
 NO_SPLITS = Branching(np.zeros(0, int), np.zeros(0, int))
+ON_ALL_SIGNS = Branching(np.array([0]), np.arange(1, 31)[None])
+LONG = gs.as_graph(nx.path_graph(6000))
 RESULTS = {
     "sets": lambda: gs.minimize(costs.ncut(), PATH),
     "one cut": lambda: gs.minimize(costs.superpixel_cut(), CLUB),
@@ -149,6 +155,25 @@ def with_program_tree(name, **changes):
     return with_certificate(name, lambda x: x._replace(trees=(*map(changed_tree, x.trees),)))
 
 
+def with_program(name, **changes):
+    def changed_program(program):
+        return program._replace(**{key: f(getattr(program, key)) for key, f in changes.items()})
+
+    return with_program_tree(name, program=changed_program)
+
+
+def posed(graph, n_parts, cost, **options):
+    return pose_partition(read_partition_arguments(graph, n_parts, cost, **options))
+
+
+def on_a_large_problem(pose, certificate):
+    class Claim:
+        def verify(self):
+            check_bound(pose(), 0.0, certificate)
+
+    return Claim
+
+
 def with_cuts(name, change):
     return with_program_tree(name, cuts=lambda cuts: (*map(change, cuts),))
 
@@ -225,6 +250,14 @@ FORGERIES = {
     ),
     "may lie above a ceiling, or in no piece": worse("dense", target=9.0),
     "do not make its matrix semidefinite": with_duals(values=np.zeros_like),
+    "do not fit its case": with_duals(multipliers=lambda x: x[1:]),
+    "the pieces do not fit": with_certificate(
+        "dense", lambda x: x._replace(pieces=x.pieces._replace(owners=x.pieces.owners[:1]))
+    ),
+    # One decision on all the signs would leave just the whole graph and the empty set.
+    "a decision is on no sign": with_certificate(
+        "max cut", lambda _: SemidefiniteTrees(0.0, None, (Refutation(ON_ALL_SIGNS, {}),))
+    ),
     "a form or a triangle is negative": with_duals(multipliers=np.negative),
     "has a corner out of range": with_duals(triangles=lambda literals: literals + 100),
     "of the semidefinite tree is a cheaper set": enumerated_by_signs,
@@ -233,6 +266,11 @@ FORGERIES = {
     "no signed cut plus masses": with_certificate("sum", lambda _: result("roof").certificate),
     "the roof's flow is not within": with_certificate(
         "roof", lambda x: x._replace(flows=x.flows + 2**60)
+    ),
+    "the roof's unit does not fit": with_certificate("roof", lambda x: x._replace(unit=x.unit / 4)),
+    "is not on pairs of nodes": with_certificate("roof", lambda x: x._replace(tails=x.tails - 1)),
+    "a component is not of nodes": with_certificate(
+        "roof", lambda x: x._replace(eliminated=x.eliminated + 2**32)
     ),
     "the components overlap": with_certificate(
         "roof", lambda x: x._replace(components=(Component(np.arange(2), 0.0, Enumeration()),))
@@ -295,6 +333,9 @@ FORGERIES = {
     "the price is below the bound": with_certificate("sized", lambda x: x._replace(base=0.0)),
     "a set costs less than its price": with_certificate("sized", lambda x: x._replace(base=0.5)),
     "flows cannot price": with_certificate("max cut", lambda _: result("sized").certificate),
+    "on no pair of nodes": with_certificate(
+        "priced", lambda x: x._replace(tree=Branching(np.array([0]), np.array([-1])))
+    ),
     "has no prices that fit": with_certificate("priced", lambda x: x._replace(leaves={})),
     "add up to less than the bound": with_leaves("priced", lambda x: x._replace(nodes=x.nodes - 1)),
     "too shallow for its gap": with_leaves("listed", lambda x: x._replace(gap=2 * x.depth + 1)),
@@ -304,12 +345,44 @@ FORGERIES = {
     ),
     "make a cheaper partition": worse_than_listed(depth=2.0, gap=2.0),
     "in no order of all the nodes": with_certificate(
-        "multicut", lambda x: x._replace(recipe=x.recipe._replace(order=0 * x.recipe.order))
+        "multicut", lambda x: x._replace(order=0 * x.order)
     ),
     "not those of the cost's models": with_certificate("multicut", lambda x: x._replace(trees=())),
+    "too large for a linear model": on_a_large_problem(
+        lambda: posed(LONG, None, costs.modularity()), LinearTrees(True, np.arange(6000), ())
+    ),
+    "too large for dense matrices": on_a_large_problem(
+        lambda: Problem.of_set(-cut(), LONG), SemidefiniteTrees(9.0, None, ())
+    ),
+    "too large for a dense eigenproblem": on_a_large_problem(
+        lambda: posed(LONG, 3, costs.ncut()), Eigenvalues()
+    ),
+    "the stated program do not fit together": with_program(
+        "fair", rows=lambda x: x._replace(sizes=x.sizes + 1)
+    ),
+    "two meanings share a variable": with_program(
+        "fair", binaries=lambda x: (x[0], x[1]._replace(variables=x[1].variables - 1))
+    ),
+    "is not one of the model's": with_program("fair", rows=lambda x: x._replace(low=x.low + 1)),
+    "the multipliers have no rows": with_program_tree(
+        "odd ring", leaves=lambda x: {k: x[k]._replace(rows=x[k].rows[:1]) for k in x}
+    ),
+    "are not of the model's relations": with_program_tree(
+        "fair", planes=lambda x: x._replace(results=0 * x.results)
+    ),
+    # If one mark could stand for all the edges, this would say that none of them is cut.
+    "no lists of the model's pairs": with_cuts(
+        "multicut", lambda x: x._replace(starts=np.arange(2), is_odd=np.ones(1, bool))
+    ),
+    "a side that need not be connected": with_cuts(
+        "joined", lambda x: x._replace(side=x.side._replace(is_complemented=True))
+    ),
+    "a separator has no demand": with_cuts("joined", lambda x: x._replace(demands=x.demands + 34)),
     "a leaf has no multipliers": with_program_tree("multicut", leaves=lambda _: {}),
     "a decision is on no variable": with_program_tree("fair", variables=lambda x: -x),
-    "a cycle is not closed": with_cuts("multicut", lambda x: x._replace(edges=x.edges.clip(1))),
+    "a cycle is not closed": with_cuts(
+        "multicut", lambda x: x._replace(pairs=np.r_[x.pairs[1], x.pairs[1:]])
+    ),
     "forbids a cut that is possible": with_cuts(
         "multicut", lambda x: x._replace(is_odd=np.arange(30) < 3)
     ),
@@ -395,6 +468,36 @@ def test_a_lower_cut_is_noticed_on_either_side_of_the_first_node(weights):
     claiming_a_cut_of(1, weights)()
     with pytest.raises(gs.CertificateError, match="other than the trivial ones"):
         claiming_a_cut_of(2, weights)()
+
+
+def test_a_ratio_below_its_range_proves_no_more_than_that_range():
+    found = gs.minimize((cut() / size()) ** 2, CLUB, exclude=[0])
+    assert isinstance(found.certificate, MinRatio)
+    with pytest.raises(gs.CertificateError, match="does not give the bound"):
+        check_bound(found.problem, found.value + 1, MinRatio(Fraction(-99)))
+
+
+@pytest.mark.parametrize(
+    ("n_parts", "cost", "options"),
+    [
+        (5, costs.max_over_parts(cut()), {}),
+        (3, costs.max_over_parts(cut()), {"seeds": {0: 0}}),
+        (99, cut(), {"unary": np.ones((16, 99))}),
+    ],
+)
+def test_few_nodes_with_too_many_partitions_are_not_enumerated(n_parts, cost, options):
+    problem = posed(gs.as_graph(nx.path_graph(16)), n_parts, cost, **options)
+    with pytest.raises(gs.CertificateError, match="too many to have been enumerated"):
+        check_bound(problem, 0.0, Enumeration())
+
+
+def test_a_roof_is_read_by_its_own_pairs_and_unit():
+    true = result("roof")
+    roof = true.certificate
+    backwards = {name: getattr(roof, name)[::-1] for name in ("tails", "heads", "flows")}
+    attrs.evolve(true, certificate=roof._replace(**backwards)).verify()
+    finer = roof._replace(unit=roof.unit / 2, flows=roof.flows * 2)
+    attrs.evolve(true, certificate=finer).verify()
 
 
 def test_prices_that_a_part_undercuts_are_refused():

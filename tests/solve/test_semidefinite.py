@@ -10,7 +10,11 @@ import graphseg as gs
 from graphseg import costs
 from graphseg.costs import cut, size
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.semidefinite.check import Duals, SemidefiniteTrees, is_refuted
+from graphseg.solve.methods.semidefinite.check import (
+    SemidefiniteDuals,
+    SemidefiniteTrees,
+    is_refuted,
+)
 from graphseg.solve.methods.semidefinite.form import read_form
 from graphseg.solve.methods.semidefinite.pieces import choose_pieces
 from graphseg.solve.methods.semidefinite.signs import Case
@@ -90,7 +94,7 @@ def test_the_ceilings_use_the_parity_of_a_cut():
 def test_a_form_that_is_zero_somewhere_is_never_refuted(n):
     """(Σx)² is 0 for some vectors, and its exact dual values make a singular matrix."""
     matrix = (1 - np.eye(n)) / n**2
-    duals = Duals(np.full(n, -1 / n**2), np.ones(1), *NO_TRIANGLES)
+    duals = SemidefiniteDuals(np.full(n, -1 / n**2), np.ones(1), *NO_TRIANGLES)
 
     def is_refuted_with(excess):
         case = Case(matrix[None], np.array([1 / n + excess]), is_even=False)
@@ -104,6 +108,8 @@ def test_a_form_that_is_zero_somewhere_is_never_refuted(n):
 def test_a_triangle_proves_its_own_inequality_and_no_more(negated):
     polarities = 1 - 2 * np.array(negated)
     matrix = (np.outer(polarities, polarities) - np.eye(3)) / 8  # (ab + bc + ca) / 4
-    duals = Duals(np.zeros(3), np.ones(1), 2 * np.arange(3)[None] + negated, np.array([0.25]))
+    duals = SemidefiniteDuals(
+        np.zeros(3), np.ones(1), 2 * np.arange(3)[None] + negated, np.array([0.25])
+    )
     cases = (Case(matrix[None], np.array([0.25 + excess]), False) for excess in (1e-8, 0))
     assert [is_refuted(case, np.eye(1, 3).ravel(), duals) for case in cases] == [True, False]

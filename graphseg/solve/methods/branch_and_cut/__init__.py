@@ -15,7 +15,7 @@ or, if the planes are what is loose, splits the range of an operand. Where every
 exact cost closes the leaf. So the method is exact for any formula, however loose its relaxation.
 
 A bound rests on the program's duals alone, so it holds however inexact they are. The certificate
-is the tree, with the added inequalities, and multipliers for each leaf.
+is the program and the tree, with the added inequalities, and multipliers for each leaf.
 
 In the order to read them:
 

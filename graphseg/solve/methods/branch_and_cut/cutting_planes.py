@@ -21,12 +21,18 @@ from graphseg.solve.methods.branch_and_cut.branching import (
     Split,
     decisions_of,
 )
-from graphseg.solve.methods.branch_and_cut.check import Duals, ProgramTree, fixed_labels, least_cost
+from graphseg.solve.methods.branch_and_cut.check import (
+    LinearDuals,
+    LinearTree,
+    fixed_labels,
+    least_cost,
+)
 from graphseg.solve.methods.branch_and_cut.cuts.separation import Separation
 from graphseg.solve.methods.branch_and_cut.form import node_costs
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Boxes, limits_below
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
 from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
+from graphseg.solve.methods.branch_and_cut.model.statement import StatedProgram
 from graphseg.solve.methods.branch_and_cut.relaxation import NewRows, Pool, Relaxation
 from graphseg.solve.methods.branch_and_cut.rounding import polish, rounded
 from graphseg.solve.methods.branch_and_cut.simplex import Solved, Status
@@ -108,10 +114,15 @@ class CuttingPlanes:
         """About how many numbers the proof holds."""
         return self._n_multipliers + self._relaxation.size_of_cuts
 
-    def certificate(self, tree: Tree) -> ProgramTree:
+    @functools.cached_property
+    def _stated_program(self) -> StatedProgram:
+        return StatedProgram.of(self._model.program)
+
+    def certificate(self, tree: Tree) -> LinearTree:
         """Return the proof of a tree's bound."""
         splits = tree.decisions
-        return ProgramTree(
+        return LinearTree(
+            program=self._stated_program,
             tree=tree.branching(np.arange(len(splits))),
             variables=np.array([split.variable for split in splits], int),
             thresholds=np.array([split.threshold for split in splits], float),
@@ -128,7 +139,7 @@ class CuttingPlanes:
         decisions = decisions_of(node.path)
         while True:  # once for each incumbent
             self._follow_the_incumbent()
-            duals = Duals(len(decisions), self._cutoff)
+            duals = LinearDuals(len(decisions), self._cutoff)
             box = self._boxes.of(decisions, self._cutoff)
             solutions = [] if box is None else fixed_labels(self._model, box)
             if solutions is not None:
@@ -159,11 +170,11 @@ class CuttingPlanes:
         """Return the rows that this replica has added."""
         return self._relaxation.new_rows()
 
-    def absorb(self, findings: NewRows) -> Callable[[Duals], Duals]:
+    def absorb(self, findings: NewRows) -> Callable[[LinearDuals], LinearDuals]:
         """Keep a replica's rows for the proof. Return a function that renumbers its witnesses."""
         renumbered = self._relaxation.absorb(findings)
 
-        def translated(duals: Duals) -> Duals:
+        def translated(duals: LinearDuals) -> LinearDuals:
             self._n_multipliers += len(duals.rows)
             return duals._replace(rows=renumbered(duals.rows))
 
@@ -196,7 +207,7 @@ class CuttingPlanes:
 
     # One branch.
 
-    def _cut(self, node: Node, box: Box, duals: Duals, budget: Budget) -> Steps[Solved]:
+    def _cut(self, node: Node, box: Box, duals: LinearDuals, budget: Budget) -> Steps[Solved]:
         """Solve the program and add violated rows, for as long as that pays."""
         relaxation = self._relaxation
         is_root = not node.path

@@ -24,7 +24,7 @@ from graphseg.solve.methods.branch_and_cut.model.rows import ONE
 class Quotients(NamedTuple):
     """The quotients with which the objective rises, and every result on the way from them to it."""
 
-    numbers: list[int]  # among the applications
+    numbers: list[int]  # of their variables
     results: set[int]
 
     @classmethod
@@ -42,7 +42,7 @@ class Quotients(NamedTuple):
                 operands = [variable for variable in relation.factors if variable != ONE]
                 rises = len(operands) == 1 and relation.factors[operands[0]] > 0
             elif relation.symbol == "/":
-                found.numbers.append(program.applications.index(relation))
+                found.numbers.append(relation.result)
                 continue
             elif relation.symbol == "maximum":
                 operands, rises = [relation.a, relation.b], True
@@ -56,9 +56,9 @@ class Quotients(NamedTuple):
             waiting += operands
         return found
 
-    def planes(self, program: Program, region: Region) -> Planes:
+    def planes(self, region: Region) -> Planes:
         """Return the planes t·b - a ≥ 0."""
-        highs = [region.high[program.applications[number].result] for number in self.numbers]
+        highs = region.high[self.numbers]
         slopes = np.column_stack([np.zeros(len(highs)), highs])
         return Planes(np.array(self.numbers, int), np.full(len(highs), -1), slopes)
 

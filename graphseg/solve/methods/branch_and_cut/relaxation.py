@@ -10,7 +10,7 @@ import scipy.sparse
 from graphseg._arrays import Array, Floats
 from graphseg.costs.numerics.rounding import Exact
 from graphseg.solve.core.budget import Budget, Steps
-from graphseg.solve.methods.branch_and_cut.check import Duals, proved_bound
+from graphseg.solve.methods.branch_and_cut.check import LinearDuals, proved_bound
 from graphseg.solve.methods.branch_and_cut.model.boxes import Box, Region
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
 from graphseg.solve.methods.branch_and_cut.model.inequalities import (
@@ -97,7 +97,7 @@ class Relaxation:
         self._region = root
         costs = np.zeros(program.n_variables)
         if self.quotients.numbers:
-            planes = self.quotients.planes(program, root)
+            planes = self.quotients.planes(root)
             rows = planes.rows(program, root)
             numbers = self._number_planes(planes)
             costs -= rows.combined(np.ones(len(numbers)), program.n_variables)
@@ -126,7 +126,7 @@ class Relaxation:
         """Solve the program as it stands."""
         return self._simplex.solve(self.limit if stops_at_limit else math.inf, budget)
 
-    def proof(self, solved: Solved, box: Box, duals: Duals) -> tuple[Exact, Duals]:
+    def proof(self, solved: Solved, box: Box, duals: LinearDuals) -> tuple[Exact, LinearDuals]:
         """Return the bound that a solve proves, and some duals with its multipliers filled in."""
         simplex = self._simplex
         used = np.flatnonzero(solved.multipliers)

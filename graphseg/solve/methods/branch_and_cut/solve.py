@@ -13,7 +13,7 @@ from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.signed_cuts import MAX_DEFAULT_PAIRS
 from graphseg.solve.method import Attempt, Bounding, Method, pauses
-from graphseg.solve.methods.branch_and_cut.check import CutTrees
+from graphseg.solve.methods.branch_and_cut.check import LinearTrees
 from graphseg.solve.methods.branch_and_cut.cutting_planes import CuttingPlanes, models_of
 from graphseg.solve.methods.branch_and_cut.form import (
     MAX_DEFAULT_LABEL_VARIABLES,
@@ -75,7 +75,7 @@ def _grow(
         proofs = tuple(map(CuttingPlanes.certificate, relaxations, trees))
         branches = counted(sum(len(proof.leaves) for proof in proofs), "branch")
         proof = f"linear programs give the bound, in a tree of {branches}"
-        return Attempt(None, bound, proof, CutTrees(recipe, proofs))
+        return Attempt(None, bound, proof, LinearTrees(*recipe, proofs))
 
     for tree, relaxation in zip(trees, relaxations, strict=True):
         while tree.can_grow and relaxation.certificate_size < MAX_CERTIFICATE_SIZE:

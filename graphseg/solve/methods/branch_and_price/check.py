@@ -12,6 +12,7 @@ import numpy as np
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.certificate.branching import Branching, Leaf, leaves
 from graphseg.solve.certificate.claims import require
+from graphseg.solve.certificate.fields import are_indices
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.branch_and_price.form import SUPPORTS
@@ -53,10 +54,10 @@ def _check_leaves(shared: tuple[Problem, float], some: Iterable[tuple[Leaf, Pric
 def priced_leaves(problem: Problem, tree: Branching, prices: dict[int, Priced]) -> Iterator[Leaf]:
     """Yield the leaves, and check that each has prices and decides on pairs of nodes."""
     n_nodes = problem.graph.n_nodes
+    require(are_indices(tree.decisions, n_nodes**2), "a decision is on no pair of nodes")
     for leaf in leaves(tree):
         has_prices = leaf.number in prices and _prices_each_node(prices[leaf.number], n_nodes)
-        is_of_pairs = all(0 <= decision < n_nodes**2 for decision, _ in leaf.path)
-        require(has_prices and is_of_pairs, "a leaf has no prices that fit")
+        require(has_prices, "a leaf has no prices that fit")
         yield leaf
 
 

@@ -15,7 +15,7 @@ from graphseg.costs.compile.structure import as_ratio
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.flow.infinities import made_finite
 from graphseg.solve.certificate.claims import require
-from graphseg.solve.certificate.eigenvalues import eigenvalues_from_below
+from graphseg.solve.certificate.eigenvalues import MAX_NODES_OF_DENSE_CHECK, eigenvalues_from_below
 from graphseg.solve.certificate.partitions import least_unary_total
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
@@ -32,6 +32,8 @@ class Eigenvalues(NamedTuple):
 
     def check(self, problem: Problem, claim: float) -> None:
         """Check Ky Fan's bound, with eigenvalues that are found anew."""
+        is_small = problem.graph.n_nodes <= MAX_NODES_OF_DENSE_CHECK
+        require(is_small, "the graph is too large for a dense eigenproblem")
         cut_and_mass = _cut_and_mass(problem)
         require(cut_and_mass is not None, "the cost of a part is no cut over a positive mass")
         assert cut_and_mass is not None

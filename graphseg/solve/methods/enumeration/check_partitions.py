@@ -17,7 +17,7 @@ arithmetic on the coupled sums and maxima then drops what meets the claim.
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -33,7 +33,10 @@ from graphseg.solve.certificate.claims import require
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.enumeration.check_sets import enclosures
 
+# The checker refuses more nodes, steps of the recurrence, and partitions with a coupling.
 MAX_CHECKED_FREE_NODES = 16
+MAX_CHECKED_STEPS = 10**9
+MAX_CHECKED_PARTITIONS = 10**6
 # More than the relative rounding that each node adds to a sum over nodes and parts.
 ROUNDING_PER_NODE = 4 * EPSILON
 EMPTY_SET = 0
@@ -60,23 +63,38 @@ def _partitions_in_doubt(problem: Problem, claim: float) -> Iterator[Array]:
         yield _with_free_labels(problem, unused_labels[:n_free])
         return
 
-    is_small = n_free <= MAX_CHECKED_FREE_NODES
-    require(is_small, f"{n_free} free nodes are too many to have been enumerated")
     n_labels = problem.n_parts or n_nodes
     are_alike = n_free == n_nodes and not (problem.unary.size or problem.label_slacks)
+    is_small = _is_small(problem, n_free, n_labels, are_alike)
+    require(is_small, f"{n_free} free nodes are too many to have been enumerated")
     if are_alike:
         costs = [_low_costs(problem, 0)] * n_labels
     else:
         costs = [_low_costs(problem, label) for label in range(n_labels)]
 
-    limit = claim if problem.coupling is None else math.inf
-    found = list(_partitions_below(limit, costs, are_alike))
-    partitions = np.array(found, int).reshape(-1, n_labels)
-    if problem.coupling is not None:
-        meets_the_claim = _low_coupled_costs(problem, costs, partitions) >= claim
-        partitions = partitions[~meets_the_claim]
-    for parts in partitions:
+    in_doubt: Iterable[Array]
+    if problem.coupling is None:
+        in_doubt = map(np.array, _partitions_below(claim, costs, are_alike))
+    else:
+        finite = list(_partitions_below(math.inf, costs, are_alike))
+        partitions = np.array(finite, int).reshape(-1, n_labels)
+        in_doubt = partitions[~(_low_coupled_costs(problem, costs, partitions) >= claim)]
+    for parts in in_doubt:
         yield _with_free_labels(problem, _as_masks(parts, n_free).argmax(axis=0))
+
+
+def _is_small(problem: Problem, n_free: int, n_labels: int, are_alike: bool) -> bool:
+    """Tell whether the recurrence, and any list of all the partitions, would end soon."""
+    if n_free > MAX_CHECKED_FREE_NODES or n_labels * 3**n_free > MAX_CHECKED_STEPS:
+        return False
+    if problem.coupling is None:
+        return True
+    if not are_alike:
+        return bool(n_labels**n_free <= MAX_CHECKED_PARTITIONS)
+    from scipy.special import stirling2  # which is slow to import
+
+    counts = [n_labels] if problem.n_parts else range(1, n_free + 1)
+    return bool(sum(stirling2(n_free, k, exact=True) for k in counts) <= MAX_CHECKED_PARTITIONS)
 
 
 def _with_free_labels(problem: Problem, free_labels: Array) -> Array:

@@ -40,7 +40,11 @@ MAX_DIFFERENCE = 1e-30
 
 
 class MinRatio(NamedTuple):
-    """The objective is a function of one ratio, which is at least this."""
+    """The objective is a function of one ratio, which is at least this.
+
+    That is its leftmost largest part which is a sum or a quotient of two. If the objective falls as
+    that part rises, the ratio is its negative.
+    """
 
     ratio: Exact
 
@@ -68,6 +72,8 @@ class MinRatio(NamedTuple):
         span = range_of(form.ratio.formula)
         if not least <= span.low:
             _check_ratio(problem, form.ratio, least)
+        elif np.isfinite(span.low):
+            least = Fraction(float(span.low))  # below which the outer function need not rise
         if not (_rises(form.outer, span) and claim <= _value(form.outer, least) < math.inf):
             check_outer_function(form.enclose, span, least, claim)
 

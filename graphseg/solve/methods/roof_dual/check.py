@@ -14,6 +14,7 @@ from graphseg._arrays import Array
 from graphseg._background import in_background_if_large
 from graphseg._jit import kernel
 from graphseg.solve.certificate.claims import Certificate, check_bound, require
+from graphseg.solve.certificate.fields import are_indices, have_length, places_among
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.roof_dual.form import (
@@ -21,6 +22,7 @@ from graphseg.solve.methods.roof_dual.form import (
     SUPPORTS,
     SignedCut,
     accepts,
+    signed_cut_in,
     signed_cut_of,
 )
 
@@ -34,11 +36,22 @@ class Component(NamedTuple):
 
 
 class RoofDual(NamedTuple):
-    """A flow on each edge of the `SignedCut`, nodes to eliminate in order, and other components."""
+    """A flow between some pairs of nodes, nodes to eliminate in order, and other components.
 
+    The flows are whole numbers of a `unit`. Each tail is below its head.
+    """
+
+    unit: float
+    tails: Array
+    heads: Array
     flows: Array
     eliminated: Array
     components: tuple[Component, ...] = ()
+
+    @classmethod
+    def of(cls, cut: SignedCut, flows: Array, eliminated: Array) -> "RoofDual":
+        """Take a flow on each edge of a signed cut."""
+        return cls(cut.unit, cut.tails, cut.heads, flows, eliminated)
 
     @property
     def supports(self) -> Feature:
@@ -48,15 +61,15 @@ class RoofDual(NamedTuple):
     def check(self, problem: Problem, claim: float) -> None:
         """Check that the bounds add up to the claim, and then that of each component."""
         require(accepts(problem), "the cost is no signed cut plus masses")
-        cut = signed_cut_of(problem)
-        flows = self.flows
+        cut = self._signed_cut(problem)
+        flows = self._flows_on(cut)
         along, against = abs(cut.cut_costs)
-        is_a_flow = flows.dtype == np.int64 and flows.shape == along.shape
-        require(
-            is_a_flow and ((-against <= flows) & (flows <= along)).all(),
-            "the roof's flow is not within the capacities",
-        )
+        is_within = ((-against <= flows) & (flows <= along)).all()
+        require(is_within, "the roof's flow is not within the capacities")
         parts = [self.eliminated, *(each.nodes for each in self.components)]
+        require(
+            all(are_indices(each, cut.n_nodes) for each in parts), "a component is not of nodes"
+        )
         require(np.bincount(np.concatenate(parts)).max(initial=0) <= 1, "the components overlap")
 
         narrow, *residuals = cut.residuals(flows, parts)
@@ -67,6 +80,25 @@ class RoofDual(NamedTuple):
         require(total >= claim, "the roof dual and the components do not add up to the claim")
         for component, residual in zip(self.components, residuals, strict=True):
             check_bound(residual.posed(), component.bound, component.certificate)
+
+    def _signed_cut(self, problem: Problem) -> SignedCut:
+        """Round the cost down to the stated unit. The integers have room for one more bit."""
+        cut = signed_cut_of(problem)
+        is_a_power_of_two = math.frexp(self.unit)[0] == 1 / 2
+        require(is_a_power_of_two and 2 * self.unit >= cut.unit, "the roof's unit does not fit")
+        return cut if self.unit == cut.unit else signed_cut_in(problem, self.unit)
+
+    def _flows_on(self, cut: SignedCut) -> Array:
+        """Return the flow on each edge of a signed cut. One that is not listed has none."""
+        n_nodes = cut.n_nodes
+        are_pairs = are_indices(self.tails, n_nodes) and are_indices(self.heads, n_nodes)
+        has_one_each = have_length(len(self.tails), self.heads, self.flows)
+        is_whole = self.flows.dtype == np.int64
+        require(are_pairs and has_one_each and is_whole, "the roof's flow is not on pairs of nodes")
+        listed, wanted = (
+            each.tails.astype(np.int64) * n_nodes + each.heads for each in (self, cut)
+        )
+        return np.append(self.flows, 0)[places_among(listed, wanted)]
 
 
 def _least_value(cut: SignedCut) -> Fraction:

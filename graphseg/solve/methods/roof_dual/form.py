@@ -158,6 +158,11 @@ def accepts(problem: Problem) -> bool:
 @standard_form
 def signed_cut_of(problem: Problem) -> SignedCut:
     """Return a cost that is at most the objective on every set that respects the seeds."""
+    return signed_cut_in(problem, unit=None)
+
+
+def signed_cut_in(problem: Problem, unit: float | None) -> SignedCut:
+    """Return that cost in a unit, which is a power of two. By default `BITS` sets it."""
     energy = _energy_of(problem)
     assert energy is not None
     energy = energy.with_exact_unary()
@@ -177,7 +182,7 @@ def signed_cut_of(problem: Problem) -> SignedCut:
     if is_barred.any():
         infinity = INFINITE_FACTOR * max(strength, abs(energy.unary).max())
         strength = strength_of(sizes + infinity * is_barred.any(axis=0))
-    unit = math.ldexp(1, max(math.frexp(strength)[1] - BITS, MIN_EXPONENT))
+    unit = unit or math.ldexp(1, max(math.frexp(strength)[1] - BITS, MIN_EXPONENT))
 
     # A term of twice the strength decides its node as surely as a larger one, or as a seed.
     clipped = problem.with_fixed(energy.unary).clip(-2 * strength, 2 * strength)

@@ -61,7 +61,7 @@ def roof_of(problem: Problem) -> Roof:
     bound = cut.roof(flows)
     left = np.flatnonzero(component != DECIDED)
     if not len(left):
-        return Roof(labels, bound, RoofDual(flows, left), [])
+        return Roof(labels, bound, RoofDual.of(cut, flows, left), [])
 
     (residual,) = cut.residuals(flows, [left])
     labels[left] = residual.unary < 0  # a guess, in case no method gets to them
@@ -72,7 +72,8 @@ def roof_of(problem: Problem) -> Roof:
         (narrow,) = cut.residuals(flows, [eliminated])
         labels[eliminated], least = eliminate(narrow)
         bound += least
-    return Roof(labels, bound, RoofDual(flows, eliminated), [left[nodes] for nodes in wide])
+    certificate = RoofDual.of(cut, flows, eliminated)
+    return Roof(labels, bound, certificate, [left[nodes] for nodes in wide])
 
 
 def _narrow_and_wide(cut: SignedCut, component: Array, allowed: float) -> tuple[Array, list[Array]]:

@@ -1,6 +1,6 @@
 """The certificate: a target, any pieces of the plane, and for each case a tree with dual values.
 
-1. Every set that costs less than the target is in some case. For a ratio, that is how the case is
+1. Every set that costs less than the claim is in some case. For a ratio, that is how the case is
    made. For a plane, interval arithmetic confirms each cell's ceiling.
 2. At each leaf, the fixed signs are merged into the anchor. With the leaf's multipliers, that gives
    a Lagrangian xᵀCx + c in n signs, which is not positive on any set of the case.
@@ -26,6 +26,7 @@ from graphseg._factors import has_cholesky_factor
 from graphseg.costs.numerics.rounding import EPSILON
 from graphseg.solve.certificate.branching import Branching, Leaf, leaves
 from graphseg.solve.certificate.claims import require
+from graphseg.solve.certificate.fields import are_indices, have_length
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.semidefinite.form import INSIDE, OUTSIDE, SUPPORTS, read_form
@@ -34,6 +35,8 @@ from graphseg.solve.methods.semidefinite.ratios import Ratio
 from graphseg.solve.methods.semidefinite.signs import ANCHOR, Case
 from graphseg.solve.parallel.sharing import check_leaves
 
+# The checker builds no larger matrix.
+MAX_CHECKED_SIGNS = 5000
 SPARE_TERMS = 64
 # The allowance is this times K·ε·size, which is more than both kinds of error together.
 ERROR_GROWTH = 16
@@ -41,7 +44,7 @@ ERROR_GROWTH = 16
 NEXT_CORNER = [1, 2, 0]
 
 
-class Duals(NamedTuple):
+class SemidefiniteDuals(NamedTuple):
     """The proof that a leaf is empty. Its signs are the anchor, and then the free ones in order.
 
     Attributes
@@ -67,7 +70,7 @@ class Refutation(NamedTuple):
     """A tree whose decisions fix the signs of a case, and dual values by the number of the leaf."""
 
     tree: Branching
-    duals: dict[int, Duals]
+    duals: dict[int, SemidefiniteDuals]
 
 
 class SemidefiniteTrees(NamedTuple):
@@ -88,11 +91,14 @@ class SemidefiniteTrees(NamedTuple):
         form = read_form(problem)
         require(form is not None, "the cost is no quadratic form, nor one of a cut and a mass")
         assert form is not None
+        n_signs = form.signs.count
+        require(n_signs <= MAX_CHECKED_SIGNS, "the problem is too large for dense matrices")
         if isinstance(form, Plane):
             assert self.pieces is not None
-            _check_pieces(form, self.pieces, self.target)
+            _check_pieces(form, self.pieces, claim)
         cases = cases_of(form, self.target, self.pieces)
         for case, refutation in zip(cases, self.refutations, strict=True):
+            require(are_indices(refutation.tree.decisions, n_signs), "a decision is on no sign")
             with_duals = (
                 (leaf, refutation.duals.get(leaf.number)) for leaf in leaves(refutation.tree)
             )
@@ -107,19 +113,21 @@ def cases_of(form: Ratio | Plane, target: float, pieces: Pieces | None) -> Itera
     return form.cases(pieces)
 
 
-def _check_pieces(plane: Plane, pieces: Pieces, target: float) -> None:
+def _check_pieces(plane: Plane, pieces: Pieces, claim: float) -> None:
+    has_shape = have_length(len(pieces.ceilings), pieces.ceilings, pieces.owners)
+    require(has_shape and pieces.slopes.ndim == 1, "the pieces do not fit their cells")
     cells = plane.cells(len(pieces.ceilings))
     is_owned = np.isin(pieces.owners, range(len(pieces.slopes)))
     least_cut = plane.cut_span(pieces.is_falling).low
     above_ceilings = plane.grid(cells).above(np.where(is_owned, pieces.ceilings.astype(float), 0))
     uncovered = np.where(is_owned, above_ceilings, least_cut)
-    is_dear = plane.least_costs(cells, uncovered, pieces.is_falling) >= target
+    is_dear = plane.least_costs(cells, uncovered, pieces.is_falling) >= claim
     is_whole = len(is_dear) > 0 and np.isfinite(uncovered).all()
     require(is_whole and is_dear.all(), "a cheap set may lie above a ceiling, or in no piece")
 
 
 def _check_leaves(
-    shared: tuple[Problem, Case, float], some: Iterable[tuple[Leaf, Duals | None]]
+    shared: tuple[Problem, Case, float], some: Iterable[tuple[Leaf, SemidefiniteDuals | None]]
 ) -> None:
     problem, case, claim = shared
     form = read_form(problem)
@@ -147,8 +155,14 @@ def fails_a_form(case: Case, signs: Floats, safety: float = 1) -> bool:
     return bool(values.max() > safety * _allowance(len(signs), n_inequalities=1, size=1))
 
 
-def is_refuted(case: Case, signs: Floats, duals: Duals, safety: float = 1) -> bool:
+def is_refuted(case: Case, signs: Floats, duals: SemidefiniteDuals, safety: float = 1) -> bool:
     """Tell whether dual values prove a branch empty, by so many allowances. A free sign is 0."""
+    require(
+        have_length(len(case.constants), duals.multipliers)
+        and have_length(len(duals.triangles), duals.triangle_multipliers)
+        and have_length(1 + np.count_nonzero(signs == 0), duals.values),
+        "a leaf's dual values do not fit its case",
+    )
     multipliers = np.concatenate([duals.multipliers, duals.triangle_multipliers], dtype=float)
     require(multipliers.min() >= 0, "a multiplier of a form or a triangle is negative")
     matrix, constant = _merged(case, signs, duals.multipliers)
@@ -158,7 +172,7 @@ def is_refuted(case: Case, signs: Floats, duals: Duals, safety: float = 1) -> bo
         matrix -= _triangles_matrix(duals.triangles, weights, n)
         constant -= weights.sum()
 
-    values = duals.values.astype(float).reshape(n)
+    values = duals.values.astype(float)
     size = 1 + multipliers.sum() + abs(values).sum()
     allowance = _allowance(len(signs), len(multipliers), size)
     shift = (values.sum() + constant - safety * allowance) / n

@@ -16,7 +16,7 @@ from graphseg.solve.certificate.branching import ROOT, Branching
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps, without_pause
 from graphseg.solve.core.incumbent import Incumbent
-from graphseg.solve.methods.semidefinite.check import Duals, Refutation, fails_a_form
+from graphseg.solve.methods.semidefinite.check import Refutation, SemidefiniteDuals, fails_a_form
 from graphseg.solve.methods.semidefinite.form import INSIDE, OUTSIDE, read_form
 from graphseg.solve.methods.semidefinite.mixing import Branch
 from graphseg.solve.methods.semidefinite.relaxation import SAFETY, Relaxation
@@ -54,7 +54,7 @@ class _Subtrees(NamedTuple):
 
     n_splits_when_lent: int
     splits: list[tuple[int, int]]
-    duals: dict[int, Duals]
+    duals: dict[int, SemidefiniteDuals]
     open: list[_Open]
     n_bytes: int
     share_closed: float
@@ -75,7 +75,7 @@ class Search:
         self._first_split = 0  # a borrower numbers its splits on from the lender's
         self._stack: list[_Open] = []
         self._lender: Lender[_Open, _Subtrees] = Lender(best)
-        self._duals: dict[int, Duals] = {}
+        self._duals: dict[int, SemidefiniteDuals] = {}
         self._n_bytes = 0
         self._spent_before = budget.spent
 
@@ -141,7 +141,7 @@ class Search:
         self.share_closed += 0.5 ** (depth - self._case.is_even)
         return []
 
-    def _relax(self, branch: Branch, signs: Floats) -> tuple[float, Duals | None]:
+    def _relax(self, branch: Branch, signs: Floats) -> tuple[float, SemidefiniteDuals | None]:
         """Return a branch's estimate, and dual values that refute it if its rounds find any."""
         relaxation = self._relaxation
         for lead in LEADS:

@@ -149,7 +149,7 @@ class Plane:
             past_high = u - Polynomial(own_ends.max() + COORDINATE_ERROR)
             if not pieces.is_folded:
                 within = [past_low * past_high]
-            elif own_ends.min() > 0:
+            elif own_ends.min() > COORDINATE_ERROR:
                 within = [past_high, past_low.times(-1)]
             else:
                 within = [past_high]

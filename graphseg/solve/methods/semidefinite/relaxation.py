@@ -7,7 +7,7 @@ import numpy as np
 from graphseg._arrays import Floats
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
-from graphseg.solve.methods.semidefinite.check import Duals, is_refuted
+from graphseg.solve.methods.semidefinite.check import SemidefiniteDuals, is_refuted
 from graphseg.solve.methods.semidefinite.mixing import (
     LEAST_GRADIENT,
     Branch,
@@ -117,13 +117,15 @@ class Relaxation:
         best = np.lexsort((values[0], ~meets_sides))[0]
         return signs[best] * signs[best, ANCHOR], bool(meets_sides[best] and values[0, best] <= 0)
 
-    def refutation(self, branch: Branch, signs: Floats, case: Case | None = None) -> Duals | None:
+    def refutation(
+        self, branch: Branch, signs: Floats, case: Case | None = None
+    ) -> SemidefiniteDuals | None:
         """Return a branch's dual values if they refute it, in this case or one like it."""
         count = branch.triangles.n_used[0]
         multipliers = branch.triangles.extrapolated[:count]
         is_used = multipliers > 0
         triangles = branch.triangles.literals[:count].compress(is_used, axis=0)
-        duals = Duals(
+        duals = SemidefiniteDuals(
             branch.duals.copy(), branch.multipliers.copy(), triangles, multipliers[is_used]
         )
         self._budget.charge(work.dual_check(len(signs), self._n_forms, len(triangles)))

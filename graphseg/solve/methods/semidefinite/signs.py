@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Floats, Mask
-from graphseg.costs.numerics.rounding import EPSILON, Interval, nearest
+from graphseg.costs.numerics.rounding import EPSILON, Interval, nearest, round_down
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.core.limits import mass_limits
 from graphseg.solve.core.problem import Problem
@@ -63,6 +63,7 @@ class Signs:
         self._places = np.cumsum(problem.free) * problem.free
         self._polarities = np.where(problem.exclude, -1.0, 1.0)
         self._summands: dict[Variable, Summands] = {}
+        self._scales: dict[Variable, float] = {}
         self._forms: dict[Monomial, Floats] = {}
 
     def unfixed(self) -> Floats:
@@ -86,8 +87,11 @@ class Signs:
 
     def scale(self, variable: Variable) -> float:
         """Return the power of two by which a cut or a mass is divided, to give its variable."""
-        total = abs(self.summands(variable).finite).sum()
-        return math.ldexp(2.0, math.frexp(total)[1])
+        if variable not in self._scales:
+            # Weights often add up to about 1, where a rounded sum could fall on either side.
+            total = round_down(exact_sum(abs(self.summands(variable).finite)))
+            self._scales[variable] = math.ldexp(2.0, math.frexp(total)[1])
+        return self._scales[variable]
 
     def polynomial(self, variable: Variable) -> Polynomial:
         """Return a cut or a mass in its own units."""
@@ -136,7 +140,8 @@ class Signs:
 
         (mass - low)·(mass - high) says it all. But if the range is narrow, only a huge multiplier
         on that could pull the mass there, so the two ends get their own. A range about half of all
-        the mass needs no pull, and is left even.
+        the mass needs no pull, and is left even. A certificate's multipliers follow these
+        polynomials, so the masses are in the order of their terms.
         """
         limits = mass_limits(self.problem, may_be_signed=True)
         for limit in limits:
@@ -145,7 +150,9 @@ class Signs:
                 return [Polynomial(1)]  # no set meets them
         counts = Counter(Variable(False, limit.column) for limit in limits)
         polynomials = []
-        for mass in sorted(counts.keys() - {but})[:MAX_LIMITED_MASSES]:
+        masses = (mass for mass in counts if mass != but)
+        in_order = sorted(masses, key=lambda mass: self.summands(mass).terms.tolist())
+        for mass in in_order[:MAX_LIMITED_MASSES]:
             low, high, _ = self.span(mass)
             too_light = Polynomial(low) - self.polynomial(mass)
             too_heavy = self.polynomial(mass) - Polynomial(high)
@@ -158,10 +165,9 @@ class Signs:
     def case(self, polynomials: Sequence[Polynomial], cuts: Iterable[Variable]) -> Case:
         """Return the case in which no polynomial is positive, and some cuts are finite."""
         forms = [self._normalised(polynomial) for polynomial in polynomials]
-        for summands in map(self.summands, cuts):
-            if summands.has_infinity:
-                is_infinite = np.isinf(summands.terms)
-                forms.append(self._of_cut(is_infinite / is_infinite.sum()))
+        is_infinite = np.any([np.isinf(self.summands(cut).terms) for cut in cuts], axis=0)
+        if is_infinite.any():
+            forms.append(self._of_cut(is_infinite / is_infinite.sum()))
         matrices = np.array(forms)
 
         n_terms = len(self._places) + self.problem.linear.network.n_edges + self.count

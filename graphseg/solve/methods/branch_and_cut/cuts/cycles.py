@@ -94,7 +94,7 @@ def violated_cycles(cut: CutGraph, x: Floats, sides: Mask, order: Array) -> tupl
     is_odd = np.insert(graph.crosses[on_paths], path_starts[:-1], True)
     cycles = Cycles(
         starts=path_starts + np.arange(len(path_starts)),
-        edges=edges,
+        pairs=cut.keys[edges],
         is_odd=is_odd ^ is_switched[edges],  # switched back
     )
     return cycles, n_arcs_visited

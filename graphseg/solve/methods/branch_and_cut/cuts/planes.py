@@ -43,7 +43,7 @@ class _Gap(NamedTuple):
     """How far a point lies on the wrong side of a relation, as a share of its result's size."""
 
     share: float
-    number: int
+    result: int
     side: int
 
 
@@ -56,10 +56,10 @@ class PlaneSearch:
         self._root = root
         sides = _needed_sides(program, root)
         self._needed = [
-            (number, side * (-1 if relation.symbol == "/" else 1))
-            for number, relation in enumerate(program.applications)
-            for side in sorted(sides.get(relation.result, ()))
-            if relation.result not in left_out
+            (result, side * (-1 if relation.symbol == "/" else 1))
+            for result, relation in program.applications.items()
+            for side in sorted(sides.get(result, ()))
+            if result not in left_out
         ]
         computed = {relation.result for relation in program.relations}
         self._quantities = [
@@ -98,14 +98,14 @@ class PlaneSearch:
         tolerance = TIGHT if self._is_spurious(point, region, margin) else LOOSE
         found = []
         for gap in self._gaps(point, tolerance):
-            relation = self._program.applications[gap.number].without_division
+            relation = self._program.applications[gap.result].without_division
             a, b = point[relation.a], point[relation.b]
             slopes = self._candidates(relation, a, b, region)
             heights = least_heights(relation, np.full(len(slopes), gap.side), slopes, region)
             violations = heights - gap.side * (point[relation.result] - slopes @ (a, b))
             if violations.max(initial=0) > tolerance * self._size(relation.result, point):
                 best = slopes[[violations.argmax()]]
-                found.append(Planes(np.array([gap.number]), np.array([gap.side]), best))
+                found.append(Planes(np.array([gap.result]), np.array([gap.side]), best))
         return Planes.joined([NO_PLANES, *found])
 
     def split(self, point: Floats, region: Region, is_whole: bool) -> tuple[int, float] | None:
@@ -114,7 +114,7 @@ class PlaneSearch:
         if not (self._needed and self._is_spurious(point, region, margin)):
             return None
         for gap in sorted(self._gaps(point, TIGHT), reverse=True):
-            relation = self._program.applications[gap.number].without_division
+            relation = self._program.applications[gap.result].without_division
             variable = max(relation.a, relation.b, key=lambda each: self._width(each, region))
             if self._width(variable, region) > MIN_WIDTH:
                 low, high = region.low[variable], region.high[variable]
@@ -125,12 +125,12 @@ class PlaneSearch:
     def _gaps(self, point: Floats, tolerance: float) -> list[_Gap]:
         gaps = []
         with np.errstate(all="ignore"):
-            for number, side in self._needed:
-                relation = self._program.applications[number].without_division
+            for result, side in self._needed:
+                relation = self._program.applications[result].without_division
                 value = look_up(relation.symbol).value(point[relation.a], point[relation.b])
                 share = side * (value - point[relation.result]) / self._size(relation.result, point)
                 if share > tolerance:
-                    gaps.append(_Gap(float(share), number, side))
+                    gaps.append(_Gap(float(share), result, side))
         return gaps
 
     def _candidates(self, relation: Application, a: float, b: float, region: Region) -> Floats:

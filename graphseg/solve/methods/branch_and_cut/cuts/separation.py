@@ -25,7 +25,7 @@ class Separation:
         self._model = model
         self._relaxation = relaxation
         self.planes = PlaneSearch(model.program, root, left_out=relaxation.quotients.results)
-        self._separators = [SeparatorSearch(*each) for each in enumerate(model.connections)]
+        self._separators = [SeparatorSearch(each) for each in model.connections]
 
     def add_planes(self, point: Floats, region: Region, is_whole: bool, budget: Budget) -> int:
         """Add violated planes, and count them."""

@@ -68,9 +68,8 @@ class _Memory(NamedTuple):
 class SeparatorSearch:
     """The network of one constraint of connectivity."""
 
-    def __init__(self, number: int, connection: Connection) -> None:
+    def __init__(self, connection: Connection) -> None:
         """Split the nodes."""
-        self._number = number
         self._connection = connection
         n_nodes = len(connection.nodes)
         nodes = np.arange(n_nodes)
@@ -108,7 +107,8 @@ class SeparatorSearch:
         places = np.zeros((MAX_SEPARATORS, n_nodes), np.int8)
         found = np.empty(MAX_SEPARATORS, np.int64)
         n_found, n_visited = _separate(network, queries, memory, places, found)
-        return Separators(self._number, tried[found[:n_found]], places[:n_found].copy()), n_visited
+        keys = demands.keys[tried[found[:n_found]]]
+        return Separators(connection.side, keys, places[:n_found].copy()), n_visited
 
 
 @kernel

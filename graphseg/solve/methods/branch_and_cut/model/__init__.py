@@ -7,6 +7,7 @@ leaving a row out is always safe.
 In the order to read them:
 
 - `rows`: linear forms and rows.
+- `numbering`: the meanings of variables, and their numbers.
 - `program`: variables, and the relations that define some of them by others.
 - `polynomials` and `lifting`: a formula as such variables.
 - `encoding`: what any encoding of the solutions by binary variables provides.
@@ -14,6 +15,7 @@ In the order to read them:
 - `label_pairs`: for a table of costs between labels, one for each edge and pair of labels.
 - `pairs`, with `quadratic`: a variable for each pair of nodes, which tells whether they are apart.
 - `recipe`: which of those models a proof uses.
+- `statement`: a program as a certificate holds it.
 - `boxes`: the ranges of the variables in one branch.
 - `inequalities`: the rows that are added only where they are violated.
 """

@@ -25,6 +25,7 @@ from graphseg.costs.groups import Groups, places
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.graph.core import Graph
 from graphseg.solve.methods.branch_and_cut.model.encoding import PairIndex
+from graphseg.solve.methods.branch_and_cut.model.numbering import COUNT, LEAVING, NODE
 from graphseg.solve.methods.branch_and_cut.model.program import ProgramBuilder, Span
 from graphseg.solve.methods.branch_and_cut.model.rows import ONE, Forms
 
@@ -41,14 +42,17 @@ class _Paid(NamedTuple):
 class Part:
     """The variables of a set, or of the part that has one label."""
 
-    def __init__(self, builder: ProgramBuilder, graph: Graph, pairs: PairIndex) -> None:
+    def __init__(self, builder: ProgramBuilder, graph: Graph, pairs: PairIndex, label: int) -> None:
         """Make a variable for each node, and for each of some pairs."""
         self._builder = builder
         self._graph = graph
         self.pairs = pairs
-        self.variables = builder.binaries(graph.n_nodes, are_branched_on=True)
+        self.label = label
+        self.variables = builder.binaries(
+            NODE, label, np.arange(graph.n_nodes), are_branched_on=True
+        )
         self.nodes = Forms.of(self.variables)
-        self._leaving = builder.binaries(len(pairs.tails))
+        self._leaving = builder.binaries(LEAVING, label, pairs.tails, pairs.heads)
         self.quantities: dict[AtomSide, int] = {}
         for has_tail, has_head in (True, True), (False, True), (False, False):
             builder.require(self.indicators(pairs.tails, pairs.heads, has_tail, has_head))
@@ -109,8 +113,8 @@ class Part:
         # A variable is made only where it changes the term.
         has_some = ~varies & (of_none != of_one)
         has_all = ~varies & (of_all != of_one)
-        some = 1 - self._whether_all(groups, has_some, 1 - self.nodes)
-        every = self._whether_all(groups, has_all, self.nodes)
+        some = 1 - self._whether_all(groups, has_some, are_inside=False)
+        every = self._whether_all(groups, has_all, are_inside=True)
         self._link_triangles(groups, has_all & (groups.sizes == 3), every)
         return [
             _Paid(of_none[has_some], (1 - some)[has_some]),
@@ -119,13 +123,15 @@ class Part:
             _Paid(groups.terms[varies[owners]], self._each_count(groups, varies)),
         ]
 
-    def _whether_all(self, groups: Groups, is_chosen: Mask, indicators: Forms) -> Forms:
-        """Tell of each chosen group whether all its members' indicators are 1. Others get 0."""
+    def _whether_all(self, groups: Groups, is_chosen: Mask, are_inside: bool) -> Forms:
+        """Tell of each chosen group whether all its members are on one side. Others get 0."""
         chosen = _Chosen.of(groups, is_chosen)
+        numbers = self._builder.numbering.groups(chosen.sizes, chosen.members)
+        counts = chosen.sizes if are_inside else 0
         variables = np.full(len(is_chosen), ONE)
-        variables[is_chosen] = self._builder.binaries(len(chosen.sizes))
+        variables[is_chosen] = self._builder.binaries(COUNT, self.label, numbers, counts)
         own = Forms.of(variables[is_chosen])
-        members = indicators[chosen.members]
+        members = (self.nodes if are_inside else 1 - self.nodes)[chosen.members]
         self._builder.require(members - own[chosen.owners])
         missing = (1 - members).added_to(chosen.owners)
         self._builder.require_sums(len(own), own.added_to(np.arange(len(own))), missing, plus=-1)
@@ -147,7 +153,9 @@ class Part:
         n_groups = len(chosen.sizes)
         counts = places(chosen.sizes + 1)
         owners = np.repeat(np.arange(n_groups), chosen.sizes + 1)
-        has_count = Forms.of(builder.binaries(len(counts), are_branched_on=True))
+        numbers = builder.numbering.groups(chosen.sizes, chosen.members)[owners]
+        variables = builder.binaries(COUNT, self.label, numbers, counts, are_branched_on=True)
+        has_count = Forms.of(variables)
         members = self.nodes[chosen.members]
 
         builder.require_sums(n_groups, has_count.added_to(owners), plus=-1, radius=0.0)

@@ -197,13 +197,12 @@ def limits_below(program: Program, cutoff: Exact) -> list[tuple[int, Fraction]]:
     if not factor:
         return [] if offset < cutoff else [(variable, Fraction(0))]  # which `ONE` cannot meet
     limit = (cutoff - offset) / factor
-    applications = {relation.result: relation for relation in program.applications}
     limits = []
     waiting = [variable]
     while waiting:
         variable = waiting.pop()
         highest = -_next_above(-limit, program.steps[variable])
-        relation = applications.get(variable)
+        relation = program.applications.get(variable)
         if relation and relation.symbol == "maximum":
             waiting += [relation.a, relation.b]
         elif relation and relation.symbol == "/":

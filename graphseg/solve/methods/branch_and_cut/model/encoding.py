@@ -19,18 +19,19 @@ class PairIndex(NamedTuple):
     @classmethod
     def of(cls, n_nodes: int, tails: Array, heads: Array) -> "PairIndex":
         """Return the pairs that some edges join."""
-        keys = np.unique(_keys(n_nodes, tails, heads)[tails != heads])
+        keys = np.unique(pair_keys(n_nodes, tails, heads)[tails != heads])
         return cls(n_nodes, *np.divmod(keys, n_nodes))
 
     def find(self, tails: Array, heads: Array) -> Array:
         """Return the pair that each of some edges joins, or -1 if it is none of these."""
         own = np.append(self.tails * self.n_nodes + self.heads, -1)
-        keys = _keys(self.n_nodes, tails, heads)
+        keys = pair_keys(self.n_nodes, tails, heads)
         found = np.searchsorted(own[:-1], keys)
         return np.where(own[found] == keys, found, -1)
 
 
-def _keys(n_nodes: int, tails: Array, heads: Array) -> Array:
+def pair_keys(n_nodes: int, tails: Array, heads: Array) -> Array:
+    """Return u·n + v for each pair of nodes, of which u is the lower."""
     return np.asarray(
         np.minimum(tails, heads).astype(np.int64) * n_nodes + np.maximum(tails, heads)
     )
@@ -48,14 +49,28 @@ class CutGraph(NamedTuple):
     is_cut: Forms
     is_two_way: bool  # whether it is of a set, and not of a partition
 
+    @property
+    def keys(self) -> Array:
+        """The number by which a certificate knows each pair."""
+        return pair_keys(self.n_nodes, self.tails, self.heads)
+
 
 class Demands(NamedTuple):
     """Nodes that need a path to a root, if their form is 1, and the ranks that it may have."""
 
+    keys: Array  # by which a certificate knows each: its node, or the key of its pair
     nodes: Array
     forms: Forms
     first_ranks: Array
     last_ranks: Array
+
+
+class ConnectedSide(NamedTuple):
+    """What must be connected, and by the edges of which attribute. Pairs have no label."""
+
+    label: int | None
+    is_complemented: bool
+    attribute: str | None
 
 
 class Connection(NamedTuple):
@@ -64,6 +79,7 @@ class Connection(NamedTuple):
     No form is negative, and each is at least 1 if its node, root or arc is open.
     """
 
+    side: ConnectedSide
     tails: Array
     heads: Array
     arcs: Forms

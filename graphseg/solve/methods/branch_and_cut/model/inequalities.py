@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphseg._arrays import Array, Floats
+from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.numerics.rounding import TINY, Interval
 from graphseg.costs.operators import look_up
 from graphseg.solve.certificate.claims import require
+from graphseg.solve.certificate.fields import are_indices, have_length, places_among
 from graphseg.solve.methods.branch_and_cut.model.boxes import Region
-from graphseg.solve.methods.branch_and_cut.model.encoding import Model
+from graphseg.solve.methods.branch_and_cut.model.encoding import ConnectedSide, Model
 from graphseg.solve.methods.branch_and_cut.model.program import Application, Program
 from graphseg.solve.methods.branch_and_cut.model.rows import Entries, Rows
 
@@ -27,7 +28,7 @@ PLANE_MARGIN = 2.0**-46
 
 
 class Cycles(NamedTuple):
-    """Cycle inequalities. Cycle i walks ``edges[starts[i]:starts[i + 1]]`` of the cut graph.
+    """Cycle inequalities. Cycle i walks ``pairs[starts[i]:starts[i + 1]]``, by their keys.
 
     No partition cuts just one edge of a cycle C, and no set cuts an odd number of them. So for such
     a subset F, whose edges are marked `is_odd`, and with e telling whether an edge is cut,
@@ -36,8 +37,8 @@ class Cycles(NamedTuple):
     """
 
     starts: Array
-    edges: Array
-    is_odd: Array
+    pairs: Array
+    is_odd: Mask
 
     @property
     def n_rows(self) -> int:
@@ -48,16 +49,25 @@ class Cycles(NamedTuple):
         """Check that the inequalities are valid, and return them."""
         graph = model.cut_graph
         is_odd = self.is_odd != 0
+        edges = places_among(graph.keys, self.pairs)
+        are_edges = are_indices(edges, len(graph.tails))
+        has_starts = are_indices(self.starts, len(edges) + 1)
+        require(
+            are_edges
+            and has_starts
+            and have_length(self.starts[-1] - self.starts[0], edges, is_odd),
+            "the cycles are no lists of the model's pairs",
+        )
         cycle_of = np.repeat(np.arange(self.n_rows), np.diff(self.starts))
         # The edges of a closed walk meet each node an even number of times.
         offsets = graph.n_nodes * cycle_of
-        ends = np.sort(np.r_[graph.tails[self.edges] + offsets, graph.heads[self.edges] + offsets])
+        ends = np.sort(np.r_[graph.tails[edges] + offsets, graph.heads[edges] + offsets])
         require(np.array_equal(ends[::2], ends[1::2]), "a cycle is not closed")
         n_odd = np.bincount(cycle_of, is_odd, self.n_rows)
         is_impossible = n_odd % 2 == 1 if graph.is_two_way else n_odd == 1
         require(is_impossible.all(), "a cycle forbids a cut that is possible")
 
-        signed = graph.is_cut[self.edges] * np.where(is_odd, -1.0, 1.0)
+        signed = graph.is_cut[edges] * np.where(is_odd, -1.0, 1.0)
         rows = Rows.not_negative([signed.added_to(cycle_of)], self.n_rows)
         return rows._replace(low=1.0 - n_odd.astype(float))
 
@@ -71,8 +81,8 @@ class Separators(NamedTuple):
         demand ≤ Σ enclosed roots + Σ separating nodes + Σ arcs from enclosed nodes to those beyond.
     """
 
-    connection: int
-    demands: Array
+    side: ConnectedSide
+    demands: Array  # by their keys
     places: Array
 
     @property
@@ -82,20 +92,24 @@ class Separators(NamedTuple):
 
     def rows(self, model: Model) -> Rows:
         """Check that the inequalities are valid, and return them."""
-        tails, heads, arcs, nodes, roots, ranks, demands = model.connections[self.connection]
+        connections = {each.side: each for each in model.connections}
+        require(self.side in connections, "a separator is of a side that need not be connected")
+        _, tails, heads, arcs, nodes, roots, ranks, demands = connections[self.side]
+        own = places_among(demands.keys, self.demands)
+        require(are_indices(own, len(demands.keys)), "a separator has no demand")
         numbers = np.arange(self.n_rows)
         is_enclosed = self.places == ENCLOSED
         is_separating = self.places == SEPARATING
         has_shape = self.places.shape == (self.n_rows, len(nodes))
         require(
-            has_shape and is_enclosed[numbers, demands.nodes[self.demands]].all(),
+            has_shape and is_enclosed[numbers, demands.nodes[own]].all(),
             "a separator does not enclose its node",
         )
-        first = demands.first_ranks[self.demands, None]
-        last = demands.last_ranks[self.demands, None]
+        first = demands.first_ranks[own, None]
+        last = demands.last_ranks[own, None]
         is_beyond = ~(is_enclosed | is_separating)
 
-        entries = [(-demands.forms[self.demands]).added_to(numbers)]
+        entries = [(-demands.forms[own]).added_to(numbers)]
         for forms, is_counted in (
             (roots, is_enclosed & (first <= ranks) & (ranks <= last)),
             (nodes, is_separating),
@@ -118,7 +132,7 @@ class Planes(NamedTuple):
     of its product.
     """
 
-    applications: Array  # by their places in `Program.applications`
+    results: Array  # the variables by which the relations are known
     sides: Array
     slopes: Floats  # a row of α and β for each
 
@@ -126,6 +140,12 @@ class Planes(NamedTuple):
     def joined(cls, blocks: Sequence["Planes"]) -> "Planes":
         """Return the planes of one block after another."""
         return cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+    def fit(self, program: Program) -> bool:
+        """Tell whether each plane has a relation of a program, a side and two slopes."""
+        count = len(self.sides)
+        has_shape = have_length(count, self.results, self.sides) and self.slopes.shape == (count, 2)
+        return has_shape and bool(np.isin(self.results, list(program.applications)).all())
 
     def select(self, numbers: Array) -> "Planes":
         """Return some of the planes."""
@@ -135,21 +155,20 @@ class Planes(NamedTuple):
         """Return the rows that hold in a region."""
         count = len(self.sides)
         require(bool((abs(self.sides) == 1).all()), "a plane is on neither side")
-        relations = (each.without_division for each in program.applications)
-        variables = np.array([[each.result, each.a, each.b] for each in relations], int)
+        results, places = np.unique(self.results, return_inverse=True)
+        relations = (program.applications[each].without_division for each in results.tolist())
+        variables = np.array([[each.result, each.a, each.b] for each in relations], int)[places]
         factors = np.column_stack([np.ones(count), -self.slopes]) * self.sides[:, None]
-        entries = Entries(
-            np.arange(count).repeat(3), variables[self.applications].ravel(), factors.ravel()
-        )
+        entries = Entries(np.arange(count).repeat(3), variables.ravel(), factors.ravel())
         rows = Rows.not_negative([entries], count)
         return rows._replace(low=self.heights(program, region))
 
     def heights(self, program: Program, region: Region) -> Floats:
         """Return the right sides that hold in a region."""
         heights = np.empty(len(self.sides))
-        for number in np.unique(self.applications).tolist():
-            is_own = self.applications == number
-            relation = program.applications[number].without_division
+        for result in np.unique(self.results).tolist():
+            is_own = self.results == result
+            relation = program.applications[result].without_division
             heights[is_own] = least_heights(
                 relation, self.sides[is_own], self.slopes[is_own], region
             )

@@ -11,6 +11,7 @@ from graphseg._arrays import Array
 from graphseg.costs.numerics.rounding import EPSILON, PRECISION, TINY
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.core.pairwise import PairwiseTerms, paid
+from graphseg.solve.methods.branch_and_cut.model.numbering import LABEL_PAIR
 from graphseg.solve.methods.branch_and_cut.model.program import ProgramBuilder, Span
 from graphseg.solve.methods.branch_and_cut.model.rows import Forms
 
@@ -21,7 +22,9 @@ EXACT_FACTOR_BITS = PRECISION // 2
 def pairwise_quantity(builder: ProgramBuilder, edges: PairwiseTerms, labels: Array) -> int:
     """Return the variable of what the edges pay, given that of each node and label."""
     costs = paid(edges.weights[:, None, None], edges.table)
-    pairs = builder.binaries(costs.size).reshape(costs.shape)
+    edge, at_tail, at_head = np.indices(costs.shape, sparse=True)
+    keys = edges.tails[edge], edges.heads[edge], at_tail, at_head
+    pairs = builder.binaries(LABEL_PAIR, *keys).reshape(costs.shape)
     _require_marginals(builder, pairs, labels[edges.tails])
     _require_marginals(builder, pairs.swapaxes(1, 2), labels[edges.heads])
 

@@ -22,6 +22,7 @@ from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.core.problem import MAX_TERM, Problem
 from graphseg.solve.methods.branch_and_cut.model.atoms import Part, edges_with_a_product
 from graphseg.solve.methods.branch_and_cut.model.encoding import (
+    ConnectedSide,
     Connection,
     CutGraph,
     Demands,
@@ -30,6 +31,7 @@ from graphseg.solve.methods.branch_and_cut.model.encoding import (
 )
 from graphseg.solve.methods.branch_and_cut.model.label_pairs import pairwise_quantity
 from graphseg.solve.methods.branch_and_cut.model.lifting import Lifting, Value
+from graphseg.solve.methods.branch_and_cut.model.numbering import ROOT, Stated
 from graphseg.solve.methods.branch_and_cut.model.polynomials import Polynomial
 from graphseg.solve.methods.branch_and_cut.model.program import (
     ProgramBuilder,
@@ -40,11 +42,11 @@ from graphseg.solve.methods.branch_and_cut.model.rows import Forms
 from graphseg.solve.methods.branch_and_cut.model.symmetry import is_mirrored
 
 
-def model_of_a_set(problem: Problem, objective: Cost, order: Array) -> Model:
+def model_of_a_set(problem: Problem, objective: Cost, order: Array, stated: Stated) -> Model:
     """Encode a set. The first node in the order is kept outside it, if symmetry allows."""
     canonical = problem.canonical
-    builder = ProgramBuilder()
-    part = Part(builder, problem.graph, _pairs(problem))
+    builder = ProgramBuilder(stated)
+    part = Part(builder, problem.graph, _pairs(problem), label=1)
     lifting = Lifting(builder, part.quantity)
     value = lifting.value(objective)
     _require(lifting, canonical.slacks)
@@ -69,13 +71,13 @@ def model_of_a_set(problem: Problem, objective: Cost, order: Array) -> Model:
     return Model(program, labels, _cut_graph_of_a_set(part), connections, is_mirrored=mirrored)
 
 
-def model_of_a_partition(problem: Problem, order: Array) -> Model:
+def model_of_a_partition(problem: Problem, order: Array, stated: Stated) -> Model:
     """Encode a partition into a given number of parts."""
     assert problem.n_parts is not None
     n_nodes = problem.graph.n_nodes
-    builder = ProgramBuilder()
+    builder = ProgramBuilder(stated)
     pairs = _pairs(problem)
-    parts = [Part(builder, problem.graph, pairs) for _ in range(problem.n_parts)]
+    parts = [Part(builder, problem.graph, pairs, label) for label in range(problem.n_parts)]
     liftings = [Lifting(builder, part.quantity) for part in parts]
     labels = np.column_stack([part.variables for part in parts])
 
@@ -244,12 +246,13 @@ def _connection(
     graph = problem.graph
     nodes = 1 - part.nodes if side.complemented else part.nodes
     ranks = np.argsort(order)
+    each_node = np.arange(graph.n_nodes)
     if is_seed.any():
         root = order[is_seed[order].argmax()]
-        ranks = (np.arange(graph.n_nodes) != root).astype(np.int64)
+        ranks = (each_node != root).astype(np.int64)
         roots = Forms.constant(ranks == 0)
     else:
-        roots = Forms.of(builder.binaries(graph.n_nodes))
+        roots = Forms.of(builder.binaries(ROOT, part.label, side.complemented, each_node))
         builder.require(nodes - roots)
         builder.require_sums(1, (-roots).added_to(0), plus=1)
 
@@ -262,7 +265,8 @@ def _connection(
     # With no variable for the pair, an arc counts as open if its head is.
     arcs = both_ends.where(part.pairs.find(tails, heads) >= 0, nodes[heads])
     # The smallest separators: each node is the root, or has an open arc.
-    is_root = (roots - nodes).added_to(np.arange(graph.n_nodes))
+    is_root = (roots - nodes).added_to(each_node)
     builder.require_sums(graph.n_nodes, is_root, arcs.added_to(tails))
-    demands = Demands(np.arange(graph.n_nodes), nodes, np.zeros_like(ranks), ranks)
-    return Connection(tails, heads, arcs, nodes, roots, ranks, demands)
+    demands = Demands(each_node, each_node, nodes, np.zeros_like(ranks), ranks)
+    name = ConnectedSide(part.label, side.complemented, side.attribute)
+    return Connection(name, tails, heads, arcs, nodes, roots, ranks, demands)

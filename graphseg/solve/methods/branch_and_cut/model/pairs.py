@@ -26,17 +26,20 @@ from graphseg.graph.core import Graph
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.core.summands import GRID_HEADROOM, SPARE_OPERATIONS, Summands
 from graphseg.solve.methods.branch_and_cut.model.encoding import (
+    ConnectedSide,
     Connection,
     CutGraph,
     Demands,
     Model,
     PairIndex,
+    pair_keys,
 )
 from graphseg.solve.methods.branch_and_cut.model.lifting import (
     Lifting,
     Value,
     without_negligible_terms,
 )
+from graphseg.solve.methods.branch_and_cut.model.numbering import APART, Stated
 from graphseg.solve.methods.branch_and_cut.model.polynomials import Polynomial
 from graphseg.solve.methods.branch_and_cut.model.program import (
     MAX_MAGNITUDE,
@@ -56,10 +59,12 @@ MIN_MASS = 1e-140
 class _Pairs:
     """A program with a variable for each of some pairs."""
 
-    def __init__(self, problem: Problem, index: PairIndex) -> None:
+    def __init__(self, problem: Problem, index: PairIndex, stated: Stated) -> None:
         self.index = index
-        self.builder = ProgramBuilder()
-        self.variables = self.builder.binaries(len(index.tails), are_branched_on=True)
+        self.builder = ProgramBuilder(stated)
+        self.variables = self.builder.binaries(
+            APART, index.tails, index.heads, are_branched_on=True
+        )
         for ends, value in (problem.canonical.together, 0), (problem.canonical.apart, 1):
             self.fix(ends[:, 0], ends[:, 1], value)
 
@@ -84,7 +89,7 @@ class _Pairs:
         return Model(program, None, cut_graph, connections)
 
 
-def model_of_a_signed_cut(problem: Problem) -> Model:
+def model_of_a_signed_cut(problem: Problem, stated: Stated) -> Model:
     """Encode a set whose cost is a sum of cuts and masses. Its terms are rounded down."""
     graph = problem.graph
     objective = problem.canonical.objective
@@ -99,7 +104,7 @@ def model_of_a_signed_cut(problem: Problem) -> Model:
     heads = np.r_[graph.heads[counts], extra]
     weights = np.r_[energy.cut[counts], unary[joined]]
 
-    pairs = _Pairs(problem, _index(problem, graph.n_nodes + 1, tails, heads))
+    pairs = _Pairs(problem, _index(problem, graph.n_nodes + 1, tails, heads), stated)
     for label in 0, 1:
         is_seed = problem.fixed[joined] == label
         pairs.fix(joined[is_seed], extra[is_seed], label)
@@ -110,7 +115,7 @@ def model_of_a_signed_cut(problem: Problem) -> Model:
     return pairs.finish(Value(Polynomial.of(cut) + constant), is_two_way=True, connections=[])
 
 
-def model_of_a_multicut(problem: Problem) -> Model:
+def model_of_a_multicut(problem: Problem, stated: Stated) -> Model:
     """Encode a partition whose parts each pay cuts, masses and products of two masses."""
     cost = quadratic_cost(problem)
     if cost is None:
@@ -129,7 +134,7 @@ def model_of_a_multicut(problem: Problem) -> Model:
             connects |= problem.canonical.connecting_edges(side)
         tails = np.r_[network.tails[is_weighted], graph.tails[connects]]
         heads = np.r_[network.heads[is_weighted], graph.heads[connects]]
-    pairs = _Pairs(problem, _index(problem, graph.n_nodes, tails, heads))
+    pairs = _Pairs(problem, _index(problem, graph.n_nodes, tails, heads), stated)
 
     objective = Polynomial()
     for monomial, factor in cost.polynomial.terms.items():
@@ -228,9 +233,11 @@ def _connection(problem: Problem, pairs: _Pairs, side: Connected) -> Connection:
     heads = np.r_[base.heads, base.tails]
     is_lifted = base.find(pairs.index.tails, pairs.index.heads) < 0
     # The second node of such a pair is the root of the first.
-    ends = pairs.index.heads[is_lifted]
+    starts, ends = pairs.index.tails[is_lifted], pairs.index.heads[is_lifted]
+    keys = pair_keys(graph.n_nodes, starts, ends)
     are_together = 1 - Forms.of(pairs.variables[is_lifted])
-    demands = Demands(pairs.index.tails[is_lifted], are_together, first_ranks=ends, last_ranks=ends)
+    demands = Demands(keys, starts, are_together, first_ranks=ends, last_ranks=ends)
     always = Forms.constant(np.ones(graph.n_nodes))
     arcs = 1 - pairs.are_apart(tails, heads)
-    return Connection(tails, heads, arcs, always, always, np.arange(graph.n_nodes), demands)
+    name = ConnectedSide(None, side.complemented, side.attribute)
+    return Connection(name, tails, heads, arcs, always, always, np.arange(graph.n_nodes), demands)

@@ -10,7 +10,7 @@ Whole weights give steps, to which ranges and bounds are rounded.
 
 import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -21,10 +21,18 @@ from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.numerics.rounding import EPSILON, TINY, Interval, nearest, round_down
 from graphseg.costs.operators import FALLS, RISES, apply_interval
 from graphseg.solve.core.summands import SPARE_OPERATIONS, Summands
+from graphseg.solve.methods.branch_and_cut.model.numbering import (
+    NONE_STATED,
+    Binaries,
+    Numbering,
+    Stated,
+    names_of,
+)
 from graphseg.solve.methods.branch_and_cut.model.rows import ONE, Entries, Forms, Rows
 
 # Larger values or coefficients could overflow in a product.
 MAX_MAGNITUDE = 1e140
+_NO_ENTRIES = Forms.constant(np.zeros(0)).added_to(0)
 
 
 class UnmodelledError(Exception):
@@ -129,6 +137,8 @@ class Program:
     ----------
     low, high
         The range of each binary variable.
+    binaries, groups
+        What the binary variables mean, and the members of the groups that they speak of.
     branched
         The binary variables whose values, once they are whole, settle all the others.
     spans, steps
@@ -146,6 +156,8 @@ class Program:
     low: Floats
     high: Floats
     is_binary: Mask
+    binaries: tuple[Binaries, ...]
+    groups: Sequence[tuple[int, ...]]
     branched: Array
     spans: Mapping[int, Span]
     steps: Mapping[int, Fraction]
@@ -161,19 +173,20 @@ class Program:
         return len(self.low)
 
     @functools.cached_property
-    def applications(self) -> list[Application]:
-        """The relations that are not linear."""
-        return [relation for relation in self.relations if isinstance(relation, Application)]
+    def applications(self) -> dict[int, Application]:
+        """The relations that are not linear, by their results."""
+        return {each.result: each for each in self.relations if isinstance(each, Application)}
 
 
 class ProgramBuilder:
-    """A program that is being written. Equal relations share one variable."""
+    """A program that is being written. Equal relations share one variable, as do equal binaries."""
 
-    def __init__(self) -> None:
-        """Start with the variable `ONE`."""
+    def __init__(self, stated: Stated = NONE_STATED) -> None:
+        """Start with the variable `ONE`. The others get any numbers that are stated for them."""
         self.spans = {ONE: Span(Fraction(1), Fraction(1))}
         self.steps = {ONE: Fraction(1)}
-        self._n_variables = 1
+        self.numbering = Numbering(stated)
+        self._binaries: list[Binaries] = []
         self._branched: list[Array] = []
         self._fixed: list[tuple[Array, int]] = []
         self._entries: list[Entries] = []
@@ -185,28 +198,30 @@ class ProgramBuilder:
 
     def finish(self, objective: Scaled) -> Program:
         """Return the program."""
-        no_entries = Forms.constant(np.zeros(0)).added_to(0)
-        rows = Rows.not_negative([no_entries, *self._entries], self._n_rows)
+        rows = Rows.not_negative([_NO_ENTRIES, *self._entries], self._n_rows)
         equations = np.fromiter(self._radii, int)
         rows.high[equations] = np.fromiter(self._radii.values(), float)
         rows.low[equations] = -rows.high[equations]
 
-        low = np.zeros(self._n_variables)
-        high = np.ones(self._n_variables)
+        n_variables = self.numbering.n_variables
+        low = np.zeros(n_variables)
+        high = np.ones(n_variables)
         for variables, value in self._fixed:
             low[variables] = np.maximum(low[variables], value)
             high[variables] = np.minimum(high[variables], value)
-        is_binary = np.ones(self._n_variables, bool)
+        is_binary = np.ones(n_variables, bool)
         is_binary[list(self.spans)] = False
         return Program(
             low=low,
             high=high,
             is_binary=is_binary,
-            branched=np.concatenate([np.zeros(0, int), *self._branched]),
+            binaries=tuple(self._binaries),
+            groups=self.numbering.known_groups,
+            branched=np.unique(np.concatenate([np.zeros(0, int), *self._branched])),
             spans=self.spans,
             steps=self.steps,
             rows=rows,
-            relations=list(self._relations.values()),
+            relations=sorted(self._relations.values(), key=lambda relation: relation.result),
             definitions=self._definitions,
             limited=frozenset(self._limited),
             objective=objective,
@@ -214,10 +229,12 @@ class ProgramBuilder:
 
     # Binary variables and their rows.
 
-    def binaries(self, count: int, are_branched_on: bool = False) -> Array:
-        """Return some new binary variables."""
-        variables = self._n_variables + np.arange(count)
-        self._n_variables += count
+    def binaries(self, meaning: str, *keys: Array | int, are_branched_on: bool = False) -> Array:
+        """Return the binary variables that have a meaning and some keys, which are broadcast."""
+        table = np.stack(np.broadcast_arrays(*keys), axis=-1, dtype=np.int64).reshape(-1, len(keys))
+        variables = self.numbering.variables(names_of(meaning, table))
+        if len(variables):
+            self._binaries.append(Binaries(meaning, table, variables))
         if are_branched_on:
             self._branched.append(variables)
         return variables
@@ -244,14 +261,9 @@ class ProgramBuilder:
 
     # The other variables.
 
-    def free(self, span: Span, step: Fraction = Fraction()) -> int:
-        """Return a new variable, of which nothing is known but its range and its step."""
-        if span.magnitude > MAX_MAGNITUDE:
-            raise UnmodelledError
-        variable = int(self.binaries(1)[0])
-        self.steps[variable] = step
-        self.spans[variable] = span.within(-math.inf, math.inf, step)
-        return variable
+    def free(self, span: Span) -> int:
+        """Return a new variable, of which nothing is known but its range."""
+        return self._new(self.numbering.quantity(_NO_ENTRIES), span, Fraction())
 
     def quantity(self, terms: Floats, indicators: Forms, span: Span, error: float = 0.0) -> int:
         """Return the sum of some terms, each of which is paid if its indicator is 1.
@@ -260,7 +272,7 @@ class ProgramBuilder:
         """
         entries = (indicators * -terms).added_to(0)
         step = 0.0 if error else Summands(entries.factors).step
-        variable = self.free(span, Fraction(step))
+        variable = self._new(self.numbering.quantity(entries), span, Fraction(step))
         if not step:  # so adding up the entries of one variable is not exact
             n_additions = np.bincount(entries.variables)[entries.variables] - 1
             error += float(n_additions @ abs(entries.factors)) * EPSILON
@@ -275,7 +287,7 @@ class ProgramBuilder:
         factors = factors or {ONE: Fraction()}
         key = frozenset(factors.items())
         if key not in self._relations:
-            self._relations[key] = self._new_combination(factors)
+            self._relations[key] = self._new_combination(key, factors)
         result = self._relations[key].result
         self.narrow(result, *Combination(result, factors).image(self.spans))
         return result
@@ -287,7 +299,8 @@ class ProgramBuilder:
         key = symbol, a, b
         if key not in self._relations:
             relation = Application(ONE, symbol, a, b)
-            result = self.free(Span.of(relation.image(self.spans)), self._step_of(relation))
+            span = Span.of(relation.image(self.spans))
+            result = self._new(self.numbering.variable(key), span, self._step_of(relation))
             self._relations[key] = relation._replace(result=result)
         return self._relations[key].result
 
@@ -303,14 +316,22 @@ class ProgramBuilder:
             self._limited.add((variable, RISES))
         self.narrow(variable, low, high)
 
-    def _new_combination(self, factors: Mapping[int, Fraction]) -> Combination:
+    def _new(self, variable: int, span: Span, step: Fraction) -> int:
+        if span.magnitude > MAX_MAGNITUDE:
+            raise UnmodelledError
+        self.steps[variable] = step
+        self.spans[variable] = span.within(-math.inf, math.inf, step)
+        return variable
+
+    def _new_combination(self, key: Hashable, factors: Mapping[int, Fraction]) -> Combination:
         rounded = [nearest(factor) for factor in factors.values()]
         if max(map(abs, rounded)) > MAX_MAGNITUDE:
             raise UnmodelledError
         relation = Combination(ONE, factors)
         has_step = all(self.steps[variable] for variable in factors)
         step = common_divisor(factor * self.steps[each] for each, factor in factors.items())
-        result = self.free(relation.image(self.spans), step if has_step else Fraction())
+        step = step if has_step else Fraction()
+        result = self._new(self.numbering.variable(key), relation.image(self.spans), step)
 
         error = sum(
             abs(factor - Fraction(approximation)) * self.spans[variable].magnitude
