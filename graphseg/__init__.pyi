@@ -40,6 +40,7 @@ from .solve.api.explain import explain as explain
 from .solve.api.hierarchy import hierarchy as hierarchy
 from .solve.api.minimize import improve as improve
 from .solve.api.minimize import minimize as minimize
+from .solve.api.n_best import n_best as n_best
 from .solve.api.partition import evaluate_partition as evaluate_partition
 from .solve.api.partition import partition as partition
 from .solve.certificate.claims import Certificate as Certificate
@@ -48,6 +49,7 @@ from .solve.interruption import Interrupted as Interrupted
 from .solve.method import Attempt as Attempt
 from .solve.method import Method as Method
 from .solve.methods.table import METHODS as METHODS
+from .solve.ranking.result import RankedSolution as RankedSolution
 from .solve.result import Guarantee as Guarantee
 from .solve.result import Partition as Partition
 from .solve.result import Solution as Solution

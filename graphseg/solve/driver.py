@@ -122,8 +122,8 @@ def in_order_of_starting(
 
 
 def _run(scheduler: Scheduler, methods: Sequence[Method], budget: Budget) -> None:
-    for _ in turns_by_components(scheduler, methods, budget):
-        pass
+    for spent in turns_by_components(scheduler, methods, budget):
+        budget.charge(spent)
 
 
 def _reduced_starts(best: Incumbent) -> list[Array]:

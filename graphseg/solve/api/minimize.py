@@ -32,6 +32,7 @@ def minimize(
     include: NodeSet = (),
     exclude: NodeSet = (),
     proper: bool = True,
+    start: NodeSet | None = None,
     weight: str | None = "weight",
     time_limit: float | None = None,
     enumerate_up_to: int = ENUMERATE_UP_TO,
@@ -54,6 +55,9 @@ def minimize(
         The nodes that must be in the set, and those that must not.
     proper : bool
         Whether the set must leave out at least one node.
+    start : iterable of nodes, or bool array, optional
+        A set to improve. The result costs no more. Nodes of `include` and `exclude` are first moved
+        to their sides, and the search tries to repair a start that fails a constraint.
     weight : str or None
         The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
     time_limit : float, optional
@@ -102,7 +106,17 @@ def minimize(
         graph = as_graph(graph, weight)
         problem = Problem.of_set(cost, graph, include, exclude, proper, enumerate_up_to)
         check_worth_solving(problem)
-        return solve(problem, budget, as_methods(methods)).solution()
+        return solve(problem, budget, as_methods(methods), as_starts(problem, start)).solution()
+
+
+def as_starts(problem: Problem, start: NodeSet | None) -> list[Mask]:
+    """Check the argument `start`, and move each seed to its own side."""
+    if start is None:
+        return []
+    mask = np.where(problem.free, problem.graph.mask(start), problem.include)
+    if not problem.admits(mask):
+        raise ValueError("start must not be empty or, if proper, the whole graph")
+    return [mask]
 
 
 @shows_progress

@@ -72,11 +72,15 @@ class HullRelaxation:
     """A decision is a node, which its two sides fix out of the set and in it.
 
     With no seeds and symmetric cuts, an `anchor` is fixed outside and each set also stands for
-    its complement, which halves the tree.
+    its complement, which halves the tree. `may_mirror` turns that off.
     """
 
     def __init__(
-        self, best: Incumbent, cut_bounds: Sequence[CutBound], enumerate_up_to: int
+        self,
+        best: Incumbent,
+        cut_bounds: Sequence[CutBound],
+        enumerate_up_to: int,
+        may_mirror: bool = True,
     ) -> None:
         """Branches with at most `enumerate_up_to` free nodes are enumerated."""
         problem = best.problem
@@ -86,13 +90,13 @@ class HullRelaxation:
         self.enumerate_up_to = enumerate_up_to
         self._columns = ColumnTerms.of(problem.linear)
         self._planes = self._group_by_plane()
-        self._guide = self._guiding_network()
+        self.guide = self._guiding_network()
         self._n_branches = 0
 
         self.anchor: int | None = None
         self._has_mirror_images = False
-        if problem.free.all() and problem.canonical.reducer.is_symmetric:
-            self.anchor = int(self._guide.degrees[: problem.graph.n_nodes].argmax())
+        if may_mirror and problem.free.all() and problem.canonical.reducer.is_symmetric:
+            self.anchor = int(self.guide.degrees[: problem.graph.n_nodes].argmax())
             # A mirror image that is sure to cost the same needs no bound of its own.
             canonical = problem.canonical
             costs_the_same = is_symmetric(canonical.formula) and not canonical.connected
@@ -186,7 +190,7 @@ class HullRelaxation:
             if self._planes:
                 return self._best_of_planes(branch, parent_bound)
             bound = float(branch.least_cost(ranges))
-        return _BranchBound(bound, most_attached(self._guide, self._columns.masses, fixed))
+        return _BranchBound(bound, most_attached(self.guide, self._columns.masses, fixed))
 
     def _best_of_planes(self, branch: BranchRanges, parent_bound: float) -> _BranchBound:
         self._n_branches += 1

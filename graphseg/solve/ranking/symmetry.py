@@ -1,0 +1,61 @@
+"""When a set and its complement count once.
+
+The shape of a cost may prove that it is symmetric. Then one node, the *anchor*, is fixed in the
+set, which halves the tree. The whole graph, whose complement is no solution, holds the anchor too.
+
+A cost may also be symmetric without that shape, as size·(n - size) is, or a user's function. So it
+is tried on some sets, and taken as symmetric unless one of them shows otherwise. No bound rests on
+that: a complement is left out only if its own cost has been found to be the same.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from graphseg._arrays import Mask
+from graphseg.costs.compile.structure import is_symmetric
+from graphseg.solve.core.problem import Problem
+from graphseg.solve.core.tolerance import falls_short
+
+N_PROBES = 64
+
+
+def is_symmetric_by_shape(problem: Problem) -> bool:
+    """Tell whether every proper set is sure to be admitted and to cost as its complement does."""
+    return _treats_the_sides_alike(problem) and is_symmetric(problem.canonical.formula)
+
+
+def seems_symmetric(problem: Problem, likely: Mask) -> bool:
+    """Tell whether a likely set and some others, of all sizes, cost as their complements do."""
+    if is_symmetric_by_shape(problem):
+        return True
+    if not _treats_the_sides_alike(problem):
+        return False
+    # Most probes may fail a constraint on both sides, so the objective is also tried alone.
+    judges = {problem, problem.relaxed}
+    proper = (mask for mask in _probes(likely) if mask.any() and not mask.all())
+    return all(ties_with_complement(judge, mask) for mask in proper for judge in judges)
+
+
+def ties_with_complement(problem: Problem, mask: Mask) -> bool:
+    """Tell whether a set's complement is admitted, and costs the same but for rounding."""
+    if not problem.admits(~mask):
+        return False
+    own = problem.value(mask)
+    other = problem.value(~mask)
+    return not (falls_short(own, other) or falls_short(other, own))
+
+
+def _treats_the_sides_alike(problem: Problem) -> bool:
+    """Tell whether there is no seed, and the complement must be connected just as the set must."""
+    sides = {(each.attribute, each.complemented) for each in problem.canonical.connected}
+    mirrored = {(attribute, not is_complement) for attribute, is_complement in sides}
+    return bool(problem.free.all()) and sides == mirrored
+
+
+def _probes(likely: Mask) -> Iterator[Mask]:
+    yield likely
+    rng = np.random.default_rng(0)
+    n_nodes = len(likely)
+    for size in np.linspace(1, n_nodes // 2, N_PROBES).round():
+        yield rng.permutation(n_nodes) < size
