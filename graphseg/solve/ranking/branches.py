@@ -15,11 +15,11 @@ import numpy as np
 from graphseg._arrays import Mask
 from graphseg.solve.certificate.claims import Certificate
 from graphseg.solve.core import work
-from graphseg.solve.core.budget import Budget, Steps
+from graphseg.solve.core.budget import Budget, Steps, without_pause
 from graphseg.solve.core.pairs import contradictions
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.ranges import FixedNodes
-from graphseg.solve.core.tolerance import falls_short
+from graphseg.solve.core.tolerance import bound_to_prove, falls_short
 from graphseg.solve.driver import solve
 from graphseg.solve.method import Method
 from graphseg.solve.methods.hull.branching_rules import most_central
@@ -28,6 +28,10 @@ from graphseg.solve.methods.hull.cut_bounds import plain_bounds
 from graphseg.solve.methods.hull.form import CutBound
 from graphseg.solve.methods.hull.relaxation import HullRelaxation
 from graphseg.solve.methods.hull.solve import HULL, MAX_ENUMERATED_IN_A_BRANCH
+from graphseg.solve.methods.lagrangian.check import Priced
+from graphseg.solve.methods.lagrangian.pricing import price
+from graphseg.solve.methods.lagrangian.rewriting import Prices
+from graphseg.solve.methods.lagrangian.solve import LAGRANGIAN
 from graphseg.solve.ranking.check import Reason
 from graphseg.solve.ranking.neighbours import offer_by_calling
 from graphseg.solve.ranking.shortlist import Shortlist
@@ -40,6 +44,8 @@ SHARE_OF_THE_TIME = 1 / 4
 # What a call of all the methods takes beyond the work that they count, and what a function adds.
 SOLVE_SETUP = 5e-3
 SEARCH_BY_CALLING = 0.3
+# The most work for proving the cutoff in one branch.
+PRICING_WORK = 1.0
 # The work for each decision on the way to a branch.
 STEP_OF_A_PATH = 5e-7
 
@@ -68,6 +74,7 @@ class Branches:
         self.proofs: dict[tuple[tuple[int, int], ...], Proof] = {}
         self.has_unsettled = False  # whether a branch was closed that may hold an unlisted set
         self._methods = methods
+        self._prices = isinstance(of_the_best, Priced)
         self._hull_splits = False
         self._hull: HullRelaxation | None = None
         self._guide = problem.graph.with_weights(np.ones(problem.graph.n_edges))
@@ -118,6 +125,9 @@ class Branches:
                 return None
             if self._hull_splits and decision is not None:
                 return decision
+        if self._prices and self.shortlist.is_full and not len(self._held_by(branch)):
+            if self._price(node, branch, budget):
+                return None
         if not len(self._held_by(branch)):
             self._solve(node, branch, budget)
         return self._split_around(self._held_by(branch), branch)
@@ -148,6 +158,18 @@ class Branches:
             return
         with budget.cut_off(branch.n_links):
             self._record(node, Proof(self.shortlist.offer_every_set(branch), Reason.ENUMERATION))
+
+    def _price(self, node: Node, branch: Problem, budget: Budget) -> bool:
+        """Prove the cutoff by the Lagrangian tree, or offer sets below it. Tell if it is proved."""
+        target = bound_to_prove(self.shortlist.value)
+        pricing = without_pause(price(branch, Prices(target), budget.child(PRICING_WORK)))
+        if pricing is None:
+            return False
+        self.shortlist.finder = LAGRANGIAN.name
+        self.shortlist.offer(*pricing.violating)
+        if pricing.certificate is not None:
+            self._record(node, Proof(target, pricing.certificate))
+        return pricing.certificate is not None
 
     def _solve(self, node: Node, branch: Problem, budget: Budget) -> None:
         seconds = None if budget.deadline is None else max(SHARE_OF_THE_TIME * budget.time_left, 0)

@@ -23,6 +23,7 @@ from graphseg.solve.ranking.neighbours import offer_by_calling, offer_neighbours
 from graphseg.solve.ranking.result import RankedSolution
 from graphseg.solve.ranking.shortlist import Entry, Shortlist
 from graphseg.solve.ranking.symmetry import is_symmetric_by_shape, seems_symmetric
+from graphseg.solve.result import Guarantee
 from graphseg.solve.tree import Path, Tree
 
 # The default work of the tree for each set that is wanted, and its least number of such shares.
@@ -87,7 +88,7 @@ class Ranking:
         return int(problem.graph.degrees.argmax())
 
     def _default_work(self) -> float:
-        is_hopeless = self.shortlist.is_full and self._first.lower_bound < self._first.value
+        is_hopeless = self.shortlist.is_full and self._first.guarantee is not Guarantee.EXACT
         allowed = WORK_PER_SET * max(self.shortlist.n, MIN_SHARES)
         return SHARE_WITHOUT_A_PROOF * allowed if is_hopeless else allowed
 
