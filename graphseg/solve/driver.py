@@ -26,12 +26,16 @@ def solve(
     budget: Budget,
     methods: Sequence[Method] = METHODS,
     starts: Sequence[Array] = (),
+    goes_on: bool = True,
 ) -> Outcome:
-    """Make the default run of some methods, and then go on for as long as a time limit allows."""
+    """Make the default run of some methods, and then go on for as long as a time limit allows.
+
+    Unless it `goes_on`, a time limit can only cut the default run short.
+    """
     scheduler = Scheduler(problem, budget, starts)
     of_reductions: list[Outcome] = []
     try:
-        _solve(scheduler, budget, methods, of_reductions)
+        _solve(scheduler, budget, methods, of_reductions, goes_on)
     except KeyboardInterrupt as ctrl_c:
         for of_reduced in of_reductions:
             _carry_over(of_reduced, scheduler.outcome)
@@ -41,7 +45,11 @@ def solve(
 
 
 def _solve(
-    scheduler: Scheduler, budget: Budget, methods: Sequence[Method], of_reductions: list[Outcome]
+    scheduler: Scheduler,
+    budget: Budget,
+    methods: Sequence[Method],
+    of_reductions: list[Outcome],
+    goes_on: bool,
 ) -> None:
     """Run the methods. List the outcome of each run on the `reduced` problem as it begins."""
     outcome = scheduler.outcome
@@ -65,7 +73,7 @@ def _solve(
                 continue
         _run(scheduler, own_stage, budget)
 
-    if budget.deadline is not None:
+    if goes_on and budget.deadline is not None:
         for on_reduced, stage in on_reductions:
             if not outcome.best.is_open:
                 break

@@ -37,6 +37,7 @@ class Node:
     path: Path
     bound: float
     witness: Any = None
+    number: int = ROOT
 
     def raise_bound(self, bound: float, witness: Any = None) -> None:
         """Keep a bound if it is higher."""
@@ -160,7 +161,7 @@ class Tree:
         self._stack.append(self._take_next())
         bound, negated = self._stack[-1]
         number = -negated
-        node = Node(self._path(number), bound, self._witnesses.get(number))
+        node = Node(self._path(number), bound, self._witnesses.get(number), number)
 
         def record_progress() -> None:
             """At a pause, give the branch the bound that it has so far."""

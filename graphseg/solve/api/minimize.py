@@ -15,9 +15,9 @@ from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods, solve
+from graphseg.solve.improvement import improved
 from graphseg.solve.interruption import keeping_the_best
 from graphseg.solve.method import Method
-from graphseg.solve.methods.table import IMPROVERS
 from graphseg.solve.outcome import Outcome
 from graphseg.solve.parallel.jobs import using_jobs
 from graphseg.solve.posing import check_worth_solving
@@ -129,6 +129,7 @@ def improve(
     exclude: NodeSet = (),
     proper: bool = True,
     weight: str | None = "weight",
+    time_limit: float | None = None,
     rng: Seed = 0,
 ) -> Solution:
     """Find a set that costs no more than a given one.
@@ -152,6 +153,9 @@ def improve(
         Whether the set must leave out at least one node.
     weight : str or None
         The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
+    time_limit : float, optional
+        After that, go on as ``minimize(..., start=nodes)`` would: for this many seconds in all, or
+        until the result is proved best.
     rng : int or numpy.random.Generator
         The seed of the search.
 
@@ -176,6 +180,7 @@ def improve(
     >>> improve(costs.ncut(), nx.barbell_graph(12, 0), range(10)).nodes == set(range(12))
     True
     """
+    budget = Budget.of(rng, time_limit)
     graph = as_graph(graph, weight)
     problem = Problem.of_set(cost, graph, include, exclude, proper)
     check_worth_solving(problem)
@@ -185,12 +190,12 @@ def improve(
             "the set to improve must not be empty or, if proper, the whole graph, "
             "and must respect include and exclude"
         )
-    as_result = functools.partial(_improved, start)
+    as_result = functools.partial(_as_solution, start)
     with keeping_the_best(as_result):
-        return as_result(solve(problem, Budget.of(rng), IMPROVERS, [start]))
+        return as_result(improved(problem, start, budget))
 
 
-def _improved(start: Mask, outcome: Outcome) -> Solution:
+def _as_solution(start: Mask, outcome: Outcome) -> Solution:
     mask = _nearer_side(outcome.best, start)
     n_moved = int(np.count_nonzero(mask != start))
     return attrs.evolve(outcome.solution(), mask=mask, n_moved=n_moved)

@@ -16,12 +16,10 @@ from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods, solve
 from graphseg.solve.interruption import Interrupted, keeping_the_best
 from graphseg.solve.method import Method
-from graphseg.solve.outcome import Outcome
 from graphseg.solve.parallel.jobs import using_jobs
 from graphseg.solve.posing import check_worth_solving
 from graphseg.solve.ranking.result import RankedSolution
 from graphseg.solve.ranking.solve import Ranking
-from graphseg.solve.result import Solution
 
 # The best set may take this share of a time limit, if others are wanted too.
 SHARE_OF_THE_BEST = 0.6
@@ -102,23 +100,20 @@ def n_best(
     of_the_best = Budget.of(rng, None if time_limit is None else share * time_limit)
     methods = as_methods(methods)
 
-    def as_list(outcome: Outcome) -> list[Solution]:
-        return list(Ranking(outcome, 1).solutions())
-
     with using_jobs(n_jobs):
-        with keeping_the_best(as_list):
+        with keeping_the_best(lambda outcome: Ranking(outcome.solution()).solutions()):
             graph = as_graph(graph, weight)
             problem = Problem.of_set(cost, graph, include, exclude, proper, enumerate_up_to)
             check_worth_solving(problem)
             starts = as_starts(problem, start)
-            ranking = Ranking(solve(problem, of_the_best, methods, starts), n)
+            ranking = Ranking(solve(problem, of_the_best, methods, starts).solution())
         try:
-            ranking.extend(methods, budget, starts)
+            may_be_more = n == 1 or ranking.extend(n, methods, budget, starts)
         except KeyboardInterrupt as ctrl_c:
-            raise Interrupted(list(ranking.solutions())) from ctrl_c
+            raise Interrupted(ranking.solutions()) from ctrl_c
         solutions = ranking.solutions()
 
-    if len(solutions) < n and not ranking.is_exhausted:
+    if len(solutions) < n and may_be_more:
         found = counted(len(solutions), "set")
         message = f"found only {found}; more may exist, and time_limit= searches further"
         warnings.warn(message, RuntimeWarning, stacklevel=3)

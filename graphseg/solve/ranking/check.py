@@ -12,9 +12,7 @@ import enum
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from graphseg._arrays import Mask
+from graphseg._arrays import Array, Mask
 from graphseg.solve.certificate.branching import Branching, Leaf, leaves
 from graphseg.solve.certificate.claims import Certificate, check_claim, require
 from graphseg.solve.core.pairs import contradictions
@@ -27,11 +25,12 @@ from graphseg.solve.ranking.symmetry import is_symmetric_by_shape
 
 
 class Reason(enum.IntEnum):
-    """Why a claim holds at a leaf that has no certificate of its own."""
+    """Why a claim holds in a branch that has no certificate of its own."""
 
     CUT_BOUNDS = -1
     ENUMERATION = -2
     BROKEN_PAIR = -3
+    SPLIT = -4
 
 
 class SparingTree(NamedTuple):
@@ -44,12 +43,12 @@ class SparingTree(NamedTuple):
     anchor
         A node that the root fixes in the set, if each set stands for its complement too.
     reasons
-        By the number of each leaf, a `Reason` or else a position in `certificates`.
+        By the number of each branch, a `Reason` or else a position in `certificates`.
     """
 
     anchor: int | None
     tree: Branching
-    reasons: np.ndarray
+    reasons: Array
     certificates: tuple[Certificate, ...]
     cut_bounds: tuple[CutBound, ...]
 
@@ -59,7 +58,7 @@ class SparingTree(NamedTuple):
             require(is_symmetric_by_shape(problem), "the cost is not known to be symmetric")
             listed = {mask.tobytes() for mask in spared}
             spared = spared[[mask.all() or (~mask).tobytes() in listed for mask in spared]]
-            problem = _restricted(problem, [(self.anchor, 1)])
+            problem = restricted(problem, [(self.anchor, 1)])
 
         self._check_by_cut_bounds(problem, claim)
         others = (leaf for leaf in leaves(self.tree) if not self._has_cut_bounds(leaf))
@@ -82,7 +81,7 @@ class SparingTree(NamedTuple):
 def _check_leaves(shared: tuple[Problem, SparingTree, Mask, float], some: Iterable[Leaf]) -> None:
     problem, proof, spared, claim = shared
     for number, path in some:
-        at_leaf = _restricted(problem, path)
+        at_leaf = restricted(problem, path)
         reason = proof.reasons[number]
         if reason == Reason.BROKEN_PAIR:
             require(any(contradictions(at_leaf)), "a leaf's fixed nodes break no pair")
@@ -91,21 +90,29 @@ def _check_leaves(shared: tuple[Problem, SparingTree, Mask, float], some: Iterab
             for part in _parts_without(spared, at_leaf):
                 check_every_set(part, claim)
         else:
+            require(reason in range(len(proof.certificates)), "a leaf has no reason")
             check_claim(at_leaf, claim, proof.certificates[reason])
 
 
 def _parts_without(spared: Mask, problem: Problem) -> Iterator[Problem]:
     """Yield problems that between them have all the sets of one, but for the spared."""
-    held = spared[(spared == problem.include)[:, ~problem.free].all(axis=1)]
+    held = rows_in(problem, spared)
     if not len(held):
         yield problem
     elif problem.free.any():
         node = int(problem.free.argmax())
         for side in (0, 1):
-            yield from _parts_without(held, _restricted(problem, [(node, side)]))
+            yield from _parts_without(held, restricted(problem, [(node, side)]))
 
 
-def _restricted(problem: Problem, path: list[tuple[int, int]]) -> Problem:
+def rows_in(branch: Problem, masks: Mask) -> Mask:
+    """Return those of some sets that respect a branch's fixed nodes."""
+    rows: Mask = masks[((masks == branch.include) | branch.free).all(axis=1)]
+    return rows
+
+
+def restricted(problem: Problem, path: list[tuple[int, int]]) -> Problem:
+    """Fix the nodes on the way to a branch."""
     if not path:
         return problem
     return hull.HullTree(None, Branching.of_root(), ()).restricted(problem, path)

@@ -15,7 +15,6 @@ from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.family import Family
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.black_box.climbing import affordable_calls
-from graphseg.solve.methods.enumeration.sets import subset
 from graphseg.solve.ranking.shortlist import Shortlist
 
 # Under constraints, every subset is tried of so many loose nodes on each side.
@@ -36,19 +35,6 @@ def offer_neighbours(shortlist: Shortlist, budget: Budget) -> None:
         _offer_around(mask, shortlist, budget)
 
 
-def flip_costs(problem: Problem, mask: Mask) -> Floats:
-    """Return the objective after each node's flip, roughly. A function must not be in it."""
-    return np.asarray(_Flips(problem.relaxed, mask).enclosure.low)
-
-
-def offer_by_calling(shortlist: Shortlist, branch: Problem, budget: Budget) -> None:
-    """Offer every set of a small branch, one at a time."""
-    for bits in range(2 ** int(branch.free.sum())):
-        if budget.time_left <= 0 and shortlist.is_full:
-            return
-        shortlist.offer(subset(branch, bits))
-
-
 def _offer_around(mask: Mask, shortlist: Shortlist, budget: Budget) -> None:
     problem = shortlist.problem
     nodes, costs = _loosest_first(problem, mask, budget, shortlist.n)
@@ -66,7 +52,7 @@ def _offer_around(mask: Mask, shortlist: Shortlist, budget: Budget) -> None:
     is_held[nodes[~mask[nodes]][:count]] = False
     branch = problem.restricted(include=mask & is_held, exclude=~mask & is_held)
     if has_function:
-        offer_by_calling(shortlist, branch, budget)
+        shortlist.offer_by_calling(branch, budget)
     else:
         shortlist.offer_every_set(branch)
 
@@ -91,7 +77,7 @@ def _loosest_first(problem: Problem, mask: Mask, budget: Budget, n: int) -> tupl
         nodes = boundary_first[: len(called)]
         costs = np.array(called)
     else:
-        costs = flip_costs(problem, mask)[nodes]
+        costs = _Flips(problem.relaxed, mask).enclosure.low[nodes]
     order = np.argsort(costs, kind="stable")
     return nodes[order], costs[order]
 
@@ -122,7 +108,8 @@ class _Flips(Family):
         graph = self.problem.graph
         side = self.centre ^ complemented
         step = np.where(side, -1, 1)
-        sums = form.value(graph, side) + step * (form.nodes - form.other_nodes) * 1.0
+        sums = np.full(len(side), form.value(graph, side))
+        sums += step * (form.nodes - form.other_nodes)
 
         is_loop = graph.tails == graph.heads
         for has_tail, has_head, terms in form.by_ends(graph, complemented=False):

@@ -9,10 +9,12 @@ import numpy as np
 from graphseg._arrays import Array, Mask
 from graphseg._clock import check_time
 from graphseg.costs.numerics.rounding import Exact, nearest
+from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import falls_short
-from graphseg.solve.methods.enumeration.sets import Subsets
+from graphseg.solve.methods.enumeration.sets import Subsets, subset
+from graphseg.solve.ranking.check import rows_in
 from graphseg.solve.ranking.symmetry import ties_with_complement
 
 
@@ -43,6 +45,7 @@ class Shortlist(Incumbent):
         self.entries: list[Entry] = []
         self.finder = ""  # of the sets that are offered next
         self._seen: set[bytes] = set()
+        self._below_the_cutoff: Mask | None = None
 
     @property
     def is_full(self) -> bool:
@@ -71,12 +74,22 @@ class Shortlist(Incumbent):
             bound = min(bound, least.lower_bound)
         return bound
 
-    def below_the_cutoff(self) -> Mask:
-        """Return, as rows, the sets that keep the bound of their branch below the cutoff."""
-        masks = [each.mask for each in self.entries if falls_short(nearest(each.value), self.value)]
-        if self.counts_complements_once:
-            masks += [~mask for mask in masks if not mask.all()]
-        return np.array(masks, bool).reshape(-1, self.problem.graph.n_nodes)
+    def offer_by_calling(self, branch: Problem, budget: Budget) -> None:
+        """Offer every set of a small branch, one at a time, for as long as there is time."""
+        for bits in range(2 ** int(branch.free.sum())):
+            if budget.time_left <= 0:
+                return
+            self.offer(subset(branch, bits))
+
+    def held_by(self, branch: Problem) -> Mask:
+        """Return, as rows, the known sets that keep a branch's bound below the cutoff."""
+        if self._below_the_cutoff is None:
+            below = (each for each in self.entries if falls_short(nearest(each.value), self.value))
+            masks = [each.mask for each in below]
+            if self.counts_complements_once:
+                masks += [~mask for mask in masks if not mask.all()]
+            self._below_the_cutoff = np.array(masks, bool).reshape(-1, len(branch.fixed))
+        return rows_in(branch, self._below_the_cutoff)
 
     def _add(self, entry: Entry) -> None:
         if not entry.value < self.exact_value:
@@ -88,6 +101,7 @@ class Shortlist(Incumbent):
             entry = min(entry, mirrored, key=lambda each: each.rank)
         place = bisect.bisect(self.entries, entry.rank, key=lambda each: each.rank)
         self.entries = [*self.entries[:place], entry, *self.entries[place:]][: self.n]
+        self._below_the_cutoff = None
         if self.is_full:
             self.exact_value = self.entries[-1].value
             self.value = nearest(self.exact_value)

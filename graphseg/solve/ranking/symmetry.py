@@ -14,10 +14,14 @@ import numpy as np
 
 from graphseg._arrays import Mask
 from graphseg.costs.compile.structure import is_symmetric
+from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import falls_short
 
-N_PROBES = 64
+# So many sets are tried, within these limits, as have this many links in all.
+MIN_PROBES = 4
+MAX_PROBES = 64
+PROBED_LINKS = 1_000_000
 
 
 def is_symmetric_by_shape(problem: Problem) -> bool:
@@ -25,7 +29,7 @@ def is_symmetric_by_shape(problem: Problem) -> bool:
     return _treats_the_sides_alike(problem) and is_symmetric(problem.canonical.formula)
 
 
-def seems_symmetric(problem: Problem, likely: Mask) -> bool:
+def seems_symmetric(problem: Problem, likely: Mask, budget: Budget) -> bool:
     """Tell whether a likely set and some others, of all sizes, cost as their complements do."""
     if is_symmetric_by_shape(problem):
         return True
@@ -33,7 +37,7 @@ def seems_symmetric(problem: Problem, likely: Mask) -> bool:
         return False
     # Most probes may fail a constraint on both sides, so the objective is also tried alone.
     judges = {problem, problem.relaxed}
-    proper = (mask for mask in _probes(likely) if mask.any() and not mask.all())
+    proper = (mask for mask in _probes(problem, likely, budget) if mask.any() and not mask.all())
     return all(ties_with_complement(judge, mask) for mask in proper for judge in judges)
 
 
@@ -53,9 +57,11 @@ def _treats_the_sides_alike(problem: Problem) -> bool:
     return bool(problem.free.all()) and sides == mirrored
 
 
-def _probes(likely: Mask) -> Iterator[Mask]:
+def _probes(problem: Problem, likely: Mask, budget: Budget) -> Iterator[Mask]:
     yield likely
     rng = np.random.default_rng(0)
     n_nodes = len(likely)
-    for size in np.linspace(1, n_nodes // 2, N_PROBES).round():
-        yield rng.permutation(n_nodes) < size
+    n_probes = np.clip(PROBED_LINKS // (1 + problem.n_links), MIN_PROBES, MAX_PROBES)
+    for count, size in enumerate(np.linspace(1, n_nodes // 2, n_probes).round()):
+        if count < MIN_PROBES or budget.time_left > 0:
+            yield rng.permutation(n_nodes) < size
