@@ -15,9 +15,9 @@ from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods, solve
+from graphseg.solve.improvement import improved
 from graphseg.solve.interruption import keeping_the_best
 from graphseg.solve.method import Method
-from graphseg.solve.methods.table import IMPROVERS
 from graphseg.solve.outcome import Outcome
 from graphseg.solve.parallel.jobs import using_jobs
 from graphseg.solve.posing import check_worth_solving
@@ -32,6 +32,7 @@ def minimize(
     include: NodeSet = (),
     exclude: NodeSet = (),
     proper: bool = True,
+    start: NodeSet | None = None,
     weight: str | None = "weight",
     time_limit: float | None = None,
     enumerate_up_to: int = ENUMERATE_UP_TO,
@@ -54,6 +55,9 @@ def minimize(
         The nodes that must be in the set, and those that must not.
     proper : bool
         Whether the set must leave out at least one node.
+    start : iterable of nodes, or bool array, optional
+        A set to improve. The result costs no more. Nodes of `include` and `exclude` are first moved
+        to their sides, and the search tries to repair a start that fails a constraint.
     weight : str or None
         The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
     time_limit : float, optional
@@ -102,7 +106,17 @@ def minimize(
         graph = as_graph(graph, weight)
         problem = Problem.of_set(cost, graph, include, exclude, proper, enumerate_up_to)
         check_worth_solving(problem)
-        return solve(problem, budget, as_methods(methods)).solution()
+        return solve(problem, budget, as_methods(methods), as_starts(problem, start)).solution()
+
+
+def as_starts(problem: Problem, start: NodeSet | None) -> list[Mask]:
+    """Check the argument `start`, and move each seed to its own side."""
+    if start is None:
+        return []
+    mask = np.where(problem.free, problem.graph.mask(start), problem.include)
+    if not problem.admits(mask):
+        raise ValueError("start must not be empty or, if proper, the whole graph")
+    return [mask]
 
 
 @shows_progress
@@ -115,6 +129,7 @@ def improve(
     exclude: NodeSet = (),
     proper: bool = True,
     weight: str | None = "weight",
+    time_limit: float | None = None,
     rng: Seed = 0,
 ) -> Solution:
     """Find a set that costs no more than a given one.
@@ -138,6 +153,9 @@ def improve(
         Whether the set must leave out at least one node.
     weight : str or None
         The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
+    time_limit : float, optional
+        After that, go on as ``minimize(..., start=nodes)`` would: for this many seconds in all, or
+        until the result is proved best.
     rng : int or numpy.random.Generator
         The seed of the search.
 
@@ -162,6 +180,7 @@ def improve(
     >>> improve(costs.ncut(), nx.barbell_graph(12, 0), range(10)).nodes == set(range(12))
     True
     """
+    budget = Budget.of(rng, time_limit)
     graph = as_graph(graph, weight)
     problem = Problem.of_set(cost, graph, include, exclude, proper)
     check_worth_solving(problem)
@@ -171,12 +190,12 @@ def improve(
             "the set to improve must not be empty or, if proper, the whole graph, "
             "and must respect include and exclude"
         )
-    as_result = functools.partial(_improved, start)
+    as_result = functools.partial(_as_solution, start)
     with keeping_the_best(as_result):
-        return as_result(solve(problem, Budget.of(rng), IMPROVERS, [start]))
+        return as_result(improved(problem, start, budget))
 
 
-def _improved(start: Mask, outcome: Outcome) -> Solution:
+def _as_solution(start: Mask, outcome: Outcome) -> Solution:
     mask = _nearer_side(outcome.best, start)
     n_moved = int(np.count_nonzero(mask != start))
     return attrs.evolve(outcome.solution(), mask=mask, n_moved=n_moved)
