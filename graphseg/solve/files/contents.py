@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.solve.certificate.claims import Certificate
 from graphseg.solve.certificate.reductions import Averaging, Contraction, OuterFunction, Relaxation
-from graphseg.solve.methods.branch_and_cut.check import CutTrees
+from graphseg.solve.methods.branch_and_cut.check import LinearTrees
 from graphseg.solve.methods.branch_and_price.check import PriceTree
 from graphseg.solve.methods.each_part.check import EachPart, NegativeEdges
 from graphseg.solve.methods.eigenvalues.check import Eigenvalues
@@ -30,12 +30,12 @@ from graphseg.solve.methods.semidefinite.check import SemidefiniteTrees
 CERTIFICATES = (
     Averaging,
     Contraction,
-    CutTrees,
     EachPart,
     Eigenvalues,
     Enumeration,
     HullTree,
     LabelPrices,
+    LinearTrees,
     ListingTree,
     Messages,
     MinCut,
