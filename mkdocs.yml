@@ -24,6 +24,7 @@ nav:
       - model-card.md
   - Reference:
       - api.md
+      - certificates.md
       - command-line.md
       - theory.md
       - references.md

@@ -4,6 +4,7 @@ import itertools
 import math
 import pickle
 
+import attrs
 import networkx as nx
 import numpy as np
 import pytest
@@ -25,16 +26,21 @@ from graphseg.costs import (
     volume,
     within,
 )
+from graphseg.costs.algebra import Operation
 from graphseg.costs.numerics.rounding import Interval
 from graphseg.costs.operators import OPERATORS, OVER_PARTS
 from graphseg.solve.api.arguments import read_partition_arguments
+from graphseg.solve.certificate.branching import leaves
 from graphseg.solve.certificate.claims import check_bound
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.branch_and_cut.model.boxes import Boxes, Decision, Region
+from graphseg.solve.methods.branch_and_cut.model.encoding import Demands
 from graphseg.solve.methods.branch_and_cut.model.inequalities import least_heights
-from graphseg.solve.methods.branch_and_cut.model.program import Application
+from graphseg.solve.methods.branch_and_cut.model.lifting import Lifting
+from graphseg.solve.methods.branch_and_cut.model.program import Application, ProgramBuilder
 from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
+from graphseg.solve.methods.branch_and_cut.model.rows import Forms
 from graphseg.solve.posing import pose_partition
 from graphseg.solve.scheduler import Scheduler
 
@@ -91,6 +97,57 @@ OF_PARTITIONS = {
 }
 
 
+def reorder_the_builder(patch):
+    """Make models as a later release might: all in another order, and with more in them."""
+    rng = np.random.default_rng(0)
+    binaries, quantity, finish = (
+        ProgramBuilder.binaries,
+        ProgramBuilder.quantity,
+        ProgramBuilder.finish,
+    )
+    lift, models = Lifting._lift_anew, Recipe.models
+
+    def shuffled_binaries(builder, meaning, *keys, **options):
+        binaries(builder, "spare", [builder.numbering.n_variables])
+        keys = [each.ravel() for each in np.broadcast_arrays(*keys)]
+        order = rng.permutation(len(keys[0]))
+        variables = binaries(builder, meaning, *(each[order] for each in keys), **options)
+        return variables[np.argsort(order)]
+
+    def shuffled_terms(builder, terms, indicators, *others):
+        order = rng.permutation(len(terms))
+        return quantity(builder, terms[order], indicators[order], *others)
+
+    def shuffled_rows(builder, objective):
+        builder.require(1 - Forms.of(binaries(builder, "last", np.arange(5))))
+        program = finish(builder, objective)
+        order = rng.permutation(len(program.rows.sizes))
+        definitions = {each: np.argsort(order)[row] for each, row in program.definitions.items()}
+        return attrs.evolve(program, rows=program.rows.select(order), definitions=definitions)
+
+    def lift_from_the_right(lifting, formula):
+        if isinstance(formula, Operation) and formula.symbol in ("+", "-", "*", "/"):
+            lifting._lift(formula.operands[1])
+        return lift(lifting, formula)
+
+    def backwards(model):
+        graph = model.cut_graph
+        graph = graph._replace(
+            tails=graph.tails[::-1], heads=graph.heads[::-1], is_cut=graph.is_cut[::-1]
+        )
+        connections = [
+            each._replace(demands=Demands(*(field[::-1] for field in each.demands)))
+            for each in reversed(model.connections)
+        ]
+        return model._replace(cut_graph=graph, connections=connections)
+
+    patch.setattr(ProgramBuilder, "binaries", shuffled_binaries)
+    patch.setattr(ProgramBuilder, "quantity", shuffled_terms)
+    patch.setattr(ProgramBuilder, "finish", shuffled_rows)
+    patch.setattr(Lifting, "_lift_anew", lift_from_the_right)
+    patch.setattr(Recipe, "models", lambda *given: list(map(backwards, models(*given))))
+
+
 def assert_proved(result, optimum):
     assert result.guarantee is gs.Guarantee.EXACT
     assert result.value == pytest.approx(optimum, rel=1e-9)
@@ -98,6 +155,9 @@ def assert_proved(result, optimum):
     result.verify()
     with pytest.raises(gs.CertificateError):
         check_bound(result.problem, optimum + 1e-3, result.certificate)
+    with pytest.MonkeyPatch.context() as patch:
+        reorder_the_builder(patch)
+        result.verify()
 
 
 @pytest.mark.parametrize(("is_whole", "directed"), [(True, False), (False, True)])
@@ -141,6 +201,59 @@ def test_the_fair_cut_of_the_karate_club_is_proved_by_default_and_survives_pickl
     assert_proved(pickle.loads(pickle.dumps(result)), 0.4306171444711199)
     (tree,) = result.certificate.trees
     assert len(tree.leaves) < 50  # which needs the quotients to cancel, and the symmetry
+
+
+@pytest.mark.parametrize("name", ["two ratios", "product", "connected", "any penalty", "signed"])
+def test_a_proof_by_a_builder_with_another_order_holds_for_this_one(name, monkeypatch):
+    graph = random_graph(9, is_whole=False)
+    with monkeypatch.context() as patch:
+        reorder_the_builder(patch)
+        result = gs.minimize(OF_SETS[name], graph, methods=ALONE)
+    (tree,) = result.certificate.trees
+    assert "spare" in {each.meaning for each in tree.program.binaries}
+    assert result.guarantee is gs.Guarantee.EXACT
+    result.verify()
+
+
+def test_the_leaves_add_up_from_the_certificate_alone():
+    """Each step is as docs/certificates.md gives it, with no model."""
+    graph = gs.as_graph(nx.complete_graph(14)).with_weights(np.random.default_rng(1).random(91))
+    result = gs.minimize(-cut(), graph, methods=ALONE)
+    (proof,) = result.certificate.trees
+    program, stated = proof.program, proof.program.rows
+    ((meaning, ends, variables),) = program.binaries
+    assert meaning == "apart"
+    variable_of = dict(zip((ends @ [graph.n_nodes + 1, 1]).tolist(), variables, strict=True))
+
+    matrix = np.zeros((len(stated.sizes), len(program.low)))
+    matrix[np.arange(len(matrix)).repeat(stated.sizes), stated.variables] = stated.factors
+    rows = list(zip(matrix, stated.low, stated.high, strict=True))
+    for starts, pairs, is_odd in proof.cuts:
+        for start, stop in itertools.pairwise(starts):
+            row = np.zeros(len(program.low))
+            np.add.at(
+                row, [variable_of[key] for key in pairs[start:stop]], 1 - 2 * is_odd[start:stop]
+            )
+            rows.append((row, 1 - is_odd[start:stop].sum(), math.inf))
+
+    objective, factor, offset = program.objective
+    bounds = []
+    for number, path in leaves(proof.tree):
+        duals = proof.leaves[number]
+        low, high = program.low.copy(), program.high.copy()
+        for variable, span in program.ranges.items():
+            low[variable], high[variable] = span.low, span.high
+        for decision, side in path[: duals.depth]:
+            low[proof.variables[decision]] = high[proof.variables[decision]] = side
+        reduced, least = np.eye(len(low))[objective], 0.0
+        for place, multiplier in zip(duals.rows, duals.multipliers, strict=True):
+            row, row_low, row_high = rows[place]
+            reduced = reduced - multiplier * row
+            least += multiplier * (row_low if multiplier > 0 else row_high)
+        least += np.minimum(reduced * low, reduced * high).sum()
+        bounds.append(factor * least + offset)
+    assert len(bounds) > 1
+    assert min(bounds) == pytest.approx(result.value, rel=1e-9)
 
 
 def test_connectivity_is_paid_for():

@@ -538,6 +538,45 @@ def test_the_certificate_of_any_other_problem_passes_or_is_a_certificate_error(n
     assert n_refused > len(RESULTS) / 2
 
 
+def damaged(value):
+    """Yield copies of a record, each with one field that a stranger might have written."""
+    if isinstance(value, np.ndarray):
+        yield from (value[:1], value[:0], value[None], value[:, None], 0 * value, value != 0)
+        yield from (np.full(value.shape, -1) - value, value + 0.5, value.astype(float) * np.nan)
+        yield (
+            value.astype(np.int64) + 2**62
+            if value.dtype.kind != "f"
+            else np.full_like(value, 1e308, float)
+        )
+    elif isinstance(value, bool):
+        yield not value
+    elif isinstance(value, int):
+        yield from (-1, 2**62)
+    elif isinstance(value, float | Fraction):
+        yield from map(type(value), (-1e308, -99, 0, 1e308))
+        yield from (np.nan, np.inf, -np.inf)
+    elif isinstance(value, dict):
+        for key in list(value)[-1:]:
+            yield from ({**value, key: each} for each in damaged(value[key]))
+    elif hasattr(value, "_fields"):
+        for name, field in value._asdict().items():
+            yield from (value._replace(**{name: each}) for each in damaged(field))
+    elif isinstance(value, tuple) and value:
+        yield value[1:]
+        yield from ((each, *value[1:]) for each in damaged(value[0]))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "name", ["one cut", "ratio", "roof", "prices", "messages", "each part", "odd ring", "joined"]
+)
+def test_no_damaged_field_proves_a_false_bound(name):
+    true = result(name)
+    for certificate in damaged(true.certificate):
+        with pytest.raises(gs.CertificateError):
+            check_bound(true.problem, true.value + 0.01, certificate)
+
+
 @pytest.mark.parametrize(
     "forged",
     [

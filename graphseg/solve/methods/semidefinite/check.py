@@ -160,7 +160,7 @@ def is_refuted(case: Case, signs: Floats, duals: SemidefiniteDuals, safety: floa
     require(
         have_length(len(case.constants), duals.multipliers)
         and have_length(len(duals.triangles), duals.triangle_multipliers)
-        and have_length(1 + np.count_nonzero(signs == 0), duals.values),
+        and have_length(1 + int(np.count_nonzero(signs == 0)), duals.values),
         "a leaf's dual values do not fit its case",
     )
     multipliers = np.concatenate([duals.multipliers, duals.triangle_multipliers], dtype=float)

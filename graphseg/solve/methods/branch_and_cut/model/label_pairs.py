@@ -22,7 +22,7 @@ EXACT_FACTOR_BITS = PRECISION // 2
 def pairwise_quantity(builder: ProgramBuilder, edges: PairwiseTerms, labels: Array) -> int:
     """Return the variable of what the edges pay, given that of each node and label."""
     costs = paid(edges.weights[:, None, None], edges.table)
-    edge, at_tail, at_head = np.indices(costs.shape, sparse=True)
+    edge, at_tail, at_head = np.ix_(*map(np.arange, costs.shape))
     keys = edges.tails[edge], edges.heads[edge], at_tail, at_head
     pairs = builder.binaries(LABEL_PAIR, *keys).reshape(costs.shape)
     _require_marginals(builder, pairs, labels[edges.tails])

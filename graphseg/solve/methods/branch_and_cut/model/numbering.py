@@ -65,9 +65,9 @@ class _Counter(Generic[_Name]):
 
 
 class Stated(NamedTuple):
-    """Numbers that are given beforehand. They are distinct, above `ONE`, and below the count."""
+    """Numbers that are given beforehand. They are distinct, above `ONE` and below `n_variables`."""
 
-    count: int = ONE + 1
+    n_variables: int = ONE + 1
     by_name: Mapping[Hashable, int] = {}
     groups: Sequence[tuple[int, ...]] = ()
     quantities: Sequence[int] = ()
@@ -82,7 +82,7 @@ class Numbering:
 
     def __init__(self, stated: Stated) -> None:
         """Keep the stated numbers for the meanings that they have."""
-        self._variables = _Counter(stated.by_name, stated.count)
+        self._variables = _Counter(stated.by_name, stated.n_variables)
         groups = {group: number for number, group in enumerate(stated.groups)}
         self._groups = _Counter(groups, len(stated.groups))
         self._stated = stated
