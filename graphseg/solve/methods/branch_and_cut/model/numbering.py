@@ -54,14 +54,15 @@ class _Counter(Generic[_Name]):
 
     def __init__(self, numbers: Mapping[_Name, int], count: int) -> None:
         self.numbers = dict(numbers)
-        self.count = count
+        self._n_unnamed = count - len(numbers)
+
+    @property
+    def count(self) -> int:
+        return len(self.numbers) + self._n_unnamed
 
     def of(self, names: Iterable[_Name]) -> Array:
-        listed = list(names)
-        new = [name for name in dict.fromkeys(listed) if name not in self.numbers]
-        self.numbers.update(zip(new, itertools.count(self.count)))
-        self.count += len(new)
-        return np.fromiter(map(self.numbers.__getitem__, listed), np.int64, len(listed))
+        numbers, n_unnamed = self.numbers, self._n_unnamed
+        return np.array([numbers.setdefault(name, len(numbers) + n_unnamed) for name in names], int)
 
 
 class Stated(NamedTuple):
