@@ -24,6 +24,7 @@ nav:
       - model-card.md
   - Reference:
       - api.md
+      - certificates.md
       - command-line.md
       - proof-files.md
       - theory.md

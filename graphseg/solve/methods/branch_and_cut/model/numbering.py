@@ -54,20 +54,21 @@ class _Counter(Generic[_Name]):
 
     def __init__(self, numbers: Mapping[_Name, int], count: int) -> None:
         self.numbers = dict(numbers)
-        self.count = count
+        self._n_unnamed = count - len(numbers)
+
+    @property
+    def count(self) -> int:
+        return len(self.numbers) + self._n_unnamed
 
     def of(self, names: Iterable[_Name]) -> Array:
-        listed = list(names)
-        new = [name for name in dict.fromkeys(listed) if name not in self.numbers]
-        self.numbers.update(zip(new, itertools.count(self.count)))
-        self.count += len(new)
-        return np.fromiter(map(self.numbers.__getitem__, listed), np.int64, len(listed))
+        numbers, n_unnamed = self.numbers, self._n_unnamed
+        return np.array([numbers.setdefault(name, len(numbers) + n_unnamed) for name in names], int)
 
 
 class Stated(NamedTuple):
-    """Numbers that are given beforehand. They are distinct, above `ONE`, and below the count."""
+    """Numbers that are given beforehand. They are distinct, above `ONE` and below `n_variables`."""
 
-    count: int = ONE + 1
+    n_variables: int = ONE + 1
     by_name: Mapping[Hashable, int] = {}
     groups: Sequence[tuple[int, ...]] = ()
     quantities: Sequence[int] = ()
@@ -82,7 +83,7 @@ class Numbering:
 
     def __init__(self, stated: Stated) -> None:
         """Keep the stated numbers for the meanings that they have."""
-        self._variables = _Counter(stated.by_name, stated.count)
+        self._variables = _Counter(stated.by_name, stated.n_variables)
         groups = {group: number for number, group in enumerate(stated.groups)}
         self._groups = _Counter(groups, len(stated.groups))
         self._stated = stated
