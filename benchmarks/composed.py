@@ -21,8 +21,9 @@ import graphseg as gs
 from graphseg import costs
 from graphseg.costs import connected, cut, hypercut, mass, size, sum_over_parts, volume, within
 from graphseg.solve.core.budget import Budget
-from graphseg.solve.methods.branch_and_cut.check import CutTrees
+from graphseg.solve.methods.branch_and_cut.check import LinearTrees
 from graphseg.solve.methods.branch_and_cut.model.boxes import Boxes
+from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
 from graphseg.solve.methods.branch_and_cut.model.rows import Rows
 from graphseg.solve.methods.branch_and_cut.objective import Quotients
 from graphseg.solve.scheduler import Scheduler
@@ -120,9 +121,10 @@ def by_our_tree(result):
     return scheduler.outcome, seconds
 
 
-def by_highs(problem, certificate: CutTrees):
+def by_highs(problem, certificate: LinearTrees):
     """Return whether HiGHS ends on the model of a proof, and its seconds; None if it is no MILP."""
-    (model,), (tree,) = certificate.recipe.models(problem), certificate.trees
+    (model,) = Recipe(certificate.is_by_pairs, certificate.order).models(problem)
+    (tree,) = certificate.trees
     program = model.program
     root = Boxes(model).region(min(duals.cutoff for duals in tree.leaves.values()))
     if root is None or not program.is_binary[tree.variables].all():
@@ -138,7 +140,7 @@ def by_highs(problem, certificate: CutTrees):
     quotients = Quotients.of(program, root)
     objective = np.zeros(program.n_variables)
     if quotients.numbers:
-        goals = quotients.planes(program, root).rows(program, root)
+        goals = quotients.planes(root).rows(program, root)
         objective -= goals.combined(np.ones(len(goals.low)), program.n_variables)
     else:
         objective[program.objective.variable] = 1

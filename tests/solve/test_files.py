@@ -314,6 +314,7 @@ def test_a_forgery_with_a_right_checksum_fails_to_verify(change, file):
         (["entries", 1], {"record": "Applied", "symbol": "eval", "operands": []}, "operator"),
         (["graph", "nodes"], {"range": [0, 10**8, 1]}, "not one for 100,000,000 nodes"),
         (["graph", "tails"], {"array": ["int64", 0, [10**12]]}, "numbers that it lacks"),
+        (["graph", "tails"], {"array": ["int64", 0, [10**10, 0]]}, "numbers that it lacks"),
         (["answer", "unary"], {"array": ["int64", 0, [6, 3]]}, "field unary"),
         (["answer", "n_parts"], 10**9, "3 labels"),
         (["answer", "names"], [0, 1, 1], "one name"),

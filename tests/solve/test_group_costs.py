@@ -14,8 +14,7 @@ from graphseg.costs import cliques, cut, hypercut, minimum, node_boundary, size
 from graphseg.costs.compile import gadgets
 from graphseg.solve.certificate.branching import Branching
 from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.branch_and_cut.check import CutTrees
-from graphseg.solve.methods.branch_and_cut.model.recipe import Recipe
+from graphseg.solve.methods.branch_and_cut.check import LinearTrees
 from graphseg.solve.methods.each_part.check import NegativeEdges
 from graphseg.solve.methods.eigenvalues.check import Eigenvalues
 from graphseg.solve.methods.hull.check import HullTree
@@ -181,7 +180,7 @@ UNSPLIT = Branching.of_root()
     ("cost", "k", "certificate", "message"),
     [
         (LOPSIDED / size(), None, HullTree(0, UNSPLIT, ()), "no mirror images"),
-        (LOPSIDED - cut(), None, CutTrees(Recipe(True, np.arange(len(PATH))), ()), "not those of"),
+        (LOPSIDED - cut(), None, LinearTrees(True, np.arange(len(PATH)), ()), "not those of"),
         (cut() + hypercut([range(5)]), 3, NegativeEdges(), "no cut between the parts"),
         ((cut() + hypercut([range(5)])) / size(), 3, Eigenvalues(), "no certificate for such"),
     ],

@@ -246,6 +246,7 @@ class _Reader:
 
     def __init__(self, pools: Mapping[str, Array]) -> None:
         self._pools = pools
+        self._n_numbers = sum(map(len, pools.values()))
         self._n_bytes = 0
 
     def read(self, written: dict[str, Any]) -> Any:
@@ -272,7 +273,9 @@ class _Reader:
         raise ValueError("its manifest has an object of no known kind")
 
     def _read_array(self, pool: Array, start: int, shape: list[Any]) -> Array:
-        are_counts = all(isinstance(number, int) and number >= 0 for number in (start, *shape))
+        # An empty array may be wide, but no wider than the file is long.
+        most = self._n_numbers
+        are_counts = all(isinstance(x, int) and 0 <= x <= most for x in (start, *shape))
         if not (are_counts and start + math.prod(shape) <= len(pool)):
             raise ValueError("its manifest refers to numbers that it lacks")
         array = pool[start : start + math.prod(shape)].reshape(shape)
