@@ -53,6 +53,21 @@ def _(inputs):
     return Calls(nodes(graph), *calls)
 
 
+@row("improve, a small set", "evaluate")
+def _(inputs):
+    graph = communities(inputs.pick(3000, 300_000))
+    start = np.arange(graph.n_nodes) < 100
+    calls = (partial(call, ncut(), graph, start) for call in (gs.improve, gs.evaluate))
+    return Calls(nodes(graph), *calls)
+
+
+@row("n_best, ten Ncuts", "one")
+def _(inputs):
+    graph = communities(inputs.pick(40, 100))
+    calls = lambda: gs.n_best(ncut(), graph, 10), lambda: gs.minimize(ncut(), graph)
+    return Calls(nodes(graph), *calls)
+
+
 @row("explain", "evaluate")
 def _(inputs):
     graph, half = _half(inputs)

@@ -139,6 +139,10 @@ def improve(
     and `exclude`, or limit the moves: with ``inside = mass(dict.fromkeys(nodes, 1))``, the number
     of nodes that change sides is ``size() - inside + ~inside``.
 
+    On more than 5,000 edges, a hard cost with no signed terms gets no proof unless there is a
+    `time_limit`. On more than 200,000, a small set is then searched for only in its neighbourhood,
+    for as long as it stays small, so that the time depends little on the size of the graph.
+
     Parameters
     ----------
     cost : Cost
@@ -154,8 +158,8 @@ def improve(
     weight : str or None
         The edge attribute that holds the weights, as in `as_graph`. With None every edge weighs 1.
     time_limit : float, optional
-        After that, go on as ``minimize(..., start=nodes)`` would: for this many seconds in all, or
-        until the result is proved best.
+        Then go on from the improved set as `minimize` would: for this many seconds in all, or until
+        the result is proved best.
     rng : int or numpy.random.Generator
         The seed of the search.
 

@@ -3,6 +3,7 @@
 import operator
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 from graphseg._arrays import Seed
 from graphseg._counts import counted
@@ -16,6 +17,7 @@ from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem
 from graphseg.solve.driver import as_methods, solve
 from graphseg.solve.interruption import Interrupted, keeping_the_best
 from graphseg.solve.method import Method
+from graphseg.solve.outcome import Outcome
 from graphseg.solve.parallel.jobs import using_jobs
 from graphseg.solve.posing import check_worth_solving
 from graphseg.solve.ranking.result import RankedSolution
@@ -100,8 +102,11 @@ def n_best(
     of_the_best = Budget.of(rng, None if time_limit is None else share * time_limit)
     methods = as_methods(methods)
 
+    def as_list(outcome: Outcome) -> Any:
+        return Ranking(outcome.solution()).solutions()
+
     with using_jobs(n_jobs):
-        with keeping_the_best(lambda outcome: Ranking(outcome.solution()).solutions()):
+        with keeping_the_best(as_list):
             graph = as_graph(graph, weight)
             problem = Problem.of_set(cost, graph, include, exclude, proper, enumerate_up_to)
             check_worth_solving(problem)
@@ -110,7 +115,8 @@ def n_best(
         try:
             may_be_more = n == 1 or ranking.extend(n, methods, budget, starts)
         except KeyboardInterrupt as ctrl_c:
-            raise Interrupted(ranking.solutions()) from ctrl_c
+            so_far: Any = ranking.solutions()
+            raise Interrupted(so_far) from ctrl_c
         solutions = ranking.solutions()
 
     if len(solutions) < n and may_be_more:

@@ -47,7 +47,7 @@ SHARE_OF_THE_TIME = 1 / 4
 PRICING_WORK = 1.0
 # What a call of all the methods takes beyond the work that they count, and what a function adds.
 SOLVE_SETUP = 5e-3
-SEARCH_BY_CALLING = 0.3
+CALLING_PER_NODE = 1e-3
 # The work for each node of the graph, in posing a branch and choosing where to split it.
 POSING_PER_NODE = 5e-7
 
@@ -90,7 +90,7 @@ class Branches:
     @property
     def _solve_setup(self) -> float:
         problem = self._shortlist.problem
-        calling = SEARCH_BY_CALLING if problem.is_opaque else 0.0
+        calling = CALLING_PER_NODE * problem.graph.n_nodes if problem.is_opaque else 0.0
         return SOLVE_SETUP + calling + work.pass_over(problem.n_links)
 
     def bound(self, node: Node, budget: Budget) -> Steps[int | None]:
@@ -110,11 +110,15 @@ class Branches:
         def needs_a_bound() -> bool:
             return falls_short(node.bound, shortlist.value) and not len(shortlist.held_by(branch))
 
+        def proved_the_best(kind: type) -> bool:
+            """Tell whether a method did. It is of use only once there is a cutoff to aim at."""
+            return shortlist.is_full and isinstance(self._of_the_best, kind)
+
         if self._hull and needs_a_bound():
             decision = self._bound_by_the_hull(node, path, budget)
-            if decision is not None and isinstance(self._of_the_best, HullTree):
+            if decision is not None and proved_the_best(HullTree):
                 return decision
-        if isinstance(self._of_the_best, Priced) and shortlist.is_full and needs_a_bound():
+        if proved_the_best(Priced) and needs_a_bound():
             self._prove_the_cutoff(node, branch, budget)
         if needs_a_bound():
             self._solve(node, branch, budget)
