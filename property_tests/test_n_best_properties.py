@@ -28,7 +28,7 @@ def symmetric_costs(n_nodes):
             cut(),
             -cut(),
             cut() / (size() * (n_nodes - size())),
-            volume() - 2 * within(),
+            volume() - within(),
             cut().subject_to(size() >= 2, size() <= n_nodes - 2),
             cut().subject_to(connected(), ~connected()),
             costs.ratio_cut().subject_to(together([0, 1])),
@@ -80,7 +80,6 @@ def test_the_list_is_that_of_brute_force(data, directed, n, enumerate_up_to):
     checked(data.draw(testing.costs(**NAMES)), graph, n, enumerate_up_to, **options)
 
 
-@FEWER
 @given(st.data(), st.integers(2, 9), st.sampled_from([0, 2, 22]), st.booleans())
 def test_a_set_and_its_complement_count_once_under_a_symmetric_cost(data, n, limit, proper):
     graph = data.draw(testing.graphs(2, 6, weights=WEIGHTS))

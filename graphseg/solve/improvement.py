@@ -27,7 +27,7 @@ from graphseg.solve.method import Attempt, Method, Plan
 from graphseg.solve.methods.enumeration.solve import ENUMERATION
 from graphseg.solve.methods.global_cut.solve import GLOBAL_CUT
 from graphseg.solve.methods.hull.form import has_a_chain
-from graphseg.solve.methods.hull.solve import HULL
+from graphseg.solve.methods.hull.solve import HULL, by_range
 from graphseg.solve.methods.lagrangian.form import is_on_a_chain
 from graphseg.solve.methods.lagrangian.solve import LAGRANGIAN
 from graphseg.solve.methods.ratio.solve import RATIO
@@ -81,6 +81,8 @@ def improved(problem: Problem, start: Mask, budget: Budget) -> Outcome:
             is_settled = not _has_an_exact_method(problem) and _settles_nearby(outcome, budget)
             if not is_settled or problem.n_links <= MAX_LINKS_SEARCHED_ANYWAY:
                 run((*_EXACT, LOCAL_SEARCH), [start])
+            if outcome.best.is_open and HULL.applies(problem, is_timed=False):
+                outcome.take(by_range(problem), HULL.name)  # which proves a cut of 0 to be best
         if 0 < budget.time_left < math.inf and outcome.best.is_open:
             run(METHODS, outcome.best.candidates, goes_on=True)
     except KeyboardInterrupt as ctrl_c:

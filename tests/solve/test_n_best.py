@@ -49,6 +49,7 @@ def test_the_cuts_of_a_cycle_tie_and_are_counted_once():
         (cut(), {"include": [2], "exclude": [3]}, [1, 2, 2, 2, 2, 3]),
         (cut().subject_to(size() <= 4), {}, [1] * 6),
         (cut().subject_to(size() == 3), {}, [1, 2, 2, 3, 3, 3]),
+        ((3 * cut() / size()).subject_to(size() == 3), {}, [1, 2, 2, 3, 3, 3]),
         (cut() + mass([0, 0, 0, 0, 0, 0.5]), {}, [1] * 5 + [1.5]),
     ],
 )
@@ -97,6 +98,14 @@ def test_a_function_is_listed_as_its_formula_is_but_with_no_proof():
     listed = gs.n_best(from_function(lambda graph, mask: gs.evaluate(ncut(), graph, mask)), PATH, 9)
     assert values(listed) == values(gs.n_best(ncut(), PATH, 9))
     assert {solution.guarantee for solution in listed} == {gs.Guarantee.HEURISTIC}
+
+
+def test_a_function_is_called_only_on_sets_that_are_admitted():
+    def spread(graph, mask):
+        assert 0 < mask.sum() < len(mask)
+        return min(mask.sum(), (~mask).sum())
+
+    assert values(gs.n_best(from_function(spread), CLUB, 3)) == [1, 1, 1]
 
 
 def test_with_no_time_the_list_is_full_and_claims_no_more_than_is_true():

@@ -77,6 +77,11 @@ def test_an_exact_method_still_gets_the_whole_graph(cost, sizes_solved):
     assert gs.improve(cost, RING, NEAR_A_CLIQUE).guarantee is gs.Guarantee.EXACT
 
 
+def test_a_cut_of_zero_is_proved_best_on_a_large_graph_too():
+    graph = nx.disjoint_union(nx.complete_graph(80), nx.complete_graph(80))
+    assert gs.improve(ncut(), graph, range(70)).guarantee is gs.Guarantee.EXACT
+
+
 def test_a_time_limit_lets_improve_prove_its_set():
     graph = gs.as_graph(nx.barbell_graph(80, 0))
     assert gs.improve(ncut(), graph, range(70)).guarantee is gs.Guarantee.HEURISTIC

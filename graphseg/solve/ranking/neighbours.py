@@ -69,11 +69,12 @@ def _loosest_first(problem: Problem, mask: Mask, budget: Budget, n: int) -> tupl
         nodes = nodes[mask[nodes] | on_boundary[nodes]]
     if problem.relaxed.canonical.has_function:
         boundary_first = nodes[np.argsort(~on_boundary[nodes], kind="stable")]
-        called = []
+        called: list[float] = []
         for node in boundary_first[: n + affordable_calls(graph) // n]:
             if len(called) >= n and budget.time_left <= 0:
                 break
-            called.append(problem.relaxed.value(_flipped(mask, node)))
+            flipped = _flipped(mask, node)
+            called.append(problem.relaxed.value(flipped) if problem.admits(flipped) else np.inf)
         nodes = boundary_first[: len(called)]
         costs = np.array(called)
     else:

@@ -35,10 +35,10 @@ def seems_symmetric(problem: Problem, likely: Mask, budget: Budget) -> bool:
         return True
     if not _treats_the_sides_alike(problem):
         return False
-    # Most probes may fail a constraint on both sides, so the objective is also tried alone.
-    judges = {problem, problem.relaxed}
+    # The other constraints are symmetric, and would bar most probes on both sides.
+    with_slacks = problem.keeping(range(len(problem.canonical.slacks)))
     proper = (mask for mask in _probes(problem, likely, budget) if mask.any() and not mask.all())
-    return all(ties_with_complement(judge, mask) for mask in proper for judge in judges)
+    return all(ties_with_complement(with_slacks, mask) for mask in proper)
 
 
 def ties_with_complement(problem: Problem, mask: Mask) -> bool:
