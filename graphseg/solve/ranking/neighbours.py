@@ -17,7 +17,7 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.black_box.climbing import affordable_calls
 from graphseg.solve.ranking.shortlist import Shortlist
 
-# Under constraints, every subset is tried of so many loose nodes on each side.
+# For exchanges, every subset is tried of so many loose nodes on each side.
 N_LOOSE = 6
 N_LOOSE_FOR_A_FUNCTION = 4
 
@@ -41,11 +41,11 @@ def _offer_around(mask: Mask, shortlist: Shortlist, budget: Budget) -> None:
     for node, cost in zip(nodes[: shortlist.n], costs, strict=False):
         if cost < shortlist.value:
             shortlist.offer(_flipped(mask, node))
-    if not problem.canonical.is_constrained:
-        return
 
-    # A constraint may bar every flip, and yet allow an exchange.
+    # A constraint may bar every flip, and yet allow an exchange. A function may hold a constraint.
     has_function = problem.canonical.has_function
+    if not (problem.canonical.is_constrained or has_function):
+        return
     count = N_LOOSE_FOR_A_FUNCTION if has_function else N_LOOSE
     is_held = np.ones(len(mask), bool)
     is_held[nodes[mask[nodes]][:count]] = False
