@@ -14,6 +14,7 @@ times as long as that search, and so is left to a time limit:
 import math
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
 from graphseg._arrays import Mask
@@ -33,7 +34,8 @@ from graphseg.solve.methods.lagrangian.solve import LAGRANGIAN
 from graphseg.solve.methods.ratio.solve import RATIO
 from graphseg.solve.methods.roof_dual.solve import ROOF_DUAL
 from graphseg.solve.methods.search.locality import Neighbourhood, can_be_confined, outward_orders
-from graphseg.solve.methods.search.solve import LOCAL_SEARCH
+from graphseg.solve.methods.search.options import LOCAL_OPTIONS
+from graphseg.solve.methods.search.solve import LOCAL_SEARCH, search_with
 from graphseg.solve.methods.table import IMPROVERS, METHODS
 from graphseg.solve.outcome import Outcome
 
@@ -41,6 +43,9 @@ from graphseg.solve.outcome import Outcome
 MAX_PROVED_LINKS = 5000
 # On up to so many, a search of the whole graph is brief, and may find a better set far away.
 MAX_LINKS_SEARCHED_ANYWAY = 200_000
+# That search anneals for fewer rounds on a larger graph: so many links in all, down to a minimum.
+ANNEALED_LINKS = 3_600_000
+MIN_ROUNDS = 30
 # A neighbourhood is worth making for a set of at most this share of the nodes.
 SMALL_SHARE = 0.1
 # It is made again around a set that has grown by this factor.
@@ -80,7 +85,7 @@ def improved(problem: Problem, start: Mask, budget: Budget) -> Outcome:
         else:
             is_settled = not _has_an_exact_method(problem) and _settles_nearby(outcome, budget)
             if not is_settled or problem.n_links <= MAX_LINKS_SEARCHED_ANYWAY:
-                run((*_EXACT, LOCAL_SEARCH), [start])
+                run((*_EXACT, _search_of_the_whole(problem)), [start])
             if outcome.best.is_open and HULL.applies(problem, is_timed=False):
                 outcome.take(by_range(problem), HULL.name)  # which proves a cut of 0 to be best
         if 0 < budget.time_left < math.inf and outcome.best.is_open:
@@ -106,6 +111,11 @@ def _has_an_exact_method(problem: Problem) -> bool:
     # Only enumeration heeds an inequality.
     methods = [ENUMERATION] if problem.canonical.slacks else _EXACT
     return any(method.applies(problem, is_timed=False) for method in methods)
+
+
+def _search_of_the_whole(problem: Problem) -> Method:
+    rounds = np.clip(ANNEALED_LINKS / problem.n_links, MIN_ROUNDS, LOCAL_OPTIONS.rounds)
+    return search_with(attrs.evolve(LOCAL_OPTIONS, rounds=float(rounds)))
 
 
 def _settles_nearby(outcome: Outcome, budget: Budget) -> bool:

@@ -1,8 +1,10 @@
 """The cheapest few sets, and a forgery for each check of their bounds."""
 
+import ast
 import functools
 import itertools
 import pickle
+from pathlib import Path
 
 import attrs
 import networkx as nx
@@ -11,6 +13,7 @@ import pytest
 
 import graphseg as gs
 from graphseg.costs import apart, cut, from_function, mass, ncut, size, together
+from graphseg.solve import ranking
 from graphseg.solve.certificate.branching import Branching
 from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.ranking.branches import Branches
@@ -221,3 +224,10 @@ FORGERIES = {
 def test_a_forgery_is_refused(fault, forged):
     with pytest.raises(gs.CertificateError, match=fault):
         forged().verify()
+
+
+def test_every_check_has_a_forgery():
+    for path in Path(ranking.__file__).parent.glob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(call, ast.Call) and ast.unparse(call.func) == "require":
+                assert any(fault in ast.unparse(call.args[1]) for fault in FORGERIES)
