@@ -8,13 +8,13 @@ from graphseg.solve.result import Partition, Solution
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C has stopped `minimize`, `improve` or `partition`.
+    """Ctrl-C has stopped `minimize`, `improve`, `n_best` or `partition`.
 
     Parameters
     ----------
     result : Solution or Partition, optional
         The best result so far, with the lower bound that had been proved. It is None if there was
-        no solution yet, and is kept as an attribute.
+        no solution yet, and is kept as an attribute. From `n_best` it is the list so far.
 
     Notes
     -----
