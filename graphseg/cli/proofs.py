@@ -73,6 +73,10 @@ def _competitors(result: "gs.Solution | gs.Partition") -> str:
         text = "all partitions"
     else:
         text = f"all partitions into {'at most ' * problem.may_be_empty}{problem.n_parts} clusters"
+    if _n_earlier(result):
+        text += f", except {counted(_n_earlier(result), 'earlier set')}"
+        if isinstance(result, gs.RankedSolution) and result.counts_complements_once:
+            text += " and any complement of the same cost"
     n_fixed = int(np.count_nonzero(~problem.free))
     return f"{text}, with {counted(n_fixed, 'node')} fixed" if n_fixed else text
 
@@ -82,4 +86,10 @@ def _what_holds(result: "gs.Solution | gs.Partition") -> str:
         return "the value holds, and no bound is claimed"
     if result.guarantee is gs.Guarantee.BOUNDED:
         return "the value and the lower bound hold"
+    if _n_earlier(result):
+        return "the value and the lower bound hold, so only the earlier sets can be better"
     return "the value and the lower bound hold, so the answer is optimal"
+
+
+def _n_earlier(result: "gs.Solution | gs.Partition") -> int:
+    return len(result.earlier) if isinstance(result, gs.RankedSolution) else 0

@@ -252,5 +252,11 @@ def test_verify_says_what_fails_and_what_only_the_file_defines(capsys):
     assert "with 1 node fixed" in printed
     assert printed.endswith("NOT VERIFIED: 0.5 is not the cost of the result.\n")
 
+    gs.n_best(gs.costs.ncut(), solution.graph, 2)[1].save("second.npz")
+    assert main(["verify", "second.npz"]) == 0
+    printed = capsys.readouterr().out
+    assert "except 1 earlier set" in printed
+    assert "optimal" not in printed
+
     assert main(["verify", "links.csv"]) == 1
     assert "links.csv: this is no result" in capsys.readouterr().err

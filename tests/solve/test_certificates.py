@@ -300,6 +300,9 @@ FORGERIES = {
     ),
     "no such cut or mass": with_certificate("routing", lambda x: x._replace(cuts=(ONES.cumsum(),))),
     "no mirror images": with_certificate("seeded", lambda x: x._replace(anchor=5)),
+    "not two lists of integers": with_certificate(
+        "tree", lambda x: x._replace(tree=Branching(np.array([0]), np.array([True])))
+    ),
     "a node is fixed twice": with_certificate(
         "tree", lambda x: x._replace(tree=Branching(np.array([0]), np.array([x.anchor])))
     ),
@@ -415,10 +418,13 @@ FALSE_LOGS = {
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_a_true_certificate_passes(name):
+def test_a_true_certificate_passes_and_so_does_its_file(name, tmp_path):
     result(name).verify()
     assert result(name).lower_bound > -np.inf or name == "function"
     assert b"graphseg.costs" not in pickle.dumps(result(name).certificate)
+    if not result(name).problem.canonical.has_function:
+        result(name).save(tmp_path / "proof.npz")
+        gs.load(tmp_path / "proof.npz").verify()
 
 
 @pytest.mark.parametrize("message", FORGERIES)
@@ -622,7 +628,7 @@ def test_rounding_errors_in_eigenvalues_prove_no_bound():
 
 def test_every_check_has_a_forgery():
     for path in Path(solve.__file__).parent.rglob("*.py"):
-        if path.parent.name == "ranking":
+        if path.parent.name == "ranking" or path.stem == "sparing":
             continue  # test_n_best.py has its forgeries
         for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(call, ast.Call) and ast.unparse(call.func) == "require":

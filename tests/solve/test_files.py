@@ -88,6 +88,7 @@ RESULTS = {
         costs.hypercut([[0, 1, 2], [2, 3, 4, 5]], penalty=lambda k, n: k * (n - k)) / size(), PATH
     ),
     "an improved set": lambda: gs.improve(costs.ncut(), PATH, [0]),
+    "the third best": lambda: gs.n_best(costs.ncut(), PATH, 3)[2],
     "a set of a chain": lambda: gs.chain(cut() / size(), PATH, exclude=[5])[0],
     "named labels": lambda: gs.partition(PATH, seeds={0: "left", 3: "=mid", 5: "right"}),
     "two named labels": lambda: gs.partition(PATH, seeds={0: 7, 5: "b"}),

@@ -13,12 +13,12 @@ import pytest
 
 import graphseg as gs
 from graphseg.costs import apart, cut, from_function, mass, ncut, size, together
-from graphseg.solve import ranking
+from graphseg.solve import ranking, sparing
 from graphseg.solve.certificate.branching import Branching
 from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.ranking.branches import Branches
-from graphseg.solve.ranking.check import Reason, SparingTree
 from graphseg.solve.scheduler import Worker
+from graphseg.solve.sparing import Reason, SparingTree
 
 CLUB = gs.as_graph(nx.karate_club_graph())
 SMALL = gs.as_graph(nx.connected_watts_strogatz_graph(18, 4, 0.3, seed=1))
@@ -227,7 +227,7 @@ def test_a_forgery_is_refused(fault, forged):
 
 
 def test_every_check_has_a_forgery():
-    for path in Path(ranking.__file__).parent.glob("*.py"):
+    for path in Path(sparing.__file__), *Path(ranking.__file__).parent.glob("*.py"):
         for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(call, ast.Call) and ast.unparse(call.func) == "require":
                 assert any(fault in ast.unparse(call.args[1]) for fault in FORGERIES)

@@ -22,6 +22,7 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.driver import solve
 from graphseg.solve.methods.hull import lower_hull, plane, relaxation
 from graphseg.solve.methods.hull.check import HullTree
+from graphseg.solve.methods.hull.check_cut_bounds import checked_cut_bound
 from graphseg.solve.methods.hull.cut_bounds import plain_bounds
 from graphseg.solve.methods.hull.parabolas import Parabolas
 from graphseg.solve.methods.hull.router import Router, RoutingSizes
@@ -264,3 +265,26 @@ def test_a_range_allows_for_the_rounding_of_a_large_constant():
     cost = 2 + mass([1e-6, 10, 1e-3])
     problem = Problem.of_set(cost, gs.as_graph(nx.path_graph(3)))
     assert by_range(problem).lower_bound <= 2 + Fraction(1e-6)
+
+
+def test_cut_bounds_are_found_in_any_order_and_unit():
+    solution = gs.minimize(costs.ncut(), MESH)
+    tree = solution.certificate
+    (cut,), (volumes,) = tree.cuts, tree.masses
+    restated = [
+        bound.times(3)._replace(cut_column=1, mass_column=1, curvature=3 / 7 * bound.curvature)
+        for bound in tree.cut_bounds
+    ]
+    columns = {"cuts": (cut.cumsum(), 3 * cut), "masses": (volumes**2, 7 * volumes)}
+    check_bound(solution.problem, solution.value, tree._replace(cut_bounds=restated, **columns))
+
+
+def test_a_slight_overload_lowers_a_cut_bound_by_as_much():
+    problem = Problem.of_set(costs.ncut(), gs.as_graph(MESH))
+    (plain,), (cut,), (volumes,) = (
+        plain_bounds(problem, np.inf),
+        problem.linear.cuts,
+        problem.linear.masses,
+    )
+    checked = checked_cut_bound(plain.times(1 + 1e-10), problem.canonical.reducer, cut, volumes)
+    assert checked.weights == pytest.approx(cut, rel=1e-14, abs=0)

@@ -20,6 +20,7 @@ from graphseg.solve.files.contents import SavedGraph, SavedPartition, SavedResul
 from graphseg.solve.files.expressions import as_expressions
 from graphseg.solve.files.records import decoded
 from graphseg.solve.posing import PartitionArguments, pose_partition
+from graphseg.solve.ranking.result import RankedSolution
 from graphseg.solve.result import CLAIMS, Partition, Solution
 
 
@@ -87,7 +88,14 @@ def _as_result(saved: SavedResult) -> Solution | Partition:
     if isinstance(answer, SavedSet):
         _check_labels(answer.fixed, -1, 2)
         problem = Problem.of_set(cost, graph, answer.fixed == 1, answer.fixed == 0, answer.proper)
-        return Solution(answer.mask, answer.n_moved, problem=problem, **claims)
+        if answer.earlier is None:
+            return Solution(answer.mask, answer.n_moved, problem=problem, **claims)
+        earlier, once = answer.earlier
+        if earlier.shape[1:] != (n_nodes,):
+            raise ValueError(f"its earlier sets are not of {n_nodes:,} nodes")
+        return RankedSolution(
+            answer.mask, earlier=earlier, counts_complements_once=once, problem=problem, **claims
+        )
 
     arguments = _as_arguments(answer, cost, graph, expressions)
     names = arguments.names

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array
+from graphseg.solve.certificate.claims import require
 
 ROOT = 0
 
@@ -37,6 +38,8 @@ class Leaf(NamedTuple):
 
 def leaves(tree: Branching) -> Iterator[Leaf]:
     """Yield the leaves, depth first."""
+    are_lists = all(each.ndim == 1 and each.dtype.kind in "iu" for each in tree)
+    require(are_lists, "a tree is not two lists of integers")
     splits = enumerate(tree.decisions.tolist())
     split_of = dict(zip(tree.parents.tolist(), splits, strict=True))
     stack: list[tuple[int, list[tuple[int, int]]]] = [(ROOT, [])]

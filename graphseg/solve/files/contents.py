@@ -25,6 +25,7 @@ from graphseg.solve.methods.pairwise.check_messages import Messages
 from graphseg.solve.methods.ratio.check import MinRatio
 from graphseg.solve.methods.roof_dual.check import RoofDual
 from graphseg.solve.methods.semidefinite.check import SemidefiniteTrees
+from graphseg.solve.sparing import SparingTree
 
 # What may stand where a record has a `Certificate`.
 CERTIFICATES = (
@@ -149,6 +150,13 @@ class SavedGraph(NamedTuple):
     incomplete_attributes: tuple[str, ...]
 
 
+class EarlierSets(NamedTuple):
+    """The sets that the bound of a `RankedSolution` leaves out."""
+
+    masks: Mask
+    counts_complements_once: bool
+
+
 class SavedSet(NamedTuple):
     """The set that was found, and which sets were admitted."""
 
@@ -156,6 +164,7 @@ class SavedSet(NamedTuple):
     fixed: Array
     proper: bool
     n_moved: int | None
+    earlier: EarlierSets | None = None
 
 
 class EdgeTerms(NamedTuple):
@@ -191,4 +200,4 @@ class SavedResult(NamedTuple):
     entries: tuple[Entry, ...]
     cost: int
     answer: SavedSet | SavedPartition
-    certificate: Certificate | None
+    certificate: Certificate | SparingTree | None

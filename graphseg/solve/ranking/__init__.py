@@ -11,7 +11,7 @@ In the order in which to read them:
 - `symmetry` tells when a set and its complement count once.
 - `shortlist` keeps the sets, and `neighbours` fills it before any branching.
 - `branches` bounds a branch, and `cover` joins those bounds. `solve` puts it all together.
-- `result` is a set whose bound leaves the earlier ones out, and `check` confirms that bound.
+- `result` is a set whose bound leaves the earlier ones out, and `solve.sparing` checks it.
 
 Murty (1968). An algorithm for ranking all the assignments in order of increasing cost.
 Lawler (1972). A procedure for computing the K best solutions to discrete optimization problems and

@@ -33,10 +33,9 @@ from graphseg.solve.methods.lagrangian.check import Priced
 from graphseg.solve.methods.lagrangian.pricing import price
 from graphseg.solve.methods.lagrangian.rewriting import Prices
 from graphseg.solve.methods.lagrangian.solve import LAGRANGIAN
-from graphseg.solve.ranking.check import Reason, restricted
 from graphseg.solve.ranking.cover import Proof
 from graphseg.solve.ranking.shortlist import Shortlist
-from graphseg.solve.ranking.symmetry import is_symmetric_by_shape
+from graphseg.solve.sparing import Reason, is_symmetric_by_shape, restricted
 from graphseg.solve.tree import Node, Path
 
 # A user's function is called on every set of a branch with at most so many free nodes.

@@ -7,8 +7,9 @@ import numpy as np
 
 from graphseg.solve.certificate.branching import ROOT, Branching
 from graphseg.solve.certificate.claims import Certificate
+from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.hull.form import CutBound
-from graphseg.solve.ranking.check import Reason, SparingTree
+from graphseg.solve.sparing import Reason, SparingTree
 
 
 class Proof(NamedTuple):
@@ -35,7 +36,7 @@ class Cover(NamedTuple):
             bounds[parent] = max(bounds[parent], min(bounds[2 * split + 1], bounds[2 * split + 2]))
         return float(bounds[ROOT])
 
-    def proving(self, bound: float) -> SparingTree:
+    def proving(self, problem: Problem, bound: float) -> SparingTree:
         """Return the tree, cut back to the first branches whose own proofs reach a bound."""
         split_of = {parent: split for split, parent in enumerate(self.tree.parents.tolist())}
         parents: list[int] = []
@@ -56,10 +57,13 @@ class Cover(NamedTuple):
             else:
                 reasons.append(len(certificates))
                 certificates.append(proof.reason)
-        return SparingTree(
+        tree = SparingTree(
             anchor=self.anchor,
             tree=Branching(np.array(parents, np.int64), np.array(decisions, np.int64)),
             reasons=np.array(reasons, np.int64),
             certificates=tuple(certificates),
-            cut_bounds=self.cut_bounds if Reason.CUT_BOUNDS in reasons else (),
         )
+        if Reason.CUT_BOUNDS not in reasons:
+            return tree
+        cuts, masses = tuple(problem.linear.cuts), tuple(problem.linear.masses)
+        return tree._replace(cut_bounds=self.cut_bounds, cuts=cuts, masses=masses)

@@ -12,10 +12,11 @@ from graphseg.flow.certificate import refusing_malformed_data
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.certificate.result import check_result
 from graphseg.solve.core.tolerance import TOLERANCE, falls_short, threshold
+from graphseg.solve.files.contents import EarlierSets, SavedSet
 from graphseg.solve.parallel.jobs import using_jobs
-from graphseg.solve.ranking.check import SparingTree
 from graphseg.solve.ranking.symmetry import ties_with_complement
 from graphseg.solve.result import Solution
+from graphseg.solve.sparing import SparingTree
 
 
 @attrs.frozen(eq=False, repr=False, slots=False, kw_only=True)
@@ -83,6 +84,10 @@ class RankedSolution(Solution):
         distinct = {mask.tobytes() for mask in [*spared, self.mask]}
         require(len(distinct) > len(spared), "a set is listed twice")
         return np.array(spared, bool).reshape(-1, len(self.mask))
+
+    def _saved_answer(self) -> SavedSet:
+        earlier = EarlierSets(self.earlier, self.counts_complements_once)
+        return super()._saved_answer()._replace(earlier=earlier)
 
     def _extent(self) -> str:
         after = f", after {counted(len(self.earlier), 'set')}" if len(self.earlier) else ""

@@ -14,8 +14,8 @@ from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import falls_short
 from graphseg.solve.methods.enumeration.sets import Subsets, subset
-from graphseg.solve.ranking.check import rows_in
 from graphseg.solve.ranking.symmetry import ties_with_complement
+from graphseg.solve.sparing import rows_in
 
 
 class Entry(NamedTuple):

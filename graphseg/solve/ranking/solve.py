@@ -102,7 +102,7 @@ class Ranking:
         is_trivial = bound == 0 < value
         if bound > first.lower_bound and falls_short(first.lower_bound, value) and not is_trivial:
             bound = min(bound, round_down(entry.value))
-            certificate = cover.proving(bound)
+            certificate = cover.proving(first.problem, bound)
             n_leaves = counted(len(certificate.tree.parents) + 1, "branch")
             but = f" but the {len(earlier)} earlier" if len(earlier) else ""
             proof = f"no set{but} costs less in a tree of {n_leaves}"
@@ -112,7 +112,9 @@ class Ranking:
             proof = first.proof
             if first.certificate is not None:
                 at_the_root = {ROOT: Proof(bound, first.certificate)}
-                certificate = Cover(None, Branching.of_root(), at_the_root).proving(bound)
+                certificate = Cover(None, Branching.of_root(), at_the_root).proving(
+                    first.problem, bound
+                )
         return RankedSolution(
             mask=entry.mask,
             earlier=earlier,

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphseg._arrays import Mask
-from graphseg.costs.compile.structure import is_symmetric
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import falls_short
+from graphseg.solve.sparing import is_symmetric_by_shape, treats_the_sides_alike
 
 # So many sets are tried, within these limits, as have this many links in all.
 MIN_PROBES = 4
@@ -24,16 +24,11 @@ MAX_PROBES = 64
 PROBED_LINKS = 1_000_000
 
 
-def is_symmetric_by_shape(problem: Problem) -> bool:
-    """Tell whether every proper set is sure to be admitted and to cost as its complement does."""
-    return _treats_the_sides_alike(problem) and is_symmetric(problem.canonical.formula)
-
-
 def seems_symmetric(problem: Problem, likely: Mask, budget: Budget) -> bool:
     """Tell whether a likely set and some others, of all sizes, cost as their complements do."""
     if is_symmetric_by_shape(problem):
         return True
-    if not _treats_the_sides_alike(problem):
+    if not treats_the_sides_alike(problem):
         return False
     # The other constraints are symmetric, and would bar most probes on both sides.
     with_slacks = problem.keeping(range(len(problem.canonical.slacks)))
@@ -48,13 +43,6 @@ def ties_with_complement(problem: Problem, mask: Mask) -> bool:
     own = problem.value(mask)
     other = problem.value(~mask)
     return not (falls_short(own, other) or falls_short(other, own))
-
-
-def _treats_the_sides_alike(problem: Problem) -> bool:
-    """Tell whether there is no seed, and the complement must be connected just as the set must."""
-    sides = {(each.attribute, each.complemented) for each in problem.canonical.connected}
-    mirrored = {(attribute, not is_complement) for attribute, is_complement in sides}
-    return bool(problem.free.all()) and sides == mirrored
 
 
 def _probes(problem: Problem, likely: Mask, budget: Budget) -> Iterator[Mask]:

@@ -73,7 +73,11 @@ class HullTree(NamedTuple):
         return SUPPORTS
 
     def check(self, problem: Problem, claim: float) -> None:
-        """Check the cut bounds once, and then the leaves, which between them hold every set."""
+        """Check all the leaves, which between them hold every set."""
+        self.check_at(leaves(self.tree), problem, claim)
+
+    def check_at(self, some: Iterable[Leaf], problem: Problem, claim: float) -> None:
+        """Check the cut bounds once, and then the claim at some leaves."""
         require(not problem.is_opaque, "a function has no bound")
         cut_bounds = tuple(self._checked(problem, bound) for bound in self.cut_bounds)
 
@@ -84,7 +88,7 @@ class HullTree(NamedTuple):
             check_every_set(whole_graph, claim)
 
         for_leaves = HullTree(self.anchor, self.tree, cut_bounds)
-        check_leaves(_check_leaves, (problem, for_leaves, claim), leaves(self.tree))
+        check_leaves(_check_leaves, (problem, for_leaves, claim), some)
 
     def _checked(self, problem: Problem, bound: CutBound) -> CutBound:
         """Restate a cut bound in the problem's columns, and check it. It then needs no witness."""

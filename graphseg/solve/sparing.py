@@ -12,16 +12,16 @@ import enum
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from graphseg._arrays import Array, Mask
+from graphseg._arrays import Array, Floats, Mask
+from graphseg.costs.compile.structure import is_symmetric
 from graphseg.solve.certificate.branching import Branching, Leaf, leaves
 from graphseg.solve.certificate.claims import Certificate, check_claim, require
 from graphseg.solve.core.pairs import contradictions
 from graphseg.solve.core.problem import MAX_ENUMERATED, Problem
 from graphseg.solve.methods.enumeration.check_sets import check_every_set
-from graphseg.solve.methods.hull import check as hull
+from graphseg.solve.methods.hull.check import HullTree
 from graphseg.solve.methods.hull.form import SUPPORTS, CutBound, accepts
 from graphseg.solve.parallel.sharing import check_leaves
-from graphseg.solve.ranking.symmetry import is_symmetric_by_shape
 
 
 class Reason(enum.IntEnum):
@@ -44,13 +44,17 @@ class SparingTree(NamedTuple):
         A node that the root fixes in the set, if each set stands for its complement too.
     reasons
         By the number of each branch, a `Reason` or else a position in `certificates`.
+    cut_bounds, cuts, masses
+        As in a `HullTree`.
     """
 
     anchor: int | None
     tree: Branching
     reasons: Array
     certificates: tuple[Certificate, ...]
-    cut_bounds: tuple[CutBound, ...]
+    cut_bounds: tuple[CutBound, ...] = ()
+    cuts: tuple[Floats, ...] = ()
+    masses: tuple[Floats, ...] = ()
 
     def check_sparing(self, problem: Problem, spared: Mask, claim: float) -> None:
         """Confirm that no set costs less than a claim, unless it is one of the rows of `spared`."""
@@ -72,10 +76,8 @@ class SparingTree(NamedTuple):
             return
         has_the_form = problem.features in SUPPORTS and accepts(problem)
         require(has_the_form, "cut bounds say nothing of such a problem")
-        for bound in self.cut_bounds:
-            hull._check_against_its_columns(problem, bound)
-        shared = problem, hull.HullTree(None, self.tree, self.cut_bounds), claim
-        check_leaves(hull._check_leaves, shared, filter(self._has_cut_bounds, leaves(self.tree)))
+        hull = HullTree(None, self.tree, self.cut_bounds, self.cuts, self.masses)
+        hull.check_at(filter(self._has_cut_bounds, leaves(self.tree)), problem, claim)
 
 
 def _check_leaves(shared: tuple[Problem, SparingTree, Mask, float], some: Iterable[Leaf]) -> None:
@@ -115,4 +117,16 @@ def restricted(problem: Problem, path: list[tuple[int, int]]) -> Problem:
     """Fix the nodes on the way to a branch."""
     if not path:
         return problem
-    return hull.HullTree(None, Branching.of_root(), ()).restricted(problem, path)
+    return HullTree(None, Branching.of_root()).restricted(problem, path)
+
+
+def is_symmetric_by_shape(problem: Problem) -> bool:
+    """Tell whether every proper set is sure to be admitted and to cost as its complement does."""
+    return treats_the_sides_alike(problem) and is_symmetric(problem.canonical.formula)
+
+
+def treats_the_sides_alike(problem: Problem) -> bool:
+    """Tell whether there is no seed, and the complement must be connected just as the set must."""
+    sides = {(each.attribute, each.complemented) for each in problem.canonical.connected}
+    mirrored = {(attribute, not is_complement) for attribute, is_complement in sides}
+    return bool(problem.free.all()) and sides == mirrored
