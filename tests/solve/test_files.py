@@ -156,10 +156,11 @@ def test_an_atom_is_saved_as_it_was_evaluated(file):
 
 
 def test_a_function_leaves_the_answer_and_no_proof(file):
-    result = gs.minimize(costs.from_function(lambda _, mask: mask.sum() / 2 - mask[2]), PATH)
+    is_odd = costs.from_function(lambda _, mask: mask.sum() % 2) == 1
+    result = gs.minimize(costs.ncut().subject_to(is_odd), PATH, include=[0])
     assert result.guarantee is gs.Guarantee.EXACT
     loaded = through(file, result)
-    assert (loaded.nodes, loaded.value, loaded.unchecked_bound) == ({2}, -0.5, -0.5)
+    assert (loaded.nodes, loaded.value, loaded.unchecked_bound) == ({0, 1, 2}, 0.4, 0.4)
     assert loaded.guarantee is gs.Guarantee.HEURISTIC
     with pytest.raises(gs.CertificateError, match="no cost to check"):
         loaded.verify()
