@@ -45,9 +45,10 @@ def _claims(result: "gs.Solution | gs.Partition") -> Iterator[tuple[str, str]]:
     edges = counted(graph.n_edges, "directed edge" if graph.directed else "edge")
     yield "graph", f"{counted(graph.n_nodes, 'node')}, {edges}"
     yield "cost", text_of(problem.cost)
-    if problem.unary.size:
-        tables = "unary and pairwise terms" if problem.pairwise else "unary terms"
-        yield "plus", f"the file's {tables}"
+    if problem.pairwise:
+        yield "plus", "the file's unary terms, and each edge's weight times the file's table"
+    elif problem.unary.size:
+        yield "plus", "the file's unary terms"
     for label, limits in enumerate(problem.label_limits):
         yield f"part {label}", ", ".join(map(text_of, limits))
     evaluated = dict.fromkeys(atom.name for atom in problem.canonical.atoms if is_evaluated(atom))
@@ -61,7 +62,7 @@ def _claims(result: "gs.Solution | gs.Partition") -> Iterator[tuple[str, str]]:
         yield "answer", counted(len(result.clusters), "cluster")
     yield "value", repr(result.value)
     yield "lower bound", repr(result.lower_bound)
-    yield "guarantee", result.guarantee.name
+    yield "claimed", result.guarantee.name
 
 
 def _competitors(result: "gs.Solution | gs.Partition") -> str:

@@ -235,7 +235,7 @@ def test_a_saved_partition_is_verified(capsys):
         "answer:      2 clusters",
         "value:       10.0",
         "lower bound: 10.0",
-        "guarantee:   EXACT",
+        "claimed:     EXACT",
         "VERIFIED: the value and the lower bound hold, so the answer is optimal.",
     ]
     assert main([*arguments, "links.csv"]) == main([*arguments, "km.csv"]) == 1

@@ -353,6 +353,11 @@ def test_each_kind_of_record_is_in_a_kept_file():
     assert kinds_in(tuple(kept)) == set(records.record_kinds().values())
 
 
+def test_no_field_is_named_like_a_kind_of_json_object():
+    keys = {"record", "array", "mapping", "fraction", "infinity", "range", "set", "bytes"}
+    assert not any(keys & set(kind._fields) for kind in records.record_kinds().values())
+
+
 def test_each_certificate_can_be_saved():
     classes = {kind for kind in tuple.__subclasses__() if kind.__module__.startswith("graphseg.")}
     assert {kind for kind in classes if hasattr(kind, "supports") and hasattr(kind, "check")} == {

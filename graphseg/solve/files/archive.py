@@ -42,6 +42,8 @@ def write_archive(path: str | os.PathLike[str], data: Encoded) -> None:
 
 def read_archive(path: Path) -> Encoded:
     """Return a file's text and arrays, once they are known to be as they were written."""
+    if not zipfile.is_zipfile(path):
+        raise ValueError("it is not a zip archive, or was cut short")
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
         if not {"version.npy", "manifest.npy"} <= set(names):
@@ -71,7 +73,9 @@ def _read_member(archive: zipfile.ZipFile, name: str, dtype: str, length: int) -
     """Read an array whose type and length are known. Nothing in it is run."""
     expected = _little_endian(dtype)
     member = archive.getinfo(f"{name}.npy")
-    misfit = ValueError(f"its member {name} is not the {length:,} {dtype} that it should be")
+    misfit = ValueError(
+        f"it was changed after it was saved: its member {name} is not {length:,} {dtype}"
+    )
     if not 0 <= member.file_size - length * expected.itemsize <= MAX_HEADER_BYTES:
         raise misfit
     with archive.open(member) as file:

@@ -218,7 +218,7 @@ class _Writer:
             case tuple():
                 return [self.write(item) for item in value]
             case dict():
-                return {"pairs": [[key, self.write(item)] for key, item in value.items()]}
+                return {"mapping": [[key, self.write(item)] for key, item in value.items()]}
             case Fraction():
                 return {"fraction": [value.numerator, value.denominator]}
             case range():
@@ -260,7 +260,7 @@ class _Reader:
                 return self._read_array(self._pools[name], start, shape)
             case {"infinity": 1 | -1 as sign}:
                 return sign * math.inf
-            case {"pairs": list(pairs)}:
+            case {"mapping": list(pairs)}:
                 return dict(pairs)
             case {"fraction": [int(numerator), int(denominator)]}:
                 return Fraction(numerator, denominator)
