@@ -59,6 +59,8 @@ def as_mask(graph: Nodes, nodes: NodeSet) -> Mask:
         )
     if len(members) == len(graph.nodes) > 2 and set(members) <= {0, 1}:
         raise ValueError("zeros and ones could be names or a mask; for a mask, use dtype bool")
+    if len(members) == len(graph.nodes) > 2 and set(members) == {-1, 1}:
+        raise ValueError("these are signs, and not names of nodes; for a mask, pass signs > 0")
     mask = np.zeros(len(graph.nodes), bool)
     mask[[graph.index(node) for node in members]] = True
     return mask
