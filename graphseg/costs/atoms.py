@@ -223,6 +223,18 @@ def degree_atoms(atom: Atom) -> DegreeAtoms | None:
     )
 
 
+def is_in_weights(atom: Atom) -> bool:
+    """Tell whether an atom is a `cut`, a `volume` or a `within`."""
+    return atom.form in (_cut, _volume, _within)
+
+
+def is_named(atom: Atom) -> bool:
+    """Tell whether an atom is one of this module's, and takes all its numbers from the graph."""
+    if atom.form is _mass:
+        return isinstance(atom.arguments[0], str)
+    return atom.form is _size or is_in_weights(atom)
+
+
 def _arguments(weight: str | None, loops_twice: bool = False) -> tuple[str | None, ...]:
     """Return an atom's arguments. The option is given in words, since they are also printed."""
     if not isinstance(weight, str | None):

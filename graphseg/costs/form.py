@@ -19,6 +19,7 @@ Terms: TypeAlias = Floats | float
 
 NODE_FIELDS = ("nodes", "other_nodes")
 EDGE_FIELDS = ("cut", "edges", "other_edges")
+FIELDS = ("constant", *NODE_FIELDS, *EDGE_FIELDS)
 # Given a graph and a set, the nodes or the edges that add the terms of each field.
 _PAYERS: dict[str, Callable[[Graph, Mask], Mask]] = {
     "nodes": lambda graph, mask: mask,
@@ -166,8 +167,7 @@ class Form:
         )
 
     def __add__(self, other: "Form") -> "Form":
-        names = ("constant", *NODE_FIELDS, *EDGE_FIELDS)
-        sums = {name: getattr(self, name) + getattr(other, name) for name in names}
+        sums = {name: getattr(self, name) + getattr(other, name) for name in FIELDS}
         if self.groups and other.groups:
             return Form(**sums, groups=self.groups + other.groups)
         return Form(**sums, groups=self.groups or other.groups)
@@ -189,10 +189,9 @@ class Form:
         dict
             The terms under each field's name. "groups" is there only if there are any.
         """
-        fields = attrs.asdict(self, recurse=False)
-        groups = fields.pop("groups")
-        if groups:
-            fields["groups"] = groups.terms
+        fields = {name: getattr(self, name) for name in FIELDS}
+        if self.groups:
+            fields["groups"] = self.groups.terms
         return fields
 
     def with_terms(self, terms: Mapping[str, Any]) -> "Form":
@@ -237,7 +236,7 @@ def has_any(terms: Terms) -> bool:
 
 def is_stated(terms: Terms) -> bool:
     """Tell whether a form has such terms at all, even if they are zero on this graph."""
-    return np.ndim(terms) > 0 or bool(terms)
+    return (not isinstance(terms, float) and np.ndim(terms) > 0) or bool(terms)
 
 
 def pays_inside(form: Form) -> bool:
@@ -250,7 +249,9 @@ def pays_inside(form: Form) -> bool:
 
 def _sum(terms: Terms, where: Mask) -> Fraction:
     if np.ndim(terms):
-        return exact_sum(np.broadcast_to(terms, where.shape), where)
+        terms = np.asarray(terms)
+        fits = terms.shape == where.shape
+        return exact_sum(terms if fits else np.broadcast_to(terms, where.shape), where)
     count = int(np.count_nonzero(where))
     if not count:
         return Fraction()  # even if the term is infinite

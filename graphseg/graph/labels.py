@@ -114,7 +114,10 @@ def _as_labelling(graph: Graph, given: Any, what: str) -> Labelling:
         values = as_labels(np.fromiter(given.values(), object, len(given)), what)
         names, labels[[graph.index(node) for node in given]] = Labelling.of(values)
         return Labelling(names, labels)
-    values = np.ma.asarray(given if isinstance(given, np.ndarray) else as_labels(given, what))
+    values = given if isinstance(given, np.ndarray) else as_labels(given, what)
+    if values.shape == labels.shape and not np.ma.isMaskedArray(values):
+        return Labelling.of(as_labels(values, what))
+    values = np.ma.asarray(values)
     names, positions = Labelling.of(as_labels(values.compressed(), what))
     numbers = np.full(values.shape, -1)
     numbers[~np.ma.getmaskarray(values)] = positions

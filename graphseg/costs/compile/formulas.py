@@ -32,7 +32,7 @@ from graphseg.costs.compile.sums import AtomSide, GraphAtom, Sum
 from graphseg.costs.constraints import is_connected, slacks
 from graphseg.costs.numerics.rounding import Exact, nearest
 from graphseg.costs.operators import OVER_PARTS, apply_exact
-from graphseg.costs.straight_line import run
+from graphseg.costs.straight_line import Instruction, run
 from graphseg.graph.core import Graph
 
 
@@ -198,6 +198,8 @@ def _written_sum(total: Sum, names: Mapping[GraphAtom, Atom]) -> Cost:
 
 def _with_inner_constraints_as_guards(cost: Cost) -> Cost:
     """Write the constraints that could not move outside, those within a minimum, with `where`."""
+    if not any(isinstance(x, Instruction) and x.operator.cls is Constrained for x in cost.program):
+        return cost
 
     def on_operator(head: Head, *operands: Any) -> Any:
         if head.cls is not Constrained:

@@ -12,7 +12,7 @@ import numpy as np
 
 from graphseg._arrays import Floats
 from graphseg.costs.algebra import Atom, CanonicalLeaf
-from graphseg.costs.form import NODE_FIELDS, Form, has_any, is_stated
+from graphseg.costs.form import FIELDS, NODE_FIELDS, Form, has_any, is_stated
 from graphseg.costs.groups import Groups
 from graphseg.costs.numerics.rounding import Exact
 from graphseg.costs.numerics.summation import split_digits
@@ -39,15 +39,14 @@ class GraphAtom:
         form = atom.form(graph, *atom.arguments)
         if not isinstance(form, Form):
             raise TypeError(f"atom {atom} must give a costs.Form, not {type(form).__name__}")
-        fields = attrs.asdict(form, recurse=False)
-        groups = _checked_groups(atom, graph, fields.pop("groups"))
-        fields = {name: _checked_field(atom, graph, name, terms) for name, terms in fields.items()}
+        groups = _checked_groups(atom, graph, form.groups)
+        fields = {name: _checked_field(atom, graph, name, getattr(form, name)) for name in FIELDS}
         return cls(Form(**fields, groups=groups), graph)
 
     @functools.cached_property
     def never_cut(self) -> Any:
         """Which edges are infinite, or None if none is."""
-        if self.largest < math.inf:
+        if np.asarray(self.form.cut).max(initial=0) < math.inf:
             return None
         return np.broadcast_to(np.isinf(self.form.cut), self.graph.n_edges)
 
@@ -94,7 +93,7 @@ class GraphAtom:
         form = self.form
         # A mass stays one-sided on a graph where it is zero, so that a cost keeps its reading.
         is_even = all(
-            is_stated(own) == is_stated(other) and np.all(own == other)
+            is_stated(own) == is_stated(other) and not np.count_nonzero(own != other)
             for own, other in ((form.nodes, form.other_nodes), (form.edges, form.other_edges))
         )
         is_directed = self.graph.directed and has_any(form.cut)
@@ -130,7 +129,7 @@ class GraphAtom:
             for name, count in counts.items():
                 terms = getattr(digit, name)
                 if has_any(terms):
-                    total += Fraction(float(np.broadcast_to(terms, count).sum()))
+                    total += Fraction(float(terms.sum() if np.ndim(terms) else terms * count))
         return total
 
 
@@ -154,7 +153,9 @@ class Sum(CanonicalLeaf):
     @functools.cached_property
     def identity(self) -> Any:
         """The constant and the terms."""
-        return self.constant, frozenset(self.terms.items())
+        # Integers hash far faster than fractions.
+        terms = frozenset((side, x.as_integer_ratio()) for side, x in self.terms.items())
+        return self.constant.as_integer_ratio(), terms
 
     def plus(self, other: "Sum") -> "Sum":
         """Add another sum. What is the same for all sets, such as size + ~size, is a constant."""

@@ -149,7 +149,9 @@ def partition_cost(
             else:
                 paid.append(join("*", Sum(multiple.factor), formula(over_parts.term)))
         elif multiple.factor:  # a constant, of which each node brings an even share
-            paid.append(join("*", Sum(multiple.factor / graph.n_nodes), formula(size())))
+            n_inside = formula(size())
+            n_nodes = join("+", n_inside, ~n_inside)
+            paid.append(join("*", Sum(multiple.factor), join("/", n_inside, n_nodes)))
 
     own_slacks, joint_slacks = _sort_slacks(cost, sums, formula)
     coupling = _coupling(outer, joint_slacks, list(sums), formula)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from graphseg._arrays import Seed
 from graphseg._progress import shows_progress
 from graphseg.costs.algebra import Cost, as_cost
-from graphseg.costs.partition.cost import partition_cost
+from graphseg.costs.partition.memory import recalled_cost
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import NodeValues
 from graphseg.graph.labels import Parts, Seeds, as_partition
@@ -240,6 +240,6 @@ def evaluate_partition(
     labels = choices.numbered(given, "the partition")
 
     is_in_two = len(given.names) == 2 and not choices.unary.size
-    reading = partition_cost(cost, graph, is_in_two)
+    reading = recalled_cost(cost, graph, is_in_two)
     problem = Problem.of_partition(reading, None, choices.fixed, choices.unary, pairwise=edges)
     return problem.value(labels)

@@ -19,7 +19,7 @@ from graphseg.costs.compile.formulas import Argument, Opaque
 from graphseg.costs.compile.rationals import Rationals
 from graphseg.costs.compile.sums import AtomSide, Sum
 from graphseg.costs.constraints import connecting_ends
-from graphseg.costs.form import Form, Terms
+from graphseg.costs.form import Form, Terms, has_any
 from graphseg.costs.groups import Groups
 from graphseg.costs.numerics.rounding import Exact
 from graphseg.costs.operators import apply_exact
@@ -30,6 +30,8 @@ from graphseg.graph.components import components, count_pieces_outside
 N_REMEMBERED = 4
 # Two such arrays are compared on so many edges first, which mostly tells them apart.
 N_COMPARED_FIRST = 8
+# Fewer edges are added up again sooner than they are compared.
+MIN_REMEMBERED_EDGES = 2000
 
 # The columns that `_add_by_part` fills. A cut edge's column follows that of an inner edge.
 _INNER_BY_TAIL = 0
@@ -123,9 +125,12 @@ class PartitionEvaluator:
         """
         inside_terms = form.other_nodes if complemented else form.nodes
         outside_terms = form.nodes if complemented else form.other_nodes
-        total = np.full(self.n_parts, form.constant) + self._by_part(self.labels, inside_terms)
-        forgone = self._by_part(self.labels, outside_terms)
-        total += forgone.sum() - forgone
+        total = np.full(self.n_parts, form.constant, float)
+        if has_any(inside_terms):
+            total += self._by_part(self.labels, inside_terms)
+        if has_any(outside_terms):
+            forgone = self._by_part(self.labels, outside_terms)
+            total += forgone.sum() - forgone
 
         for has_tail, has_head, terms in form.by_ends(self.canonical.graph, complemented):
             total += self._on_edges(terms, has_tail, has_head)
@@ -139,7 +144,7 @@ class PartitionEvaluator:
         """Add each term to its part. The terms may be one number for all."""
         if np.ndim(terms):
             return np.bincount(parts, terms, self.n_parts)
-        return np.bincount(parts, minlength=self.n_parts) * terms if terms else np.zeros(1)
+        return np.bincount(parts, minlength=self.n_parts) * terms
 
     def _on_edges(self, terms: Terms, has_tail: bool, has_head: bool) -> Floats:
         """Add up, for each part, the terms of the edges that have just these ends in it."""
@@ -156,7 +161,9 @@ class PartitionEvaluator:
     def _sums_by_part(self, terms: Terms) -> Floats:
         """Return the table of `_add_by_part`. Most atoms have the weights, or twice those."""
         graph = self.canonical.graph
-        terms = np.broadcast_to(np.asarray(terms, float), graph.n_edges)
+        terms = np.asarray(terms, float)
+        if not terms.ndim:
+            terms = np.broadcast_to(terms, graph.n_edges)
         for known in self._edge_sums:
             if _is_multiple(terms, known.terms, 1):
                 return known.sums
@@ -166,8 +173,9 @@ class PartitionEvaluator:
                 return known.sums / 2
         sums = np.zeros((self.n_parts, _N_COLUMNS))
         _add_by_part(graph.tails, graph.heads, read_only(self.labels), read_only(terms), sums)
-        self._edge_sums.insert(0, _EdgeSums(terms, sums))
-        del self._edge_sums[N_REMEMBERED:]
+        if graph.n_edges >= MIN_REMEMBERED_EDGES:
+            self._edge_sums.insert(0, _EdgeSums(terms, sums))
+            del self._edge_sums[N_REMEMBERED:]
         return sums
 
     def _on_groups(self, groups: Groups) -> Floats:
