@@ -11,14 +11,14 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from graphseg._arrays import Array, Mask
+from graphseg._arrays import Array, Mask, sealed
 from graphseg.costs.algebra import Atom, Cost, as_cost
 from graphseg.costs.form import Form
 from graphseg.costs.functions import sum_over_parts
 from graphseg.costs.groups import INCIDENCE_MATRIX, CountFunction, Groups, places, terms_when_whole
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.graph.cliques import list_cliques
-from graphseg.graph.coerce import by_name
+from graphseg.graph.coerce import by_name, positions
 from graphseg.graph.core import Graph
 
 MAX_CLIQUES = 2_000_000
@@ -281,7 +281,7 @@ def _total_weight(groups: Groups) -> Cost:
 
 def _hypercut(graph: Graph, hypergraph: _NamedGroups) -> Form:
     names, groups = hypergraph
-    members = np.fromiter(map(graph.index, names), np.int64)[groups.members]
+    members = positions(graph, names)[groups.members]
     # Sort within each group. A Python set's order differs between runs, and must not break ties.
     members = np.sort(groups.owners * graph.n_nodes + members) % graph.n_nodes
     return Form(groups=Groups(groups.starts, members, groups.terms))
@@ -314,4 +314,5 @@ def _node_boundary(graph: Graph) -> Form:
 
     sizes = np.bincount(owners, minlength=graph.n_nodes)
     is_met = places(sizes + 1) > 0
-    return Form(nodes=-1.0, groups=Groups(np.r_[0, sizes.cumsum()], members, is_met.astype(float)))
+    groups = Groups(np.r_[0, sizes.cumsum()], sealed(members), sealed(is_met.astype(float)))
+    return Form(nodes=-1.0, groups=groups)

@@ -1,5 +1,6 @@
 """Terms on groups of nodes: a weight, times a function of how many of a group's nodes are in S."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Collection, Iterable
@@ -55,7 +56,10 @@ class Groups:
         keys = _membership_keys(self.owners, self.members)
         if not np.diff(np.sort(keys, kind="stable")).all():
             raise ValueError("a group lists a member twice; Groups.of counts it once")
-        n_terms = n_members + len(self.sizes)
+        self._check_terms()
+
+    def _check_terms(self) -> None:
+        n_terms = len(self.members) + len(self.sizes)
         if self.terms.shape != (n_terms,):
             raise ValueError(f"these groups need {n_terms} terms, not shape {self.terms.shape}")
 
@@ -165,7 +169,11 @@ class Groups:
         Groups
             A copy with these terms.
         """
-        return Groups(self.starts, self.members, terms)
+        # A copy is spared the check of the members, which sorts them.
+        changed = copy.copy(self)
+        object.__setattr__(changed, "terms", frozen(terms))
+        changed._check_terms()
+        return changed
 
     def restricted(self, nodes: Mask) -> "Groups":
         """Keep the groups that lie wholly within some nodes.

@@ -13,6 +13,9 @@ from graphseg.graph.weights import as_numbers
 NodeSet: TypeAlias = Iterable[Hashable] | Mask
 NodeValues: TypeAlias = str | Mapping[Any, float] | ArrayLike
 
+# Fewer names than this are looked up sooner one at a time.
+MIN_VECTORISED = 50
+
 
 class Nodes(Protocol):
     """The part of a `Graph` that is needed here."""
@@ -60,8 +63,21 @@ def as_mask(graph: Nodes, nodes: NodeSet) -> Mask:
     if len(members) == len(graph.nodes) > 2 and set(members) <= {0, 1}:
         raise ValueError("zeros and ones could be names or a mask; for a mask, use dtype bool")
     mask = np.zeros(len(graph.nodes), bool)
-    mask[[graph.index(node) for node in members]] = True
+    mask[positions(graph, members)] = True
     return mask
+
+
+def positions(graph: Nodes, names: Sequence[Hashable] | Array) -> Array:
+    """Return the position of each of some nodes. Integers are found in a range all at once."""
+    nodes = graph.nodes
+    if isinstance(nodes, range) and nodes.step == 1 and len(names) >= MIN_VECTORISED:
+        is_array = isinstance(names, np.ndarray) and names.ndim == 1 and names.dtype.kind == "i"
+        if is_array or all(issubclass(kind, int | np.integer) for kind in set(map(type, names))):
+            numbers = np.asarray(names)
+            is_known = nodes.start <= numbers.min() and numbers.max() < nodes.stop
+            if numbers.dtype.kind == "i" and is_known:
+                return np.asarray(numbers.astype(np.int64) - nodes.start)
+    return np.fromiter(map(graph.index, names), np.int64, len(names))
 
 
 def as_values(graph: Nodes, values: NodeValues, what: str) -> Array:

@@ -68,17 +68,25 @@ def two_colouring(count: int, tails: Array, heads: Array, is_odd: Mask, doubts: 
     >>> two_colouring(3, *ends, is_odd, doubts=np.array([1, 9, 2])).tolist()
     [True, False, False]
     """
-    from scipy import sparse
-
     order = np.argsort(doubts, kind="stable")
-    ends = tails[order].astype(np.int32), heads[order].astype(np.int32)
-    ranks = sparse.csr_array((np.arange(1.0, len(order) + 1), ends), (count, count))
-    forest = order[sparse.csgraph.minimum_spanning_tree(ranks).data.astype(int) - 1]
     # Each node gets a copy for each colour, and an odd edge joins copies of unlike colours.
-    tails, heads = tails[forest], heads[forest] + count * is_odd[forest]
-    copies = np.r_[tails, tails + count], np.r_[heads, (heads + count) % (2 * count)]
-    own, mirrored = components(2 * count, *copies).reshape(2, count)
-    return np.asarray(own < mirrored)
+    parent = np.arange(2 * count, dtype=np.int32)
+    colours = np.empty(count, bool)
+    ends = 2 * tails.astype(np.int32), 2 * heads.astype(np.int32) + is_odd
+    _colour_a_forest(ends[0][order], ends[1][order], parent, colours)
+    return colours
+
+
+@kernel
+def _colour_a_forest(tails: Array, heads: Array, parent: Array, colours: Mask) -> None:
+    """Join the copies at each edge, and their twins, by Kruskal's rule. Twins differ in bit 0."""
+    for edge in range(len(tails)):
+        one, other = find_root(parent, tails[edge]), find_root(parent, heads[edge])
+        if one >> 1 != other >> 1:
+            parent[max(one, other)] = min(one, other)
+            parent[max(one, other) ^ 1] = min(one, other) ^ 1
+    for node in range(len(colours)):
+        colours[node] = find_root(parent, 2 * node) % 2 == 0
 
 
 @kernel

@@ -24,7 +24,7 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import falls_short
 from graphseg.solve.method import Attempt, Bounding, Method, Plan, pauses
 from graphseg.solve.methods.roof_dual.check import Component
-from graphseg.solve.methods.roof_dual.form import SignedCut, signed_cut_of
+from graphseg.solve.methods.roof_dual.form import SignedCut, is_worth_the_time, signed_cut_of
 from graphseg.solve.methods.roof_dual.solve import ROOF_DUAL, roof_of
 from graphseg.solve.scheduler import Scheduler
 
@@ -41,6 +41,10 @@ def turns_by_components(
     may_split = ROOF_DUAL in methods and not problem.canonical.is_constrained
     if not (may_split and ROOF_DUAL.applies(problem, is_timed=False)):
         yield from scheduler.default_turns(methods)
+        return
+
+    if not is_worth_the_time(problem, budget):
+        yield from scheduler.default_turns(each for each in methods if each != ROOF_DUAL)
         return
 
     n_early = methods.index(ROOF_DUAL) + 1

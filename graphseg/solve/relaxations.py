@@ -54,6 +54,7 @@ def relaxations_by(methods: Sequence[Method], starts: Sequence[Array]) -> Method
         run=functools.partial(_solve_relaxations, tuple(methods), starts),
         accepts=lambda problem: bool(relaxable_constraints(problem) or averaged(problem)),
         plan=functools.partial(_plan, tuple(methods)),
+        bounding=Bounding.IGNORES_CONSTRAINTS,
     )
 
 

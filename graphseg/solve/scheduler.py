@@ -24,7 +24,7 @@ from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import falls_short
-from graphseg.solve.method import Attempt, Method
+from graphseg.solve.method import Attempt, Bounding, Method
 from graphseg.solve.outcome import Outcome
 
 # A turn is this share of the work that its method has done, within the limits in `work`.
@@ -69,9 +69,12 @@ class Scheduler:
         """Make the default run of some methods, and yield the work of each turn."""
         best = self.outcome.best
         is_timed = self._budget.deadline is not None
+        may_bound = not _is_too_late_for_gadgets(best.problem, self._budget)
         for method in methods:
             if not best.is_open:
                 return
+            if method.bounding is not Bounding.NONE and not may_bound:
+                continue
             if not method.applies(best.problem, is_timed):
                 continue
             worker = Worker(method, best.problem, self._budget.for_a_method())
@@ -202,6 +205,12 @@ class Worker:
             return work.FASTEST_PACE
         measured = self.seconds / self.budget.spent
         return min(max(work.PACE_MARGIN * measured, work.FASTEST_PACE), work.SLOWEST_PACE)
+
+
+def _is_too_late_for_gadgets(problem: Problem, budget: Budget) -> bool:
+    """Tell whether reducing the groups, which any bound needs, would leave no time to search."""
+    n_members = problem.n_links - problem.graph.n_edges
+    return budget.is_too_late_for(work.gadget_network(n_members) + work.search_setup(n_members))
 
 
 def _distance_from_a_proof(best: Incumbent) -> float:

@@ -133,6 +133,10 @@ class Budget:
         """Tell whether some work could end before the deadline, if all goes well."""
         return self._turn.pace * work < self.time_left
 
+    def is_too_late_for(self, work: float) -> bool:
+        """Tell whether a step that cannot be left would both miss the deadline and be noticed."""
+        return work > estimates.grace(n_links=0) and not self.has_time_for(work)
+
     def cut_off(self, n_links: float) -> contextlib.AbstractContextManager[None]:
         """Leave a block, even in the middle of a flow, once it has overrun the deadline.
 

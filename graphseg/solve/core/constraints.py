@@ -14,7 +14,7 @@ from graphseg._counts import counted
 from graphseg.costs.constraints import connecting_ends
 from graphseg.graph.components import components
 from graphseg.solve.core.features import Feature
-from graphseg.solve.core.limits import Limit, label_limits, mass_limits
+from graphseg.solve.core.limits import Limit, label_limits, node_limits
 from graphseg.solve.core.pairs import classes_of, contradictions
 from graphseg.solve.core.problem import Problem
 
@@ -59,7 +59,7 @@ def _against_seeds(problem: Problem) -> Iterator[str]:
 
 def _limits_on_every_part(problem: Problem) -> list[Limit]:
     """Two parts that are posed as a set have the limits of each label among their slacks."""
-    limits = mass_limits(problem)
+    limits = node_limits(problem)
     reading = problem.reading
     if not (problem.is_set and reading and reading.label_slacks):
         return limits

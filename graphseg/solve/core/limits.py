@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from graphseg._arrays import Floats
 from graphseg.costs.algebra import Cost
-from graphseg.costs.compile.linear import CUT, INSIDE
+from graphseg.costs.compile.linear import CUT, INSIDE, LinearTerms
 from graphseg.costs.compile.sums import Sum
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.core.summands import Summands
@@ -28,7 +28,7 @@ class Limit(NamedTuple):
     mass: Floats
     low: float
     high: float
-    column: int  # among the masses of `Problem.linear`
+    column: int  # among the masses of the linear terms that it was read from
     position: int  # among the slacks
     is_signed: bool  # whether some node has a negative mass
 
@@ -39,9 +39,18 @@ def mass_limits(problem: Problem, may_be_signed: bool = False) -> list[Limit]:
 
 
 @standard_form
+def node_limits(problem: Problem) -> list[Limit]:
+    """Return the `mass_limits` on the graph's own nodes, which need no gadgets for any groups."""
+    if not problem.canonical.groups:
+        return mass_limits(problem)
+    limits = _on_own_nodes(problem, problem.canonical.slacks)
+    return [limit for limit in limits if not limit.is_signed]
+
+
+@standard_form
 def label_limits(problem: Problem) -> list[list[Limit]]:
     """Return the ranges that each label has of its own, if any has."""
-    return [_limits_among(problem, slacks) for slacks in problem.label_slacks]
+    return [_on_own_nodes(problem, slacks) for slacks in problem.label_slacks]
 
 
 @standard_form
@@ -52,7 +61,7 @@ def is_balanced(problem: Problem) -> bool:
     if problem.label_slacks:
         return True
     n_parts = problem.n_parts or 1
-    for limit in mass_limits(problem):
+    for limit in node_limits(problem):
         total = limit.mass.sum()
         if limit.high * n_parts < BALANCED_BELOW * total:
             return True
@@ -70,7 +79,7 @@ def limit_tightness(problem: Problem) -> float:
         fills = (limits[0].mass.sum() / sum(x.high for x in limits) for limits in by_mass)
         return float(max(fills, default=1.0))
     n_parts = problem.n_parts or 1
-    upper_limits = (limit for limit in mass_limits(problem) if 0 < limit.high < math.inf)
+    upper_limits = (limit for limit in node_limits(problem) if 0 < limit.high < math.inf)
     return max((limit.mass.sum() / n_parts / limit.high for limit in upper_limits), default=1.0)
 
 
@@ -88,26 +97,30 @@ def is_a_balanced_cut(problem: Problem) -> bool:
 
 @standard_form
 def _all_limits(problem: Problem) -> list[Limit]:
-    return _limits_among(problem, problem.canonical.slacks)
-
-
-def _limits_among(problem: Problem, slacks: tuple[Cost, ...]) -> list[Limit]:
-    limits = (_as_limit(problem, slack, position) for position, slack in enumerate(slacks))
+    slacks = enumerate(problem.canonical.slacks)
+    limits = (_as_limit(problem.linear, x, place) for place, x in slacks if isinstance(x, Sum))
     return [limit for limit in limits if limit is not None]
 
 
-def _as_limit(problem: Problem, slack: Cost, position: int) -> Limit | None:
+def _on_own_nodes(problem: Problem, slacks: tuple[Cost, ...]) -> list[Limit]:
+    limits = (
+        _as_limit(problem.linear_without_groups, slack, position)
+        for position, slack in enumerate(slacks)
+        if isinstance(slack, Sum) and not any(side.atom.form.groups for side in slack.terms)
+    )
+    return [limit for limit in limits if limit is not None]
+
+
+def _as_limit(linear: LinearTerms, slack: Sum, position: int) -> Limit | None:
     """Solve a slack for its mass, if it is linear in just one."""
-    if not isinstance(slack, Sum):
-        return None
-    combination = problem.linear.combinations.get(slack)
+    combination = linear.combinations.get(slack)
     if combination is None or len(combination.multiples) != 1:
         return None
     (multiple,) = combination.multiples
     if multiple.kind == CUT:
         return None
 
-    mass = Summands(problem.linear.masses[multiple.column])
+    mass = Summands(linear.masses[multiple.column])
     end = -float(combination.constant.high) / multiple.factor
     if multiple.kind == INSIDE:
         is_lower = multiple.factor > 0

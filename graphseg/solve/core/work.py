@@ -27,6 +27,11 @@ def pass_over(n_links: float) -> float:
     return 2e-7 * n_links
 
 
+def gadget_network(n_members: int) -> float:
+    """Estimate reducing groups to a network with auxiliary nodes, as all bounds on them do."""
+    return 1.2e-6 * n_members
+
+
 # ---- The scheduler
 
 SHORTEST_TURN = 0.02
@@ -122,6 +127,16 @@ def refined_bisection(n_arcs: int) -> float:
     return 5e-3 + 6e-7 * n_arcs
 
 
+def coarsening_of_groups(n_pins: int) -> float:
+    """Estimate contracting some groups on every level of a V-cycle."""
+    return 5e-7 * n_pins
+
+
+def leiden_iteration(n_arcs: int) -> float:
+    """Estimate all the levels of the Leiden method, from single nodes."""
+    return 6e-7 * n_arcs
+
+
 def annealing_round(n_arcs: int) -> float:
     """Estimate a round of annealing, with its share of the V-cycles around it."""
     return 3e-7 * (n_arcs + 5000)
@@ -167,6 +182,11 @@ COMPONENTS = Allowance(base=6.0, per_link=2e-5, most=15.0)
 VISIT_TO_A_COMPONENT = 0.25
 # The least that a turn counts as, with its share of posing the component.
 TURN_ON_A_COMPONENT = 5e-3
+
+
+def roof_dual_without_flow(n_edges: int) -> float:
+    """Estimate the strong components and the order of elimination."""
+    return 6e-7 * n_edges
 
 
 # ---- The hull's tree

@@ -53,7 +53,8 @@ def n_pair_variables(problem: Problem) -> float:
     """Estimate the size of the encoding by pairs, which is infinite if it would prove nothing."""
     if is_a_signed_cut(problem) and (problem.is_set or not needs_all_pairs(problem)):
         return problem.graph.n_edges
-    if quadratic_cost(problem) is None:
+    is_too_large = problem.graph.n_edges > TIMED_FACTOR * MAX_DEFAULT_PAIRS
+    if is_too_large or quadratic_cost(problem) is None:
         return math.inf
     if needs_all_pairs(problem):
         return math.comb(problem.graph.n_nodes, 2)

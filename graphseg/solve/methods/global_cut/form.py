@@ -7,6 +7,7 @@ import numpy as np
 from graphseg.costs.compile.energy import CutEnergy
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import Problem
+from graphseg.solve.core.signed_cuts import is_a_signed_cut
 from graphseg.solve.methods.ratio.form import is_of_a_sum, may_be_lopsided
 
 SUPPORTS = (
@@ -35,4 +36,4 @@ def energy_of_the_cut(problem: Problem) -> CutEnergy:
 
 def accepts(problem: Problem) -> bool:
     """Tell whether the problem has the form, and a minimum cut may be of use to it."""
-    return may_be_lopsided(problem) and is_of_one_cut(problem)
+    return may_be_lopsided(problem) and not is_a_signed_cut(problem) and is_of_one_cut(problem)

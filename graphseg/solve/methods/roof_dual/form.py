@@ -13,6 +13,8 @@ from graphseg.costs.compile.energy import CutEnergy
 from graphseg.costs.compile.sums import Sum
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.graph.core import Graph
+from graphseg.solve.core import work
+from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.problem import ENUMERATE_UP_TO, Problem, standard_form
 
@@ -153,6 +155,18 @@ def _energy_of(problem: Problem) -> CutEnergy | None:
 def accepts(problem: Problem) -> bool:
     """Tell whether the objective is a signed cut plus masses."""
     return _energy_of(problem) is not None
+
+
+def is_worth_the_time(problem: Problem, budget: Budget) -> bool:
+    """Tell whether it leaves time to search, or has the terms on nodes that a flow needs."""
+    n_edges = problem.graph.n_edges
+    if not budget.is_too_late_for(
+        work.roof_dual_without_flow(n_edges) + work.search_setup(n_edges)
+    ):
+        return True
+    energy = _energy_of(problem)
+    assert energy is not None
+    return not (problem.free.all() and np.array_equal(energy.inside, energy.outside))
 
 
 @standard_form

@@ -33,7 +33,7 @@ ARM_MEMORY = 0.5
 AFFORDABLE_SHARE = 0.7
 # Two costs that differ by less than this share are the same but for rounding.
 SAME_COST = 1e-12
-# Two partitions nearly agree if they differ by at most this share of the cost and of the nodes.
+# Two partitions nearly agree only if they differ by at most this share of the cost.
 NEAR = 0.03
 
 
@@ -108,16 +108,17 @@ class Evolution:
             for place, mutation in enumerate(mutations, 1)
         ]
         restarts_pay = self.multilevel.graph.n_arcs <= LARGE_GRAPH
-        if restarts_pay or self.multilevel.nets or not mutations:
-            arms += [_Arm(start, work_of_a_start) for start in self.strategy.starts]
-        return arms
+        starts = self.strategy.starts
+        if not (restarts_pay or self.multilevel.nets or not mutations):
+            starts = tuple(start for start in starts if start in self.strategy.polishing)
+        return arms + [_Arm(start, work_of_a_start) for start in starts]
 
     def ready_arms(self) -> list[_Arm]:
         """Return the arms that may make the next iteration."""
         ready = [arm for arm in self.progress.arms if self._can_afford(arm.last_work)]
         if self.is_polishing:
-            polishing = self.strategy.polishing
-            return [arm for arm in ready if arm.heuristic in polishing and not arm.failures]
+            polishing = (arm for arm in ready if arm.heuristic in self.strategy.polishing)
+            return [arm for arm in polishing if arm.failures < self.strategy.polishing_patience]
         return ready
 
     def _pull(self, arm: _Arm) -> None:
@@ -154,9 +155,9 @@ class Evolution:
         self.progress.best = best
 
         if self._may_polish:
-            if before is None or not _is_near(before, best):
+            if before is None or not self._is_near(before, best):
                 self.progress.n_near = 0
-            if isinstance(source, Start) and _is_near(found, best):
+            if isinstance(source, Start) and self._is_near(found, best):
                 self.progress.n_near += 1
         self.note_any_gain(before, best)
         if not multilevel.objective.is_set:
@@ -173,7 +174,7 @@ class Evolution:
             self.progress.n_agreeing = (
                 self.progress.n_agreeing + 1 if agrees and found.rank.is_feasible else 0
             )
-            adds_little = agrees or (is_fresh and self._may_polish and _is_near(found, before))
+            adds_little = agrees or (is_fresh and self._may_polish and self._is_near(found, before))
             if adds_little or not multilevel.budget.has_time_for(its_work / 2):
                 best = crossover(multilevel, before, found)
             else:
@@ -193,6 +194,16 @@ class Evolution:
             self.progress.work_at_last_gain = self.multilevel.budget.spent
             for arm in self.progress.arms:
                 arm.failures = 0
+
+    def _is_near(self, found: Found, best: Found) -> bool:
+        """Tell whether two partitions cost about the same, and differ on few nodes."""
+        if not math.isclose(found.rank.cost, best.rank.cost, rel_tol=NEAR):
+            return False
+        pairs, overlaps = np.unique(overlay(found.labels, best.labels), return_counts=True)
+        block = pairs // (best.labels.max() + 1)
+        largest_overlap = np.zeros(found.labels.max() + 1, overlaps.dtype)
+        np.maximum.at(largest_overlap, block, overlaps)
+        return bool(largest_overlap.sum() >= (1 - self.strategy.near_share) * len(best.labels))
 
     # When to stop.
 
@@ -219,7 +230,7 @@ class Evolution:
     def is_polishing(self) -> bool:
         """Whether enough starts have nearly agreed. On a small graph, many more are made first."""
         starts_agree = self.progress.n_near >= self.multilevel.options.agreeing_starts
-        has_worked = self.multilevel.budget.spent >= work.SEARCH_BEFORE_POLISHING
+        has_worked = self.multilevel.budget.spent >= self.strategy.work_before_polishing
         return starts_agree and has_worked and self._is_feasible
 
     @property
@@ -234,17 +245,6 @@ class Evolution:
         is_clustering = self.multilevel.parts is None
         patience = options.clustering_patience if is_clustering else options.patience
         return all(arm.failures >= patience for arm in self.progress.arms)
-
-
-def _is_near(found: Found, best: Found) -> bool:
-    """Tell whether two partitions cost about the same, and differ on few nodes."""
-    if not math.isclose(found.rank.cost, best.rank.cost, rel_tol=NEAR):
-        return False
-    pairs, overlaps = np.unique(overlay(found.labels, best.labels), return_counts=True)
-    block = pairs // (best.labels.max() + 1)
-    largest_overlap = np.zeros(found.labels.max() + 1, overlaps.dtype)
-    np.maximum.at(largest_overlap, block, overlaps)
-    return bool(largest_overlap.sum() >= (1 - NEAR) * len(best.labels))
 
 
 def can_start_from(labels: Array, multilevel: Multilevel) -> bool:

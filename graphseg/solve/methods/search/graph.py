@@ -148,7 +148,7 @@ def finest_graph(problem: Problem, is_thin: bool = False) -> CoarseGraph:
     """Return the graph itself. A cost with no cut gets the graph's edges to coarsen by.
 
     On a directed graph, each cut is an undirected one plus a mass. Those masses follow the others.
-    If the graph `is_thin`, a single edge stands in for each group.
+    If the graph `is_thin`, a single edge stands in for each group, and no groups are merged.
     """
     linear = problem.linear_without_groups
     graph = linear.network
@@ -214,7 +214,7 @@ def _with_groups(
     columns = [_from_zero(groups) for groups in terms]
     edges = map(token_edges if is_thin else stand_in_edges, columns)
     simple = _with_edges(plain, edges, keeps_edges)
-    groups, mass = finest_hypergraph(plain.n_nodes, columns, plain.n_cuts)
+    groups, mass = finest_hypergraph(plain.n_nodes, columns, plain.n_cuts, may_merge=not is_thin)
     return simple._replace(
         mass=np.hstack([plain.mass, mass[:, plain.n_cuts :]]), n_grouped=len(columns), groups=groups
     )

@@ -165,7 +165,9 @@ def _visit(
     connected = rules.connected
     per_candidate = CANDIDATE_OPERATIONS + blocks.group_operations // 2 + 2 * len(program.code)
     front = operations = next_spare = signed(0)
-    while front != back and operations < rules.max_operations:
+    first_visits = back  # which are made whatever the limit
+    while front != back and (first_visits > 0 or operations < rules.max_operations):
+        first_visits -= 1
         u = signed(queue[front])
         front = front + 1 if front + 1 < len(queue) else 0
         is_queued[u] = False

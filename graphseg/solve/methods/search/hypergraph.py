@@ -27,6 +27,7 @@ MAX_COUNTS_PER_READ = 8
 PIN_OPERATIONS = 4
 # Groups of up to so many pins are merged if these are the same.
 MAX_MERGED_PINS = 3
+MAX_KEY = 2**63 - 1
 
 # The columns of a pin: the node or group at its other end, and its share.
 END = 0
@@ -63,7 +64,7 @@ NO_GROUPS = CoarseHypergraph(_NO_ROWS, _NO_PAIRS, _NO_ROWS, _NO_PAIRS, _NO_PAIRS
 
 
 def finest_hypergraph(
-    n_nodes: int, columns: Sequence[Groups], first_column: int
+    n_nodes: int, columns: Sequence[Groups], first_column: int, may_merge: bool
 ) -> tuple[CoarseHypergraph, Floats]:
     """Return the groups of some columns, and the masses that stand for those of one member."""
     whole = sum(columns[1:], columns[0])
@@ -71,7 +72,7 @@ def finest_hypergraph(
     tables = np.column_stack([whole.offsets, column]).astype(np.uint32)
     ones = np.ones(len(whole.members), np.int64)
     shares = scipy.sparse.csr_array((ones, (whole.owners, whole.members)), (len(tables), n_nodes))
-    return _simplified(shares, tables, whole.terms, first_column + len(columns))
+    return _simplified(shares, tables, whole.terms, first_column + len(columns), may_merge)
 
 
 def contract_groups(
@@ -87,7 +88,7 @@ def contract_groups(
 
 
 def _simplified(
-    shares: Any, tables: Array, terms: Floats, n_columns: int
+    shares: Any, tables: Array, terms: Floats, n_columns: int, may_merge: bool = True
 ) -> tuple[CoarseHypergraph, Floats]:
     """Turn the groups of one pin into masses, and merge small groups that have the same pins."""
     n_pins = np.diff(shares.indptr)
@@ -98,11 +99,12 @@ def _simplified(
     mass = np.zeros((shares.shape[1], n_columns))
     np.add.at(mass, (shares.indices[pin], tables[single, COLUMN]), paid)
 
-    large = np.flatnonzero(n_pins > MAX_MERGED_PINS)
+    most_merged = MAX_MERGED_PINS if may_merge else 1
+    large = np.flatnonzero(n_pins > most_merged)
     lengths = shares[large].sum(axis=1) + 1
     their_terms = terms[tables[large, OFFSET].repeat(lengths) + places(lengths)]
     batches = [_Batch(shares[large], tables[large, COLUMN], lengths, their_terms)]
-    for size in range(2, MAX_MERGED_PINS + 1):
+    for size in range(2, most_merged + 1):
         small = np.flatnonzero(n_pins == size)
         batches.append(_merged(shares[small], size, tables[small], terms))
     return _stacked(batches), mass
@@ -113,9 +115,13 @@ def _merged(shares: Any, size: int, tables: Array, terms: Floats) -> _Batch:
 
     The pins get the shares 1, 2, 4, ..., so that a count tells which of them a block has.
     """
-    keys = np.column_stack([shares.indices.reshape(-1, size), tables[:, COLUMN]])
-    order = np.lexsort(keys.T)
-    firsts = np.flatnonzero(np.diff(keys[order], axis=0, prepend=-1).any(axis=1))
+    keys = tables[:, COLUMN].astype(np.int64)
+    for nodes in shares.indices.reshape(-1, size).T[::-1]:
+        if keys.max(initial=0) >= MAX_KEY // shares.shape[1]:
+            _, keys = np.unique(keys, return_inverse=True)
+        keys = keys * shares.shape[1] + nodes
+    order = np.argsort(keys)
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     has_pin = (np.arange(2**size) >> np.arange(size)[:, None]) & 1  # by pin and subset
     counts = shares.data.reshape(-1, size) @ has_pin
     by_subset = terms[tables[:, OFFSET, None] + counts]

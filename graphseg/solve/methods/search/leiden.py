@@ -7,10 +7,12 @@ well-connected pieces. The pieces become the nodes of the next level, and keep t
 import numpy as np
 
 from graphseg._arrays import Array
+from graphseg.solve.core import work
 from graphseg.solve.methods.search.coarsening import Levels, shuffled
-from graphseg.solve.methods.search.graph import contract, on_coarse_nodes, renumbered
+from graphseg.solve.methods.search.graph import CoarseGraph, contract, on_coarse_nodes, renumbered
 from graphseg.solve.methods.search.greedy import merge_within, move_greedily
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, better
+from graphseg.solve.methods.search.quadratic import NO_SWEEPS, merge_nodes, move_nodes
 
 # The local moving of a level stops after so many operations, and so many more for each arc.
 MAX_MOVING_OPERATIONS = 1e5
@@ -23,7 +25,6 @@ MAX_ITERATIONS = 12
 
 def leiden(multilevel: Multilevel, labels: Array | None = None) -> Found:
     """Make an iteration, from some labels or single nodes. With any rounds, anneal each level."""
-    objective = multilevel.objective
     if labels is None:
         labels = np.arange(multilevel.graph.n_nodes)
     elif labels.max() >= len(labels):
@@ -33,26 +34,59 @@ def leiden(multilevel: Multilevel, labels: Array | None = None) -> Found:
     while True:
         graph = levels.coarsest
         order = shuffled(graph.n_nodes, multilevel.rng)
-        blocks, _ = multilevel.sums(graph, labels)
-        max_operations = MAX_MOVING_OPERATIONS + MAX_MOVING_OPERATIONS_PER_ARC * graph.n_arcs
-        multilevel.charge(move_greedily(graph, objective, blocks, order, max_operations))
-        labels, n_clusters = renumbered(blocks.labels)
+        labels, n_clusters = renumbered(_moved(multilevel, graph, labels, order))
         if n_clusters == graph.n_nodes:
             break
 
-        refined, operations = merge_within(graph, objective, labels, order)
-        parent, n_coarse = renumbered(refined)
+        # With no time to refine, this is the Louvain method.
+        is_late = _is_late(multilevel, graph)
+        pieces = labels if is_late else _refined(multilevel, graph, labels, order)
+        parent, n_coarse = renumbered(pieces)
         if graph.n_nodes - n_coarse < MIN_MERGED_SHARE * (graph.n_nodes - n_clusters):
             parent = labels
             n_coarse = n_clusters
 
-        multilevel.charge(operations + AGGREGATION_OPERATIONS_PER_ARC * graph.n_arcs)
+        multilevel.charge(AGGREGATION_OPERATIONS_PER_ARC * graph.n_arcs)
         levels.push(contract(graph, parent, n_coarse), parent)
         labels = on_coarse_nodes(labels, parent)
 
     if multilevel.rounds:
         return multilevel.uncoarsen(levels, labels, looseness=0.0)
     return multilevel.rate(levels.projected(labels))
+
+
+def _is_late(multilevel: Multilevel, graph: CoarseGraph) -> bool:
+    """Tell whether a large graph's levels could not all be done in full before the deadline."""
+    return multilevel.budget.is_too_late_for(work.leiden_iteration(graph.n_arcs))
+
+
+def _moved(multilevel: Multilevel, graph: CoarseGraph, labels: Array, order: Array) -> Array:
+    """Move nodes between clusters, while that gains."""
+    objective = multilevel.objective
+    most = MAX_MOVING_OPERATIONS + MAX_MOVING_OPERATIONS_PER_ARC * graph.n_arcs
+    if _is_late(multilevel, graph):
+        most = 0  # each node is still visited once
+    if objective.quadratic is None:
+        blocks, _ = multilevel.sums(graph, labels)
+        operations = move_greedily(graph, objective, blocks, order, most)
+        labels = blocks.labels
+    else:
+        labels, operations = move_nodes(
+            graph, objective.quadratic, labels, order, most, NO_SWEEPS, multilevel.rng
+        )
+    multilevel.charge(operations)
+    return labels
+
+
+def _refined(multilevel: Multilevel, graph: CoarseGraph, labels: Array, order: Array) -> Array:
+    """Split each cluster into well-connected pieces."""
+    objective = multilevel.objective
+    if objective.quadratic is None:
+        pieces, operations = merge_within(graph, objective, labels, order)
+    else:
+        pieces, operations = merge_nodes(graph, objective.quadratic, labels, order)
+    multilevel.charge(operations)
+    return pieces
 
 
 def until_settled(multilevel: Multilevel, labels: Array) -> Found:

@@ -26,8 +26,15 @@ from graphseg.solve.methods.search.connectivity import (
     split_blocks,
 )
 from graphseg.solve.methods.search.flows import MIN_NODES_FOR_FLOWS, refine_pairs
-from graphseg.solve.methods.search.graph import NO_COLUMN, CoarseGraph, on_coarse_nodes, renumbered
-from graphseg.solve.methods.search.greedy import rebalance
+from graphseg.solve.methods.search.graph import (
+    NO_COLUMN,
+    CoarseGraph,
+    contract,
+    on_coarse_nodes,
+    renumbered,
+)
+from graphseg.solve.methods.search.greedy import move_greedily, rebalance
+from graphseg.solve.methods.search.hypergraph import NO_GROUPS
 from graphseg.solve.methods.search.nets.cycles import Partitioner
 from graphseg.solve.methods.search.nets.form import NetProblem
 from graphseg.solve.methods.search.objective import Objective
@@ -206,6 +213,9 @@ class Multilevel:
             start = better(self.rate(cycled.labels), start)
             if start.rank.is_feasible:
                 return start
+        is_late = self.budget.is_too_late_for(work.search_setup(self.graph.n_arcs // 2))
+        if is_late and self.objective.is_a_glass and start.rank.is_feasible:
+            return better(self._moved_once(start.labels), start)  # its coarse levels gain least
         levels = self.coarsened(overlay(start.labels, other), self._draw_min_nodes())
         coarse = functools.reduce(on_coarse_nodes, levels.parents, start.labels)
         return better(self.uncoarsen(levels, coarse, looseness=self.rng.random()), start)
@@ -220,6 +230,9 @@ class Multilevel:
 
     def coarsened(self, cells: Array | None, min_nodes: int) -> Levels:
         """Return ever coarser graphs, which merge only within cells."""
+        n_pins = len(self.graph.groups.pins_of_groups)
+        if self.budget.is_too_late_for(work.coarsening_of_groups(n_pins)):
+            return self._coarsened_at_once(cells, min_nodes)
         levels = Levels([self.graph], [])
         if cells is None and self.objective.pairs.apart != NO_COLUMN:
             cells = unmergeable(self.graph, self.objective.pairs)
@@ -239,6 +252,14 @@ class Multilevel:
             levels.push(coarse, parent)
             cells = on_coarse_nodes(cells, parent)
         return levels
+
+    def _coarsened_at_once(self, cells: Array | None, min_nodes: int) -> Levels:
+        """Coarsen by the groups' stand-ins, and contract the groups just for the last level."""
+        stand_ins = self.graph._replace(n_grouped=0, groups=NO_GROUPS)
+        levels = self.but(graph=stand_ins).coarsened(cells, min_nodes)
+        n_coarse = levels.coarsest.n_nodes
+        parent = levels.projected(np.arange(n_coarse, dtype=np.int32))
+        return Levels([self.graph, contract(self.graph, parent, n_coarse)], [parent])
 
     def uncoarsen(self, levels: Levels, labels: Array, looseness: float) -> Found:
         """Refine the labels of the coarsest graph on it, and on each finer one."""
@@ -311,6 +332,13 @@ class Multilevel:
             return blocks.labels
         annealed, _ = self.sums(graph, best)
         return min(annealed, blocks, key=lambda each: each.rank(graph, program)).labels
+
+    def _moved_once(self, labels: Array) -> Found:
+        """Give each node one greedy move."""
+        blocks, _ = self.sums(self.graph, labels)
+        nodes = np.arange(self.graph.n_nodes)
+        self.charge(move_greedily(self.graph, self.objective, blocks, nodes, max_operations=0))
+        return self.rate(blocks.labels)
 
     def refine_by_flows(self, found: Found) -> Found:
         """Move the boundaries between adjacent blocks to minimum cuts, where that is better."""

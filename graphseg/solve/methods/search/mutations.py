@@ -7,6 +7,7 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg.solve.methods.search.bisection import deep_bisection
 from graphseg.solve.methods.search.leiden import leiden, until_settled
+from graphseg.solve.methods.search.multicut import thermal_cycle
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.options import Mutation
 from graphseg.solve.methods.search.potts import anneal_potts
@@ -123,4 +124,5 @@ MUTATIONS: dict[Mutation, Callable[[Multilevel, Found], Found]] = {
     Mutation.LEIDEN_IN_REGIONS: leiden_in_regions,
     Mutation.ANNEALED_LEIDEN: annealed_leiden,
     Mutation.UNLIFTED_LEIDEN: unlifted_leiden,
+    Mutation.THERMAL_CYCLE: thermal_cycle,
 }

@@ -1,6 +1,7 @@
 """A problem's cost, as the search takes it: a `Program` over the columns of its graph."""
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
@@ -14,8 +15,8 @@ from graphseg.costs.compile.formulas import Argument
 from graphseg.costs.compile.linear import CUT, OUTSIDE
 from graphseg.costs.compile.sums import ONE, AtomSide, Sum
 from graphseg.costs.groups import Groups
-from graphseg.costs.numerics.rounding import nearest
-from graphseg.costs.operators import RISES, look_up
+from graphseg.costs.numerics.rounding import Exact, nearest
+from graphseg.costs.operators import RISES, apply_exact, look_up
 from graphseg.costs.partition.outer import monotonic_layers
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.core.ranges import formula_range
@@ -36,6 +37,15 @@ HEAVY_SHARE = 0.3
 # The gradient comes from finite differences of this relative size, unless that takes too long.
 DIFFERENCE_STEP = 2.0**-12
 MAX_GRADIENT_OPERATIONS = 1e9
+# A quadratic cost with a factor further from 1 than this is left to its program.
+MIN_FACTOR = 1e-100
+
+
+class Quadratic(NamedTuple):
+    """What a partition pays for each unit of weight that it cuts, and of two masses in one part."""
+
+    of_edges: float
+    of_masses: float
 
 
 class Objective(NamedTuple):
@@ -50,6 +60,7 @@ class Objective(NamedTuple):
     pairs: Pairs = Pairs()
     maxima: Maxima | None = None  # with these, `program` is their tangent
     slopes: Floats | None = None  # by column, if the problem `is_a_glass`
+    quadratic: Quadratic | None = None  # if that is all that a free number of parts pay
 
     @property
     def is_a_glass(self) -> bool:
@@ -144,6 +155,7 @@ def compile_objective(problem: Problem, graph: CoarseGraph) -> Objective:
         pairs=Pairs(columns.together, columns.apart),
         maxima=maxima,
         slopes=_slopes(leaves[goal], graph.n_columns) if is_a_glass(problem) else None,
+        quadratic=None if slacks else _quadratic(problem, graph, leaves),
     )
 
 
@@ -160,6 +172,54 @@ def is_a_glass(problem: Problem) -> bool:
 
 def _slopes(linear: Linear, n_columns: int) -> Floats:
     return np.array([linear.factors.get(column, 0.0) for column in range(n_columns)])
+
+
+def _quadratic(problem: Problem, graph: CoarseGraph, leaves: dict[Any, Linear]) -> Quadratic | None:
+    """Return the factors of a clustering's cost, if a part pays a·cut + b·mass² + c·mass."""
+    is_free = problem.n_parts is None and not problem.canonical.is_constrained
+    has_two_columns = graph.n_cuts == 1 and graph.n_columns <= 2 and not graph.n_grouped
+    if not (is_free and has_two_columns and problem.free.all()) or problem.coupling:
+        return None
+    formula = problem.canonical.objective
+    if _degree(formula, leaves) > 2:
+        return None
+
+    def paid(*sums: int) -> Exact:
+        def on_leaf(leaf: Sum) -> Fraction:
+            constant, factors, _ = leaves[leaf]
+            return Fraction(constant) + sum(Fraction(x) * sums[k] for k, x in factors.items())
+
+        value: Exact = formula.fold(on_leaf, apply_exact)
+        return value
+
+    if paid(0, 0) != 0:
+        return None
+    # Both parts at an edge pay for it, and a square holds each product of two masses twice.
+    of_edges, of_masses = 2 * paid(1, 0), paid(0, 1) + paid(0, -1)
+    is_in_range = all(MIN_FACTOR < abs(x) < 1 / MIN_FACTOR for x in (of_edges, of_masses or 1))
+    return Quadratic(float(of_edges), float(of_masses)) if is_in_range and of_masses >= 0 else None
+
+
+def _degree(formula: Cost, leaves: dict[Any, Linear]) -> float:
+    """Return a polynomial's degree, in which a mass counts 1 and the one cut 2; or else +inf."""
+
+    def on_leaf(leaf: Sum) -> tuple[float, float]:
+        constant, factors, _ = leaves[leaf]
+        return max((1 if k else 2 for k, x in factors.items() if x), default=0), constant
+
+    def on_operator(symbol: str, *operands: tuple[float, float]) -> tuple[float, float]:
+        (first, _), (last, number) = operands[0], operands[-1]
+        degrees = {
+            "+": max(first, last),
+            "-": max(first, last),
+            "*": first + last,
+            "/": math.inf if last else first,
+            "**": first * number,
+        }
+        return degrees.get(symbol, math.inf), math.nan
+
+    degree: float = formula.fold(on_leaf, on_operator)[0]
+    return degree
 
 
 def _without_outer_functions(problem: Problem) -> Cost:

@@ -18,6 +18,7 @@ class Start(enum.Flag):
     AGGLOMERATION = enum.auto()
     GRADUAL_AGGLOMERATION = enum.auto()
     UNLIFTED_AGGLOMERATION = enum.auto()
+    GRADED_CONTRACTION = enum.auto()
     SPECTRAL = enum.auto()
     LEIDEN = enum.auto()
     BIN_PACKING = enum.auto()
@@ -41,6 +42,7 @@ class Mutation(enum.Flag):
     LEIDEN_IN_REGIONS = enum.auto()
     ANNEALED_LEIDEN = enum.auto()
     UNLIFTED_LEIDEN = enum.auto()
+    THERMAL_CYCLE = enum.auto()
 
 
 @attrs.frozen(kw_only=True)

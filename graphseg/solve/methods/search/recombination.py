@@ -16,6 +16,7 @@ from graphseg.solve.methods.search.blocks import BlockSums
 from graphseg.solve.methods.search.coarsening import coarsen
 from graphseg.solve.methods.search.graph import contract, on_coarse_nodes
 from graphseg.solve.methods.search.leiden import leiden
+from graphseg.solve.methods.search.multicut import is_a_plain_multicut, transcribe
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, better, overlay
 from graphseg.solve.methods.search.program import COST, UNDEFINED
 from graphseg.solve.methods.search.spins import renormalise
@@ -69,6 +70,8 @@ def crossover(multilevel: Multilevel, one: Found, other: Found) -> Found:
     may_cross = can_rename_blocks and multilevel.options.recombination
     if not may_cross or np.array_equal(one.labels, other.labels):
         return better(other, one)
+    if is_a_plain_multicut(multilevel):
+        return better(transcribe(multilevel, one.labels, other.labels), other, one)
 
     # The blocks of both partitions are numbered together, those of the first one first.
     first, _ = multilevel.sums(graph, one.labels)

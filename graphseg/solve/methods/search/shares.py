@@ -12,7 +12,7 @@ import numpy as np
 from graphseg._arrays import Array, Floats
 from graphseg.costs.compile.sums import Sum
 from graphseg.costs.numerics.rounding import nearest
-from graphseg.solve.core.limits import label_limits, mass_limits
+from graphseg.solve.core.limits import label_limits, node_limits
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.search.graph import CoarseGraph, extra_columns
 
@@ -62,7 +62,7 @@ def _by_limit(problem: Problem) -> list[list[Sum]]:
 
 def _share_of_a_set(problem: Problem) -> float:
     """Return the middle of the range of the last mass that is limited, as a share of its total."""
-    limits = mass_limits(problem)
+    limits = node_limits(problem)
     limits = [limit for limit in limits if limit.column == limits[-1].column]
     total = limits[0].mass.sum() if limits else 0.0
     if not total:

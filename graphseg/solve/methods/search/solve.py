@@ -7,7 +7,9 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from graphseg.costs.compile.sums import Sum
+from graphseg.costs.canonical import canonicalise
+from graphseg.costs.compile.sums import GraphAtom, Sum
+from graphseg.costs.form import Form
 from graphseg.costs.numerics.rounding import nearest
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
@@ -86,6 +88,10 @@ def search(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[Non
         is_found = yield from _search_near_the_seeds(best, budget, options)
         if is_found:
             return
+    if problem.is_as_written and budget.is_too_late_for(work.search_setup(problem.n_links)):
+        is_found = yield from _search_by_the_edges(best, budget, options)
+        if is_found:
+            return
     # A bare cut is least on tiny parts, so a search without its balance would be wasted.
     # A lifted multicut has a start that does without its constraint.
     may_relax = not (is_a_balanced_cut(problem) or is_a_lifted_multicut(problem))
@@ -147,6 +153,24 @@ def _search_near_the_seeds(best: Incumbent, budget: Budget, options: SearchOptio
     found = near.lifted(nearby.mask())
     best.offer(found)
     return best.problem.value(found) < math.inf
+
+
+def _search_by_the_edges(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[bool]:
+    """Count the cut edges in place of a node boundary, which is far quicker. Tell if that served."""
+    problem = best.problem
+    atoms = problem.canonical.atoms
+    n_cut_edges = GraphAtom(Form(cut=1.0), problem.graph)
+    replaced = {atom: n_cut_edges for atom in atoms if atom.follows_edges}
+    if not replaced:
+        return False
+    canonical = canonicalise(problem.cost, problem.graph, atoms | replaced)
+    by_edges = Incumbent(attrs.evolve(problem, canonical=canonical, core=None))
+    by_edges.offer(*best.candidates)
+    for _ in _evolve(by_edges, budget, options):
+        best.offer(by_edges.labels)
+        yield
+    best.offer(by_edges.labels)
+    return best.value < math.inf
 
 
 def _search_without_constraints(

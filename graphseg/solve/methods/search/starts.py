@@ -12,6 +12,7 @@ from graphseg.solve.methods.search.connectivity import pieces
 from graphseg.solve.methods.search.graph import MIN_SIZE, CoarseGraph, contract, renumbered
 from graphseg.solve.methods.search.initial import grow_from_seeds, lpt_packing, split_spanning_tree
 from graphseg.solve.methods.search.leiden import leiden, until_settled
+from graphseg.solve.methods.search.multicut import graded_contraction
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.options import Start
 from graphseg.solve.methods.search.potts import anneal_potts
@@ -202,6 +203,7 @@ STARTS: dict[Start, Callable[[Multilevel], Found]] = {
     Start.AGGLOMERATION: agglomeration,
     Start.GRADUAL_AGGLOMERATION: gradual_agglomeration,
     Start.UNLIFTED_AGGLOMERATION: unlifted_agglomeration,
+    Start.GRADED_CONTRACTION: graded_contraction,
     Start.SPECTRAL: spectral,
     Start.LEIDEN: plain_leiden,
     Start.BIN_PACKING: bin_packing,

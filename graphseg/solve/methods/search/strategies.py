@@ -6,14 +6,20 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from graphseg.costs.compile.sums import Sum
+from graphseg.solve.core import work
 from graphseg.solve.core.features import Feature
 from graphseg.solve.core.limits import is_balanced
 from graphseg.solve.core.problem import Problem
+from graphseg.solve.core.signed_cuts import MAX_DEFAULT_PAIRS
 from graphseg.solve.methods.search.nets.form import net_problem
 from graphseg.solve.methods.search.objective import is_a_glass
 from graphseg.solve.methods.search.options import Mutation, SearchOptions, Start
 from graphseg.solve.methods.search.potts import FEW_BLOCKS
 from graphseg.solve.methods.search.spectral import SPECTRAL_NODES
+
+# A multicut's iterations are cheap, and crossover gains from starts that differ in many places.
+MULTICUT_PATIENCE = 12
+MULTICUT_NEAR_SHARE = 0.25
 
 _Heuristic = TypeVar("_Heuristic", bound=Start | Mutation)
 
@@ -29,7 +35,12 @@ class Strategy(NamedTuple):
     # The starts that are made only if the initial ones leave no feasible solution.
     fallback: tuple[Start, ...] = ()
     # If there are any, the starts are reliable. Once several nearly agree, only these are left.
-    polishing: tuple[Mutation, ...] = ()
+    polishing: tuple[Start | Mutation, ...] = ()
+    # Each of those may fail to gain so many times in a row.
+    polishing_patience: int = 1
+    # Two partitions nearly agree if they differ on at most this share of the nodes.
+    near_share: float = 0.03
+    work_before_polishing: float = work.SEARCH_BEFORE_POLISHING
     # In extra time, these are made too, with ever more rounds of annealing.
     slow: tuple[Start | Mutation, ...] = ()
 
@@ -43,7 +54,7 @@ def strategy_for(problem: Problem, options: SearchOptions) -> Strategy:
     def allowed(heuristics: tuple[_Heuristic, ...]) -> tuple[_Heuristic, ...]:
         return tuple(each for each in heuristics if options.allows(each))
 
-    return Strategy(
+    return suited._replace(
         starts=allowed(suited.starts),
         mutations=allowed(suited.mutations),
         initial=allowed(suited.initial),
@@ -93,9 +104,26 @@ def _for_any_number_of_parts(problem: Problem) -> Strategy:
             polishing=(Mutation.LEIDEN_IN_REGIONS, Mutation.UNLIFTED_LEIDEN),
         )
     is_a_multicut = problem.cut_weights is not None
+    if is_a_multicut and _is_large_sparse_and_free(problem):
+        return Strategy(
+            initial=(Start.GRADED_CONTRACTION,) * 3,
+            starts=(Start.GRADED_CONTRACTION, Start.AGGLOMERATION, Start.LEIDEN),
+            mutations=(Mutation.THERMAL_CYCLE, *mutations),
+            polishing=(Start.GRADED_CONTRACTION, Mutation.THERMAL_CYCLE),
+            polishing_patience=MULTICUT_PATIENCE,
+            near_share=MULTICUT_NEAR_SHARE,
+            work_before_polishing=0.0,
+        )
     if is_a_multicut:
         return Strategy((Start.AGGLOMERATION, Start.LEIDEN), mutations)
     return Strategy((Start.LEIDEN, Start.AGGLOMERATION), mutations)
+
+
+def _is_large_sparse_and_free(problem: Problem) -> bool:
+    """Tell whether a multicut has no constraint, is no dense glass, and is too large to prove."""
+    if problem.canonical.is_constrained or _has_few_blocks(problem):
+        return False
+    return problem.graph.n_edges > MAX_DEFAULT_PAIRS
 
 
 def _for_balanced_parts(problem: Problem) -> Strategy:

@@ -8,6 +8,7 @@ import numpy as np
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._heap import sift_down, sift_up
 from graphseg._jit import kernel, signed
+from graphseg.costs.numerics.rounding import TINY
 from graphseg.graph.components import components, two_colouring
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import Problem
@@ -21,6 +22,8 @@ from graphseg.solve.methods.search.spectral import eigenvectors
 MAX_SWEPT_ROWS = 666
 # So many eigenvectors are swept, after the constant one.
 N_SWEPT_VECTORS = 3
+# A float of at most 1 has 16 bits above these that may be set.
+DROPPED_BITS = 14
 
 
 def sweep_cuts(
@@ -99,5 +102,8 @@ def _colour_by_signs(graph: CoarseGraph, affinity: Floats) -> Mask:
     tail = graph.tail
     edges = (tail < graph.head) & (affinity != 0)
     repels = affinity[edges] < 0
-    doubts = -abs(affinity[edges])
+    # The leading bits of a positive float rise with it, and 16 of them sort in linear time.
+    strengths = abs(affinity[edges])
+    shares = (strengths / strengths.max(initial=TINY)).astype(np.float32)
+    doubts = ~(shares.view(np.uint32) >> DROPPED_BITS).astype(np.uint16)
     return two_colouring(graph.n_nodes, tail[edges], graph.head[edges], repels, doubts)

@@ -10,7 +10,7 @@ from graphseg.costs.compile.sums import Sum
 from graphseg.costs.groups import Groups, places, terms_when_whole
 from graphseg.costs.numerics.rounding import nearest
 from graphseg.solve.core.features import Feature
-from graphseg.solve.core.limits import is_balanced, label_limits, mass_limits
+from graphseg.solve.core.limits import is_balanced, label_limits, node_limits
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.methods.search.graph import on_a_grid
 from graphseg.solve.methods.search.nets.netlist import Netlist, for_two_blocks, netlist_of
@@ -86,13 +86,13 @@ def net_problem(problem: Problem) -> NetProblem | None:
 
 def _mass_and_capacities(problem: Problem) -> tuple[Floats, Floats] | None:
     """Return the mass and each block's most, if the constraints ask for nothing else."""
-    shared = mass_limits(problem)
+    shared = node_limits(problem)
     own = label_limits(problem) or [[]] * (problem.n_parts or 0)
     n_slacks = len(problem.canonical.slacks) + sum(map(len, problem.label_slacks))
     limits = shared + [limit for of_label in own for limit in of_label]
     if len(limits) < n_slacks or len({limit.column for limit in limits}) != 1:
         return None
-    mass = limits[0].mass[: problem.graph.n_nodes]
+    mass = limits[0].mass
     total = mass.sum()
     if limits[0].is_signed or not total > 0:
         return None
