@@ -160,9 +160,8 @@ def accepts(problem: Problem) -> bool:
 def is_worth_the_time(problem: Problem, budget: Budget) -> bool:
     """Tell whether it leaves time to search, or has the terms on nodes that a flow needs."""
     n_edges = problem.graph.n_edges
-    if not budget.is_too_late_for(
-        work.roof_dual_without_flow(n_edges) + work.search_setup(n_edges)
-    ):
+    needed = work.roof_dual_without_flow(n_edges) + work.search_setup(n_edges)
+    if not budget.is_too_late_for(needed):
         return True
     energy = _energy_of(problem)
     assert energy is not None

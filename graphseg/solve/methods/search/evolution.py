@@ -85,7 +85,8 @@ class Evolution:
     def _make_initial_starts(self) -> Steps[float]:
         """Make the starts that come before the bandit. Return the work of the last."""
         strategy = self.strategy
-        last_work = 0.0
+        guess = work.search_setup(self.multilevel.graph.n_arcs // 2)
+        last_work = guess if self.multilevel.budget.is_too_late_for(guess) else 0.0
         for start in strategy.initial or strategy.starts[:1]:
             if self._is_feasible and self._can_afford(last_work):
                 yield

@@ -19,17 +19,18 @@ from graphseg.solve.methods.search.multilevel import Found, Multilevel, overlay
 from graphseg.solve.methods.search.objective import Quadratic
 from graphseg.solve.methods.search.quadratic import merge_nodes, move_nodes
 
-# At each level this share of the attracted nodes may merge. Their ranks have up to so much noise.
+# At each level this share of the attracted nodes may merge. Their ranks are multiplied by random
+# factors from 1 to 1 + RANK_NOISE, since starts that differ more gain more together.
 MERGING_SHARE = 0.4
-RANK_NOISE = 0.5
+RANK_NOISE = 3.0
 # Contraction stops at a level that keeps more than this share of the nodes.
 STALLED = 0.97
 # The first temperature is drawn from this range, as a share of the mean attracting edge.
-HEATS = (0.1, 0.45)
+HEATS = (0.1, 0.55)
 LAST_HEAT_SHARE = 1 / 6
 # The sweeps on a coarse graph, on the finest, and of a thermal cycle.
-COARSE_SWEEPS = 2
-SWEEPS = 7
+COARSE_SWEEPS = 3
+SWEEPS = 6
 CYCLE_SWEEPS = 10
 MAX_OPERATIONS_PER_ARC = 400
 # A start takes about as long as so many iterations of the Leiden method.

@@ -156,7 +156,7 @@ def _search_near_the_seeds(best: Incumbent, budget: Budget, options: SearchOptio
 
 
 def _search_by_the_edges(best: Incumbent, budget: Budget, options: SearchOptions) -> Steps[bool]:
-    """Count the cut edges in place of a node boundary, which is far quicker. Tell if that served."""
+    """Count the cut edges in place of a node boundary, which is quicker. Tell if that served."""
     problem = best.problem
     atoms = problem.canonical.atoms
     n_cut_edges = GraphAtom(Form(cut=1.0), problem.graph)

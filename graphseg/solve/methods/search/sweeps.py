@@ -10,6 +10,7 @@ from graphseg._heap import sift_down, sift_up
 from graphseg._jit import kernel, signed
 from graphseg.costs.numerics.rounding import TINY
 from graphseg.graph.components import components, two_colouring
+from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.sweep import Sweep
@@ -35,6 +36,8 @@ def sweep_cuts(
         colours = _colour_by_signs(graph, affinity)
         for side in colours, ~colours:
             yield (side | problem.include) & ~problem.exclude
+        if objective.is_a_glass and budget.is_too_late_for(work.search_setup(problem.n_links)):
+            return  # the other orders seldom beat the signs
     if len(objective.program.code) > MAX_SWEPT_ROWS or budget.time_left <= 0:
         return
     if problem.include.any():
