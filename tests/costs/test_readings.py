@@ -1,6 +1,8 @@
 """What a cost means on a partition, and which costs are refused as having two meanings."""
 
+import gc
 import math
+import weakref
 
 import networkx as nx
 import numpy as np
@@ -157,3 +159,23 @@ def test_a_constant_does_not_dress_up_a_trivial_bound():
     cost = costs.connectivity(triples)
     result = gs.partition(nx.empty_graph(40), 4, cost=cost, imbalance=0, methods=methods)
     assert result.guarantee is gs.Guarantee.HEURISTIC
+
+
+def test_modularity_is_read_once_for_graphs_of_any_weight(monkeypatch):
+    gs.evaluate_partition(costs.modularity(), PATH, THREE)
+    monkeypatch.delattr("graphseg.costs.partition.memory.partition_cost")
+    parts = [range(10), range(10, 20), range(20, 34)]
+    club = nx.karate_club_graph()
+    value = gs.evaluate_partition(costs.modularity(), club, parts)
+    assert value == pytest.approx(-nx.community.modularity(club, parts))
+
+
+def test_a_kept_reading_holds_no_graph():
+    graph = gs.as_graph(PATH)
+    own = costs.atom("own", lambda _, held=graph: costs.Form(nodes=held.degrees))
+    gs.evaluate_partition(cut() / own, graph, THREE)
+    gs.evaluate_partition(7 * costs.modularity(), graph, THREE)
+    weights = weakref.ref(graph.weights)
+    del graph, own
+    gc.collect()
+    assert weights() is None

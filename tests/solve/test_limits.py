@@ -14,7 +14,19 @@ import scipy.sparse
 
 import graphseg as gs
 from graphseg import _clock, _factors, _jit
-from graphseg.costs import cut, from_function, mass, ncut, size, sqrt, within
+from graphseg.costs import (
+    cut,
+    from_function,
+    hypercut,
+    mass,
+    minimum,
+    ncut,
+    node_boundary,
+    size,
+    sqrt,
+    within,
+)
+from graphseg.costs.compile.gadgets import GroupReducer
 from graphseg.solve.api.arguments import read_partition_arguments
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.driver import solve
@@ -143,3 +155,38 @@ def test_factors_are_freed_on_the_thread_that_made_them(monkeypatch):
     del factors
     assert is_freed.wait(20)
     assert threads[0] == threads[1] != threading.get_ident()
+
+
+@pytest.fixture
+def all_is_huge(monkeypatch):
+    """Under a deadline, no step that cannot be left is expected to end in time."""
+    monkeypatch.setattr(Budget, "is_too_late_for", lambda self, work: work > 0 < self.deadline)
+
+
+def test_groups_get_no_gadgets_when_time_is_short(all_is_huge, monkeypatch):
+    monkeypatch.delattr(GroupReducer, "_layout")
+    ladder = nx.ladder_graph(150)
+    expansion = gs.minimize(node_boundary() / minimum(size(), ~size()), ladder, time_limit=0)
+    assert expansion.lower_bound <= 2 / 150 <= expansion.value < 0.1
+
+    triples = hypercut([range(i, i + 3) for i in range(298)])
+    halves = gs.partition(nx.empty_graph(300), 2, cost=triples, imbalance=0.1, time_limit=0)
+    assert halves.lower_bound <= 2 <= halves.value < 20
+    ratio = gs.minimize(triples / minimum(size(), ~size()), nx.empty_graph(300), time_limit=0)
+    assert ratio.lower_bound <= 2 / 150 <= ratio.value < 0.2
+
+
+def test_a_signed_cut_is_sensible_when_time_is_short(all_is_huge, monkeypatch):
+    monkeypatch.delattr("graphseg.solve.methods.roof_dual.solve.persistency")
+    sides = np.random.default_rng(0).random(81) < 0.5
+    signs = np.where(sides[GRID.tails] == sides[GRID.heads], 1, -1)
+    result = gs.minimize(cut("sign"), GRID.with_edge_attributes(sign=signs), time_limit=0.05)
+    assert result.value == signs[signs < 0].sum()
+    result.verify()
+
+
+@pytest.mark.parametrize("cost", [gs.costs.modularity(), gs.costs.map_equation()])
+def test_clusters_are_sensible_when_time_is_short(cost, all_is_huge):
+    ring = nx.ring_of_cliques(12, 8)
+    cliques = gs.evaluate_partition(cost, ring, np.arange(96) // 8)
+    assert gs.partition(ring, cost=cost, time_limit=0).value <= cliques + 0.1 * abs(cliques)

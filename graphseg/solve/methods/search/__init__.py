@@ -11,7 +11,8 @@ contracting nodes of one block changes none. So the methods of graph partitionin
    `initial`, `bisection` or `agglomeration` (Keuper et al., 2015) partitions the coarsest graph.
    Each finer one is refined by simulated `annealing` and rebalanced by `greedy` moves, which both
    keep `connectivity`. Minimum cuts in bands around the boundaries follow, in `flows`. Where the
-   cost chooses the number of parts, `leiden` (Traag, Waltman and van Eck, 2019) coarsens.
+   cost chooses the number of parts, `leiden` (Traag, Waltman and van Eck, 2019) coarsens. A
+   `quadratic` cost has faster moves there, and a `multicut` its own start and recombination.
 3. A *glass*, whose cost is linear in signed edges, is also annealed with no coarsening: as `spins`
    if it is a set, and else as a `potts` model. They share their `cooling` and `randomness`.
 4. The outer loop of `evolution`. It repeats the `starts` and `mutations` that `strategies` picks,
