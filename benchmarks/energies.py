@@ -1,6 +1,6 @@
-"""Binary energies beside thinqpbo, and lifted multicuts beside bioimage-cpp.
+"""Binary energies beside thinqpbo, and plain and lifted multicuts beside bioimage-cpp.
 
-    python benchmarks/energies.py [--seed S] [--only binary|lifted]
+    python benchmarks/energies.py [--seed S] [--only binary|plain|lifted]
 
 All instances come from scikit-image's pictures and from the seed. Times are those of the processor,
 and include building the graph, except graphseg's for a multicut. A time limit runs on the wall
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import thinqpbo
-from bioimage_cpp.graph import UndirectedGraph, lifted_multicut
+from bioimage_cpp.graph import UndirectedGraph, lifted_multicut, multicut
 from scipy import ndimage, sparse, spatial
 from skimage import color, data, segmentation, util
 from variants import region_graph
@@ -208,9 +208,48 @@ def compare_lifted(seed: int) -> None:
             )
 
 
+# ---- Plain multicuts
+
+
+def without_lifted_edges(graph: gs.Graph) -> gs.Graph:
+    """Return the graph of the base edges."""
+    is_base = graph.edge_attributes["base"] != 0
+    costs = {"cost": graph.edge_attributes["cost"][is_base]}
+    ends = graph.tails[is_base], graph.heads[is_base]
+    return gs.Graph.from_edges(graph.n_nodes, *ends, edge_attributes=costs)
+
+
+def compare_plain(seed: int) -> None:
+    """Print the table of multicuts, beside greedy additive contraction and Kernighan–Lin."""
+    graphs = {
+        "random regions": region_graph(28_000, np.random.default_rng(seed)),
+        "watershed of a volume": watershed_regions(88, 150, seed),
+        "the same with few objects": watershed_regions(88, 12, seed),
+    }
+    steps = [multicut.GreedyAdditiveMulticut(), multicut.KernighanLinMulticut()]
+    print("| graph | edges | bioimage-cpp | seconds | graphseg | seconds |")
+    print("|---|---|---|---|---|---|")
+    for name, lifted in graphs.items():
+        graph = without_lifted_edges(lifted)
+        gs.partition(graph, cost=cut("cost"), time_limit=0.1)  # which loads the kernels
+        ends = np.column_stack([graph.tails, graph.heads]).astype("u8")
+        objective = multicut.MulticutObjective(
+            UndirectedGraph.from_edges(graph.n_nodes, ends), graph.edge_attributes["cost"].copy()
+        )
+        began = time.process_time()
+        labels = multicut.ChainedMulticutSolvers(steps).optimize(objective).astype(int)
+        their_seconds = time.process_time() - began
+        theirs = gs.evaluate_partition(cut("cost"), graph, labels)
+        began = time.process_time()
+        ours = gs.partition(graph, cost=cut("cost")).value
+        seconds = time.process_time() - began
+        figures = f"{theirs:.1f} | {their_seconds:.2f} | {ours:.1f} | {seconds:.2f}"
+        print(f"| {name} | {graph.n_edges} | {figures} |", flush=True)
+
+
 def main() -> None:
     """Print the tables."""
-    tables = {"binary": compare_binary, "lifted": compare_lifted}
+    tables = {"binary": compare_binary, "plain": compare_plain, "lifted": compare_lifted}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=list(tables))
