@@ -96,6 +96,8 @@ QUICK_PASS_SETUP = 0.012
 IDLE_SEARCH = 0.3
 # Starts that nearly agree end the restarts only after this much work.
 SEARCH_BEFORE_POLISHING = 0.06
+# A multicut whose starts nearly agree gets about thirty of them.
+POLISHING_A_MULTICUT = Allowance(base=0.15, per_link=1.2e-5, most=math.inf)
 # In extra time, the seconds of the population's first epoch, and the most work of one offspring.
 FIRST_EPOCH = 20.0
 LONGEST_OFFSPRING = 30.0
@@ -130,6 +132,11 @@ def refined_bisection(n_arcs: int) -> float:
 def coarsening_of_groups(n_pins: int) -> float:
     """Estimate contracting some groups on every level of a V-cycle."""
     return 5e-7 * n_pins
+
+
+def coarse_eigenvectors(n_arcs: int) -> float:
+    """Estimate the eigenvectors of a coarse graph, and smoothing them on the finer ones."""
+    return 5e-7 * n_arcs
 
 
 def leiden_iteration(n_arcs: int) -> float:

@@ -118,6 +118,8 @@ class Evolution:
         """Return the arms that may make the next iteration."""
         ready = [arm for arm in self.progress.arms if self._can_afford(arm.last_work)]
         if self.is_polishing:
+            if self.multilevel.budget.spent > self.strategy.polishing_span[1]:
+                return []
             polishing = (arm for arm in ready if arm.heuristic in self.strategy.polishing)
             return [arm for arm in polishing if arm.failures < self.strategy.polishing_patience]
         return ready
@@ -231,7 +233,7 @@ class Evolution:
     def is_polishing(self) -> bool:
         """Whether enough starts have nearly agreed. On a small graph, many more are made first."""
         starts_agree = self.progress.n_near >= self.multilevel.options.agreeing_starts
-        has_worked = self.multilevel.budget.spent >= self.strategy.work_before_polishing
+        has_worked = self.multilevel.budget.spent >= self.strategy.polishing_span[0]
         return starts_agree and has_worked and self._is_feasible
 
     @property

@@ -18,7 +18,7 @@ from graphseg.solve.methods.search.potts import FEW_BLOCKS
 from graphseg.solve.methods.search.spectral import SPECTRAL_NODES
 
 # A multicut's iterations are cheap, and crossover gains from starts that differ in many places.
-MULTICUT_PATIENCE = 12
+MULTICUT_PATIENCE = 10
 MULTICUT_NEAR_SHARE = 0.25
 
 _Heuristic = TypeVar("_Heuristic", bound=Start | Mutation)
@@ -40,7 +40,8 @@ class Strategy(NamedTuple):
     polishing_patience: int = 1
     # Two partitions nearly agree if they differ on at most this share of the nodes.
     near_share: float = 0.03
-    work_before_polishing: float = work.SEARCH_BEFORE_POLISHING
+    # Polishing begins only after the first of these works, and ends by the second.
+    polishing_span: tuple[float, float] = (work.SEARCH_BEFORE_POLISHING, math.inf)
     # In extra time, these are made too, with ever more rounds of annealing.
     slow: tuple[Start | Mutation, ...] = ()
 
@@ -112,7 +113,7 @@ def _for_any_number_of_parts(problem: Problem) -> Strategy:
             polishing=(Start.GRADED_CONTRACTION, Mutation.THERMAL_CYCLE),
             polishing_patience=MULTICUT_PATIENCE,
             near_share=MULTICUT_NEAR_SHARE,
-            work_before_polishing=0.0,
+            polishing_span=(0.0, work.POLISHING_A_MULTICUT.of(problem.n_links)),
         )
     if is_a_multicut:
         return Strategy((Start.AGGLOMERATION, Start.LEIDEN), mutations)

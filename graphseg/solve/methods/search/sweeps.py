@@ -48,9 +48,9 @@ def sweep_cuts(
 
     ranks = component_ranks(graph, affinity)
     orders = [ranks] if ranks.any() else []
-    vectors = eigenvectors(graph, objective, 1 + N_SWEPT_VECTORS, budget.rng)
-    if vectors is not None:
-        orders += list(vectors.T[1:])
+    if not budget.is_too_late_for(work.coarse_eigenvectors(graph.n_arcs)):
+        vectors = eigenvectors(graph, objective, 1 + N_SWEPT_VECTORS, budget.rng)
+        orders += [] if vectors is None else list(vectors.T[1:])
     for scores, sign in itertools.product(orders, (1, -1)):
         if budget.time_left > 0:
             yield Sweep.along(problem, sign * scores).best()
