@@ -175,7 +175,7 @@ def _slopes(linear: Linear, n_columns: int) -> Floats:
 
 
 def _quadratic(problem: Problem, graph: CoarseGraph, leaves: dict[Any, Linear]) -> Quadratic | None:
-    """Return the factors of a clustering's cost, if a part pays a·cut + b·mass² + c·mass."""
+    """Return the factors of a clustering's cost, if a part pays a·cut + b·mass² + c·mass, b ≥ 0."""
     is_free = problem.n_parts is None and not problem.canonical.is_constrained
     has_two_columns = graph.n_cuts == 1 and graph.n_columns <= 2 and not graph.n_grouped
     if not (is_free and has_two_columns and problem.free.all()) or problem.coupling:
@@ -196,8 +196,9 @@ def _quadratic(problem: Problem, graph: CoarseGraph, leaves: dict[Any, Linear]) 
         return None
     # Both parts at an edge pay for it, and a square holds each product of two masses twice.
     of_edges, of_masses = 2 * paid(1, 0), paid(0, 1) + paid(0, -1)
-    is_in_range = all(MIN_FACTOR < abs(x) < 1 / MIN_FACTOR for x in (of_edges, of_masses or 1))
-    return Quadratic(float(of_edges), float(of_masses)) if is_in_range and of_masses >= 0 else None
+    sizes = abs(nearest(of_edges)), nearest(of_masses) if of_masses else 1.0
+    is_in_range = all(MIN_FACTOR < size < 1 / MIN_FACTOR for size in sizes)
+    return Quadratic(float(of_edges), float(of_masses)) if is_in_range else None
 
 
 def _degree(formula: Cost, leaves: dict[Any, Linear]) -> float:

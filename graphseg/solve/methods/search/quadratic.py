@@ -104,7 +104,7 @@ def _clusters(graph: CoarseGraph, labels: Array) -> _Clusters:
     return _Clusters(
         labels=labels.astype(np.int32),
         counts=counts,
-        mass=np.bincount(labels, node_mass, n_nodes),
+        mass=np.bincount(labels, node_mass, n_nodes).astype(float, copy=False),
         node_mass=node_mass,
         unused=unused,
         margin=np.full(n_nodes, -np.inf),

@@ -122,7 +122,8 @@ def _for_any_number_of_parts(problem: Problem) -> Strategy:
 
 def _is_large_sparse_and_free(problem: Problem) -> bool:
     """Tell whether a multicut has no constraint, is no dense glass, and is too large to prove."""
-    if problem.canonical.is_constrained or _has_few_blocks(problem):
+    has_infinite_edges = any(x.never_cut is not None for x in problem.canonical.atoms.values())
+    if problem.canonical.is_constrained or has_infinite_edges or _has_few_blocks(problem):
         return False
     return problem.graph.n_edges > MAX_DEFAULT_PAIRS
 
