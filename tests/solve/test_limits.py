@@ -190,3 +190,12 @@ def test_clusters_are_sensible_when_time_is_short(cost, all_is_huge):
     ring = nx.ring_of_cliques(12, 8)
     cliques = gs.evaluate_partition(cost, ring, np.arange(96) // 8)
     assert gs.partition(ring, cost=cost, time_limit=0).value <= cliques + 0.1 * abs(cliques)
+
+
+def test_the_deadline_may_fall_between_any_two_looks_at_the_clock(monkeypatch):
+    graph = GRID.with_edge_attributes(sign=np.random.default_rng(0).normal(size=GRID.n_edges))
+    search = [method for method in gs.METHODS if method.key == "search"]
+    for n_looks in range(60):
+        seconds = itertools.chain(itertools.repeat(0, 1 + n_looks), itertools.repeat(100))
+        monkeypatch.setattr(_clock, "now", seconds.__next__)
+        assert gs.partition(graph, cost=cut("sign"), methods=search, time_limit=9).value < 0

@@ -77,8 +77,9 @@ class Evolution:
         self.progress.arms = self._new_arms(work_of_a_start)
 
     def step(self) -> None:
-        """Make an iteration of the arm whose turn it is. Some arm must be ready."""
-        self._pull(min(self.ready_arms(), key=lambda arm: arm.virtual_time))
+        """Make an iteration of the arm whose turn it is, unless the deadline has left none."""
+        if ready := self.ready_arms():
+            self._pull(min(ready, key=lambda arm: arm.virtual_time))
 
     # The bandit.
 

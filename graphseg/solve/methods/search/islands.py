@@ -94,9 +94,9 @@ def _work_of_an_epoch(evolution: Evolution) -> float:
     """Return the work of each island, or 0 if the search is to go on in one piece."""
     budget = evolution.multilevel.budget
     is_small = evolution.multilevel.graph.n_arcs < MIN_ARCS
-    if is_small or budget.spent < WORK_BEFORE_ISLANDS or evolution.is_polishing:
-        return 0.0
     arms = evolution.ready_arms()
+    if is_small or budget.spent < WORK_BEFORE_ISLANDS or evolution.is_polishing or not arms:
+        return 0.0
     typical = float(np.median([arm.last_work for arm in arms]))
     # An iteration that outlasts the epoch would keep the other island waiting.
     longest = max(arm.last_work * (1 if arm.virtual_time else SURPRISE) for arm in arms)
