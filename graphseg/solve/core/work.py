@@ -27,6 +27,11 @@ def pass_over(n_links: float) -> float:
     return 2e-7 * n_links
 
 
+def gadget_network(n_members: int) -> float:
+    """Estimate reducing groups to a network with auxiliary nodes, as all bounds on them do."""
+    return 1.2e-6 * n_members
+
+
 # ---- The scheduler
 
 SHORTEST_TURN = 0.02
@@ -91,6 +96,8 @@ QUICK_PASS_SETUP = 0.012
 IDLE_SEARCH = 0.3
 # Starts that nearly agree end the restarts only after this much work.
 SEARCH_BEFORE_POLISHING = 0.06
+# A multicut whose starts nearly agree gets about thirty of them.
+POLISHING_A_MULTICUT = Allowance(base=0.15, per_link=1.2e-5, most=math.inf)
 # In extra time, the seconds of the population's first epoch, and the most work of one offspring.
 FIRST_EPOCH = 20.0
 LONGEST_OFFSPRING = 30.0
@@ -120,6 +127,21 @@ def projections(n_arcs: int, n_levels: int) -> float:
 def refined_bisection(n_arcs: int) -> float:
     """Estimate one multilevel bisection, with its refinement by flows."""
     return 5e-3 + 6e-7 * n_arcs
+
+
+def coarsening_of_groups(n_pins: int) -> float:
+    """Estimate contracting some groups on every level of a V-cycle."""
+    return 5e-7 * n_pins
+
+
+def coarse_eigenvectors(n_arcs: int) -> float:
+    """Estimate the eigenvectors of a coarse graph, and smoothing them on the finer ones."""
+    return 5e-7 * n_arcs
+
+
+def leiden_iteration(n_arcs: int) -> float:
+    """Estimate all the levels of the Leiden method, from single nodes."""
+    return 6e-7 * n_arcs
 
 
 def annealing_round(n_arcs: int) -> float:
@@ -167,6 +189,11 @@ COMPONENTS = Allowance(base=6.0, per_link=2e-5, most=15.0)
 VISIT_TO_A_COMPONENT = 0.25
 # The least that a turn counts as, with its share of posing the component.
 TURN_ON_A_COMPONENT = 5e-3
+
+
+def roof_dual_without_flow(n_edges: int) -> float:
+    """Estimate the strong components and the order of elimination."""
+    return 6e-7 * n_edges
 
 
 # ---- The hull's tree

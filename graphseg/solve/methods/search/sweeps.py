@@ -8,7 +8,9 @@ import numpy as np
 from graphseg._arrays import Array, Floats, Mask
 from graphseg._heap import sift_down, sift_up
 from graphseg._jit import kernel, signed
+from graphseg.costs.numerics.rounding import TINY
 from graphseg.graph.components import components, two_colouring
+from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.sweep import Sweep
@@ -21,6 +23,8 @@ from graphseg.solve.methods.search.spectral import eigenvectors
 MAX_SWEPT_ROWS = 666
 # So many eigenvectors are swept, after the constant one.
 N_SWEPT_VECTORS = 3
+# A float of at most 1 has 16 bits above these that may be set.
+DROPPED_BITS = 14
 
 
 def sweep_cuts(
@@ -32,6 +36,8 @@ def sweep_cuts(
         colours = _colour_by_signs(graph, affinity)
         for side in colours, ~colours:
             yield (side | problem.include) & ~problem.exclude
+        if objective.is_a_glass and budget.is_too_late_for(work.search_setup(problem.n_links)):
+            return  # the other orders seldom beat the signs
     if len(objective.program.code) > MAX_SWEPT_ROWS or budget.time_left <= 0:
         return
     if problem.include.any():
@@ -42,9 +48,9 @@ def sweep_cuts(
 
     ranks = component_ranks(graph, affinity)
     orders = [ranks] if ranks.any() else []
-    vectors = eigenvectors(graph, objective, 1 + N_SWEPT_VECTORS, budget.rng)
-    if vectors is not None:
-        orders += list(vectors.T[1:])
+    if not budget.is_too_late_for(work.coarse_eigenvectors(graph.n_arcs)):
+        vectors = eigenvectors(graph, objective, 1 + N_SWEPT_VECTORS, budget.rng)
+        orders += [] if vectors is None else list(vectors.T[1:])
     for scores, sign in itertools.product(orders, (1, -1)):
         if budget.time_left > 0:
             yield Sweep.along(problem, sign * scores).best()
@@ -99,5 +105,8 @@ def _colour_by_signs(graph: CoarseGraph, affinity: Floats) -> Mask:
     tail = graph.tail
     edges = (tail < graph.head) & (affinity != 0)
     repels = affinity[edges] < 0
-    doubts = -abs(affinity[edges])
+    # The leading bits of a positive float rise with it, and 16 of them sort in linear time.
+    strengths = abs(affinity[edges])
+    shares = (strengths / strengths.max(initial=TINY)).astype(np.float32)
+    doubts = ~(shares.view(np.uint32) >> DROPPED_BITS).astype(np.uint16)
     return two_colouring(graph.n_nodes, tail[edges], graph.head[edges], repels, doubts)
