@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 
 import networkx as nx
 import numpy as np
@@ -40,6 +40,58 @@ def test_every_face_is_counted_once(labels):
     edges = zip(graph.tails, graph.heads, strict=True)
     assert dict(zip(edges, graph.lengths, strict=True)) == shared
     assert graph.values("border").tolist() == [outer[i + 1] for i in range(labels.max())]
+
+
+@given(
+    arrays(np.int64, SHAPES, elements=st.integers(0, 40)),
+    st.sampled_from([np.int8, np.uint8, np.uint32, np.int64, np.uint64]),
+    st.sampled_from(["least", "greatest", "spread"]),
+)
+def test_boundary_means_are_those_of_the_faces_whatever_the_labels(steps, dtype, place):
+    limits = np.iinfo(dtype)
+    name = {
+        "least": lambda step: limits.min + step,
+        "greatest": lambda step: limits.max - step,
+        "spread": lambda step: limits.min + (limits.max - limits.min) // 40 * step,
+    }[place]
+    labels = np.array([name(step) for step in steps.ravel().tolist()], dtype).reshape(steps.shape)
+    values = np.random.default_rng(0).random(labels.shape)
+    expected = defaultdict(list)
+    for here, there in zip(*grid_edges(labels.shape), strict=True):
+        pair = tuple(sorted(labels.flat[[here, there]].tolist()))
+        if pair[0] != pair[1]:
+            expected[pair].append(values.flat[[here, there]].max())
+    built = gs.superpixel_graph(values, labels=labels, channel_axis=None)
+    assert built.nodes == tuple(sorted(set(labels.ravel().tolist())))
+    for graph in (built, built.with_edge_attributes()):  # the copy finds its faces anew
+        names = graph.nodes
+        pairs = [(names[u], names[v]) for u, v in zip(graph.tails, graph.heads, strict=True)]
+        assert pairs == sorted(expected)
+        means = [np.mean(expected[pair]) for pair in pairs]
+        assert graph.boundary_means(graph.on_faces(values)) == pytest.approx(means)
+
+
+def test_regions_that_all_touch_outgrow_the_first_room_for_boundaries():
+    labels = np.random.default_rng(0).integers(1, 101, (40, 40, 40))
+    graph = region_graph(labels)
+    ends = np.sort(labels.ravel()[np.array(grid_edges(labels.shape))], axis=0)
+    expected = Counter(map(tuple, (ends[:, ends[0] != ends[1]].T - 1).tolist()))
+    assert len(expected) == 100 * 99 // 2
+    assert (
+        dict(zip(zip(graph.tails, graph.heads, strict=True), graph.lengths, strict=True))
+        == expected
+    )
+
+
+@given(st.integers(0, 99))
+def test_the_weights_of_a_grey_image_are_those_of_its_lab_colours(seed):
+    rng = np.random.default_rng(seed)
+    picture = as_picture(rng.random((9, 8)) ** 3, mask=rng.random((9, 8)) < 0.9)
+    graph = gs.superpixel_graph(picture, labels=rng.integers(1, 9, (9, 8)))
+    means = graph.means(picture.lab())
+    distances = np.linalg.norm(means[graph.tails] - means[graph.heads], axis=1)
+    expected = graph.lengths * np.exp(-distances / np.average(distances, weights=graph.lengths))
+    assert graph.weights == pytest.approx(expected, rel=1e-5)
 
 
 @given(SHAPES, st.integers(1, 6), st.integers(0, 99))

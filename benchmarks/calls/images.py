@@ -60,6 +60,38 @@ _on_the_photo("figure_ground", gs.figure_ground, "OpenCV's GrabCut", _grabcut)
 _on_the_photo("segment", gs.segment, *_SLIC_NCUT)
 _on_the_photo("merge_tree", gs.merge_tree, *_SLIC_NCUT)
 _on_the_photo("sas", partial(gs.sas, n_segments=10), *_SLIC_NCUT)
+
+
+def _boundary_means(values, labels):
+    regions = gs.superpixel_graph(values, labels=labels, channel_axis=None)
+    return regions.boundary_means(regions.on_faces(values))
+
+
+def _edge_map_features(values, labels):
+    from bioimage_cpp.graph import features, region_adjacency_graph
+
+    regions = region_adjacency_graph(labels, number_of_threads=1)
+    return features.edge_map_features(regions, labels, values, number_of_threads=1)
+
+
+def _on_regions(name, ndim, smoothing):
+    """The regions are the watershed of noise, so more smoothing makes fewer of them."""
+
+    @row(f"superpixel_graph, boundary means of {name}", "bioimage-cpp")
+    def _(inputs):
+        shape = (round(inputs.pick(2**15, 2**21) ** (1 / ndim)),) * ndim
+        noise = np.random.default_rng(0).normal(size=(2, *shape)).astype(np.float32)
+        labels = segmentation.watershed(ndimage.gaussian_filter(noise[0], smoothing))
+        arrays = ndimage.gaussian_filter(noise[1], 1), labels.astype(np.uint32)
+        size = f"{labels.max():,} regions in {' × '.join(map(str, shape))}"
+        return Calls(size, partial(_boundary_means, *arrays), partial(_edge_map_features, *arrays))
+
+
+_on_regions("a finely divided volume", 3, smoothing=1)
+_on_regions("a volume", 3, smoothing=3)
+_on_regions("a coarsely divided volume", 3, smoothing=12)
+_on_regions("a finely divided image", 2, smoothing=1)
+_on_regions("a coarsely divided image", 2, smoothing=40)
 _on_the_photo("bipartite_graph", gs.bipartite_graph, "felzenszwalb, five times", _five_layers)
 _on_the_photo(
     "pretrained_features", gs.pretrained_features, "its dense layers", _transformer_products

@@ -1,7 +1,7 @@
 """The region graph, and the ways from pixels to its nodes and back."""
 
 import functools
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import attrs
 import numpy as np
@@ -26,6 +26,20 @@ _LARGEST_EXPONENT = 30
 
 # What a solver returns, such as a `Solution`, `Cut`, `Partition` or `ParametricCut`.
 AnyResult: TypeAlias = Any
+
+
+class Naming(NamedTuple):
+    """A caller's own labels for the regions 1..n."""
+
+    of_regions: Array  # rising
+    of_pixels: Array
+
+
+class _Survey(NamedTuple):
+    """The regions of a graph's nodes, numbered 1..n, and where they touch."""
+
+    numbered: Array
+    contacts: regions.Contacts
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -53,6 +67,8 @@ class SuperpixelGraph(Graph):
     """
 
     labels: Array = attrs.field(kw_only=True, converter=frozen)
+    # What `region_graph` has found already. Only a copy with other weights inherits it.
+    _survey: _Survey | None = attrs.field(init=False, default=None)
 
     @property
     def areas(self) -> Array:
@@ -69,10 +85,10 @@ class SuperpixelGraph(Graph):
         """The mean coordinates of each node's pixels."""
         return self.means(np.moveaxis(np.indices(self.labels.shape, np.int32), 0, -1))
 
-    @functools.cached_property
+    @property
     def faces(self) -> Array:
         """The flat indices, as two rows, of all pairs of adjacent pixels in different regions."""
-        return sealed(regions.faces(self._numbered))
+        return self._contacts.faces
 
     def sums(self, values: ArrayLike) -> Floats:
         """Sum an image over the pixels of each node.
@@ -164,7 +180,7 @@ class SuperpixelGraph(Graph):
         ValueError
             If the array does not have the image's shape.
         """
-        return np.asarray(np.maximum(*self._on_pixels(values).ravel()[self.faces]))
+        return np.asarray(np.maximum(*self._on_pixels(values).take(self.faces)))
 
     def boundary_sums(self, face_values: Array) -> Floats:
         """Sum values over the faces along each edge's boundary.
@@ -179,8 +195,7 @@ class SuperpixelGraph(Graph):
         ndarray
             A number for each edge. All faces count alike, whatever the spacing.
         """
-        of_faces, of_edges = self._boundaries
-        return np.bincount(of_faces, face_values, self.n_edges)[of_edges].astype(np.float64)
+        return self._on_edges(np.bincount(self._contacts.of_faces, face_values))
 
     def boundary_means(self, face_values: Array) -> Floats:
         """Average values over the faces along each edge's boundary.
@@ -195,8 +210,7 @@ class SuperpixelGraph(Graph):
         ndarray
             A number for each edge. All faces count alike, whatever the spacing.
         """
-        of_faces, of_edges = self._boundaries
-        counts = np.bincount(of_faces, minlength=self.n_edges)[of_edges]
+        counts = self._on_edges(self._contacts.counts)
         return np.asarray(self.boundary_sums(face_values) / np.maximum(counts, 1))
 
     def with_arcs(self, tails: ArrayLike, heads: ArrayLike, weights: ArrayLike) -> Self:
@@ -402,6 +416,8 @@ class SuperpixelGraph(Graph):
     @functools.cached_property
     def _numbered(self) -> Array:
         """The labels as 1..n in the order of the nodes, whose names rise, with 0 for no data."""
+        if self._survey is not None:
+            return self._survey.numbered
         if (self.nodes[0], self.nodes[-1]) == (1, self.n_nodes):
             numbered = self.labels
         else:
@@ -414,14 +430,21 @@ class SuperpixelGraph(Graph):
         return numbered
 
     @functools.cached_property
-    def _boundaries(self) -> tuple[Array, Array | slice]:
-        """The number of each face's boundary, and of each edge's. Opposite arcs share one."""
-        ends = self._numbered.ravel()[self.faces] - 1
+    def _contacts(self) -> regions.Contacts:
+        if self._survey is not None:
+            return self._survey.contacts
+        return regions.contacts(self._numbered, self.n_nodes)
+
+    def _on_edges(self, by_boundary: Array) -> Floats:
+        """Give each edge the value of its boundary, or 0 if its regions do not touch."""
+        return np.append(by_boundary, 0.0)[self._boundary_of_edges]
+
+    @functools.cached_property
+    def _boundary_of_edges(self) -> Array:
+        """The number of each edge's boundary, or else -1. Opposite arcs share one."""
         keys = regions.pair_keys(self.tails, self.heads, self.n_nodes)
-        of_edges: Array | slice = slice(None)
-        if self.directed:
-            keys, of_edges = np.unique(keys, return_inverse=True)
-        return np.searchsorted(keys, regions.pair_keys(ends[0], ends[1], self.n_nodes)), of_edges
+        positions = self._contacts.keys.searchsorted(keys)
+        return np.where(np.append(self._contacts.keys, -1)[positions] == keys, positions, -1)
 
 
 def paintable(graph: Graph, given: NodeValues | AnyResult) -> tuple[Array, Any]:
@@ -440,11 +463,11 @@ def paintable(graph: Graph, given: NodeValues | AnyResult) -> tuple[Array, Any]:
 
 
 def region_graph(
-    labels: Array, spacing: Array | None = None, names: Array | None = None
+    labels: Array, spacing: Array | None = None, naming: Naming | None = None
 ) -> SuperpixelGraph:
     """Join the regions 1..n that share a face, by edges that weigh their length.
 
-    `spacing` is from `relative_spacing`, and `names` are rising labels to use in place of 1..n.
+    `spacing` is from `relative_spacing`.
 
     Examples
     --------
@@ -453,23 +476,23 @@ def region_graph(
     ([0, 0, 1], [1, 2, 2], [1, 2, 1])
     """
     areas = regions.areas(labels)
-    faces = regions.faces(labels)
-    keys = regions.pair_keys(labels.take(faces[0]) - 1, labels.take(faces[1]) - 1, len(areas))
-    pairs, counts = np.unique(keys, return_counts=True)
-    sizes = counts
+    contacts = regions.contacts(labels, len(areas))
+    sizes = contacts.counts
     if spacing is not None:
-        sizes = np.bincount(
-            pairs.searchsorted(keys), regions.face_sizes(faces, labels.shape, spacing)
-        )
-    return SuperpixelGraph.from_edges(
-        range(1, len(areas) + 1) if names is None else names,
-        *np.divmod(pairs, len(areas)),
+        face_sizes = regions.face_sizes(contacts.faces, labels.shape, spacing)
+        sizes = np.bincount(contacts.of_faces, face_sizes)
+    graph = SuperpixelGraph.from_edges(
+        range(1, len(areas) + 1) if naming is None else naming.of_regions,
+        *np.divmod(contacts.keys, len(areas)),
         sizes,
         node_attributes={"area": areas, "border": regions.borders(labels, spacing)},
         edge_attributes={"length": sizes},
-        multiplicities=counts,
-        labels=labels if names is None else np.insert(names, 0, 0)[labels],
+        multiplicities=contacts.counts,
+        labels=labels if naming is None else naming.of_pixels,
     )
+    numbered = graph.labels if naming is None else labels
+    object.__setattr__(graph, "_survey", _Survey(numbered, contacts))
+    return graph
 
 
 def with_labels(graph: SuperpixelGraph, labels: Array) -> SuperpixelGraph:

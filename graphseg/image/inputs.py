@@ -44,7 +44,8 @@ def as_labels(labels: ArrayLike, picture: Picture) -> Array:
         raise ValueError(
             f"labels must be integers of shape {picture.shape}, not {named.dtype} of {named.shape}"
         )
-    named = named.astype(np.uint8) if named.dtype == bool else named
+    dtype = np.uint8 if named.dtype == bool else named.dtype.newbyteorder("=")
+    named = named.astype(dtype, copy=False)
     if picture.mask is None:
         return named
     if not named[picture.mask].all():

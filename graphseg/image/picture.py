@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from skimage import color
 
-from graphseg._arrays import Array, Mask, sealed
+from graphseg._arrays import Array, Floats, Mask, read_only, sealed
 from graphseg._errors import NeedsArgumentError
+from graphseg._jit import kernel, single, unsigned
+from graphseg.image.arrays.regions import flat_labels
 from graphseg.image.arrays.resampling import resize_axis, shrunk_shape
 
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
@@ -30,6 +32,8 @@ _OPAQUE_PER_TRANSLUCENT = 100  # pixels, at least, in an alpha channel that has 
 _SURE_SHARE = 0.01
 # or this many pairs of neighbours: a square of 4×4 pixels has 24 pairs, and one of 5×5 has 40.
 _SURE_PAIRS = 32
+# One value in so many is sampled to find those levels. It is a prime, to miss the rows of a grid.
+_SAMPLE_STRIDE = 61
 # Past the sure levels, a pixel counts in full up to this share of their range. The highlights of
 # most photos stay under it.
 _FULL_INFLUENCE = 0.2
@@ -377,6 +381,43 @@ def _filled(values: Pixels, valid: Mask | None) -> Pixels:
     return values
 
 
+def lightness_sums(picture: Picture, labels: Array, count: int) -> Floats:
+    """Sum by region the channel L of a grey picture's `lab`, whose other two are next to 0.
+
+    L is read from a table of the 16-bit greys, which is many times as fast.
+
+    Examples
+    --------
+    >>> lightness_sums(as_picture([[0, 1, 2]]), np.array([[1, 2, 2]]), 2).round().tolist()
+    [0.0, 153.0]
+    """
+    totals = np.zeros(count + 1)
+    greys = read_only(picture.values.astype(np.float32, copy=False).ravel())
+    _sum_by_table(flat_labels(labels), greys, _lightness_of_greys(), totals)
+    return totals[1:]
+
+
+@functools.cache
+def _lightness_of_greys() -> Pixels:
+    greys = (np.arange(_N_GREY_STEPS + 1) / _N_GREY_STEPS).astype(np.float32)
+    return np.ascontiguousarray(color.rgb2lab(color.gray2rgb(greys))[:, 0])
+
+
+@kernel
+def _sum_by_table(labels: Array, greys: Pixels, table: Pixels, totals: Floats) -> None:
+    """Labels come in runs, and the total of a run stays in a register."""
+    label = 0
+    total = 0.0
+    for pixel in range(len(labels)):
+        if labels[pixel] != label:
+            totals[label] += total
+            label = labels[pixel]
+            total = 0.0
+        nearest = unsigned(greys[pixel] * single(_N_GREY_STEPS) + single(0.5))
+        total += table[min(nearest, unsigned(_N_GREY_STEPS))]
+    totals[label] += total
+
+
 def count_data(picture: Picture) -> int:
     """Count the pixels that have data."""
     return math.prod(picture.shape) if picture.mask is None else int(picture.mask.sum())
@@ -435,18 +476,41 @@ def _black_and_white(pixels: Array, valid: Mask | None) -> tuple[float, float]:
 
 def _upper_tail(values: Array, valid: Mask | None) -> Array:
     """Return the highest level that is surely part of the image, then all values above it."""
-    data = values.ravel() if valid is None else values[valid]
-    level = _nth_greatest(data, math.floor(_SURE_SHARE * data.size) + 1)
-    is_above = values > level if valid is None else (values > level) & valid
+    values = np.ascontiguousarray(values)
+    n_data = values.size if valid is None else np.count_nonzero(valid)
+    n_sure = math.floor(_SURE_SHARE * n_data) + 1
+    candidates = _near_the_top(values, valid, n_sure)
+    top = values.take(candidates)
+    level = _nth_greatest(top, n_sure)
+    above = candidates[top > level]
     pair_levels = []
-    for axis in range(values.ndim):
-        lines = values.swapaxes(0, axis)
-        above = is_above.swapaxes(0, axis)
-        are_both_above = above[1:] & above[:-1]
-        pair_levels.append(np.minimum(lines[1:][are_both_above], lines[:-1][are_both_above]))
+    for axis, length in enumerate(values.shape):
+        stride = math.prod(values.shape[axis + 1 :])
+        starts = above[above // stride % length < length - 1]
+        if valid is not None:
+            starts = starts[valid.flat[starts + stride]]
+        lower = np.minimum(values.take(starts), values.take(starts + stride))
+        pair_levels.append(lower[lower > level])
     if sum(map(len, pair_levels)) >= _SURE_PAIRS:
         level = _nth_greatest(np.concatenate(pair_levels), _SURE_PAIRS)
-    return np.append(level, data[data > level])
+    return np.append(level, top[top > level])
+
+
+def _near_the_top(values: Array, valid: Mask | None, n: int) -> Array:
+    """Return the flat indices of the n greatest valid values, among as few others as is cheap.
+
+    A sample gives a level that about 2n values reach, as in Floyd and Rivest's selection.
+    """
+    sample = values.ravel()[::_SAMPLE_STRIDE]
+    if valid is not None:
+        sample = sample[valid.ravel()[::_SAMPLE_STRIDE]]
+    rank = 2 * n // _SAMPLE_STRIDE + 1
+    if rank < len(sample):
+        is_high = values >= _nth_greatest(sample, rank)
+        candidates = np.flatnonzero(is_high if valid is None else is_high & valid)
+        if len(candidates) >= n:
+            return candidates
+    return np.arange(values.size) if valid is None else np.flatnonzero(valid)
 
 
 def _nth_greatest(values: Array, n: int) -> Array:
@@ -467,11 +531,18 @@ def _stretch(pixels: Array, black: float, white: float) -> Pixels:
     n_rows = max(1, _BLOCK_SIZE // pixels[0].size)
     for start in range(0, len(pixels), n_rows):
         rows = slice(start, start + n_rows)
-        block = pixels[rows].astype(np.float64).clip(black, white)
-        block -= black
-        block /= white - black
-        values[rows] = np.floor(block * _N_GREY_STEPS + _ROUNDING_OFFSET) / _N_GREY_STEPS
+        block = pixels[rows].astype(np.float64, order="C")
+        _round_to_steps(block.ravel(), float(black), float(white), values[rows].ravel())
     return values
+
+
+@kernel
+def _round_to_steps(block: Array, black: float, white: float, values: Pixels) -> None:
+    for i in range(len(block)):
+        level = block[i] if block[i] > black else black
+        level = level if level < white else white
+        share = (level - black) / (white - black)
+        values[i] = np.floor(share * _N_GREY_STEPS + _ROUNDING_OFFSET) / _N_GREY_STEPS
 
 
 def _display_range(black: float, white: float) -> tuple[float, float]:

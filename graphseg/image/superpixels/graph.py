@@ -12,10 +12,10 @@ from graphseg._progress import shows_progress
 from graphseg.image.arrays import regions
 from graphseg.image.boundaries.gaps import is_edge
 from graphseg.image.boundaries.pb import detect_contours
-from graphseg.image.graphs import SuperpixelGraph, region_graph
+from graphseg.image.graphs import Naming, SuperpixelGraph, region_graph
 from graphseg.image.inputs import as_features, as_labels, as_probabilities, relative_spacing
 from graphseg.image.models import Model, shipped_model
-from graphseg.image.picture import ChannelAxis, Image, as_picture
+from graphseg.image.picture import ChannelAxis, Image, as_picture, lightness_sums
 from graphseg.image.superpixels.slic import COMPACTNESS, N_SEGMENTS, slic
 
 EdgeWeights: TypeAlias = Literal["gaps"] | ArrayLike | Callable[[SuperpixelGraph], ArrayLike]
@@ -113,13 +113,12 @@ def superpixel_graph(
     lab = functools.cache(picture.lab)  # converted once, and only if a step needs it
 
     if labels is None:
-        numbered = slic(lab(), picture.mask, n_segments, compactness, spacing)
+        named = numbered = slic(lab(), picture.mask, n_segments, compactness, spacing)
         names = np.arange(1, numbered.max() + 1, dtype=numbered.dtype)
     else:
         named = as_labels(labels, picture)
-        names = np.unique(named if picture.mask is None else named[picture.mask])
-        numbered = regions.renumber(named, picture.mask)
-    graph = region_graph(numbered, spacing, names)
+        names, numbered = regions.distinct(named, picture.mask)
+    graph = region_graph(numbered, spacing, Naming(names, named))
 
     if boundaries is not None:
         probabilities = as_probabilities(boundaries, picture)
@@ -127,6 +126,9 @@ def superpixel_graph(
     elif features is not None:
         vectors = as_features(features, picture.shape, picture.mask)
         weights = _similarity_weights(graph, graph.patch_means(vectors))
+    elif weights is None and picture.n_channels == 1:
+        lightness = lightness_sums(picture, numbered, graph.n_nodes) / graph.areas
+        weights = _similarity_weights(graph, lightness[:, None])
     elif weights is None:
         weights = _similarity_weights(graph, graph.means(lab()))
     elif callable(weights):
