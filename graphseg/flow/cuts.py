@@ -17,6 +17,7 @@ from graphseg.flow.certificate import (
     refusing_malformed_data,
 )
 from graphseg.flow.infinities import without_infinite_arcs
+from graphseg.flow.locality import localised
 from graphseg.flow.scaling import (
     ScaledProblem,
     adopt_flow,
@@ -26,7 +27,6 @@ from graphseg.flow.scaling import (
 )
 from graphseg.flow.sums import cut_cost
 from graphseg.flow.workers import check_threads
-from graphseg.graph.arcs import localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues, check_on_nodes
 from graphseg.graph.names import CAPACITY
@@ -270,9 +270,7 @@ def _resumed_state(graph: Graph, unary: Array, start: Cut) -> _SolverState:
     if _are_equal(start.graph.weights, graph.weights) and graph.strength < np.inf:
         return _SolverState(with_terms(earlier.problem, unary[earlier.nodes]), earlier.nodes)
     state = _new_state(graph, unary, earlier.problem.sign)
-    # Renumbering drops the edges of weight 0, which may now be others.
-    if all(map(_are_equal, state.problem.network.arcs, earlier.problem.network.arcs)):
-        adopt_flow(state.problem, earlier.problem)
+    adopt_flow(state.problem, earlier.problem)
     return state
 
 

@@ -12,10 +12,10 @@ from graphseg._jit import kernel
 from graphseg._progress import shows_progress
 from graphseg.flow.certificate import check_certificate, find_certificate, refusing_malformed_data
 from graphseg.flow.infinities import without_infinite_arcs
+from graphseg.flow.locality import localised
 from graphseg.flow.parametric.blocks import Blocks
 from graphseg.flow.parametric.solver import find_levels
 from graphseg.flow.workers import check_threads
-from graphseg.graph.arcs import localised
 from graphseg.graph.convert import GraphLike, as_graph
 from graphseg.graph.core import Graph, NodeValues, check_on_nodes
 from graphseg.graph.weights import are_multiples, as_exact_floats
