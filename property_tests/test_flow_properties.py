@@ -11,8 +11,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import graphseg as gs
-from graphseg.flow import boykov_kolmogorov, over_relaxation, scaling
+from graphseg.flow import boykov_kolmogorov, locality, over_relaxation, scaling, warm_start
 from graphseg.flow.global_cut import nontrivial_cut
+from graphseg.flow.network import read_sides
 from graphseg.flow.parametric import guess, solver
 
 SMALL_INTEGERS = st.integers(0, 4)
@@ -130,7 +131,7 @@ def guessing(mending_passes, **sweeps):
     return solve
 
 
-HALF_A_SWEEP = {"RELAXATION_FACTOR": 0, "FINAL_FACTORS": [0.5]}
+HALF_A_SWEEP = {"GRID_FACTOR": 0, "LIST_FACTOR": 0, "FINAL_FACTORS": [0.5]}
 WAYS = {
     "no guess": gs.parametric_cut,
     "a good guess, on diagonals": guessing(solver.MAX_MENDING_PASSES, MIN_DIAGONAL_FILL=0.01),
@@ -290,6 +291,35 @@ def test_trees_in_strips_agree_with_push_relabel(problem, unit):
     assert cut.nodes == expected.nodes
     terms = unit * np.r_[-terms[:9], terms[9:]]
     assert gs.unary_cut(graph, terms, start=cut).nodes == gs.unary_cut(graph, terms).nodes
+
+
+@given(large_graphs())
+def test_a_renumbered_cut_agrees_with_networkx(problem):
+    graph, terms, _ = problem
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(locality, "_is_scattered", lambda arcs: True)
+        patch.setattr(locality, "MAX_FRONTIER", 1)
+        cut = gs.unary_cut(graph, terms)
+    assert isinstance(cut._state.nodes, np.ndarray)
+    assert (cut.value, cut.nodes) == networkx_cut(graph, terms)
+    cut.verify()
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_the_leaves_of_a_forest_give_it_a_maximum_flow(seed, directed):
+    rng = np.random.default_rng(seed)
+    children = 1 + np.flatnonzero(rng.random(39) < 0.9)
+    tails, heads = rng.permutation(40)[[children, rng.integers(children)]]
+    weights = rng.integers(0, 9, 2 * len(tails))
+    ends = np.r_[tails, heads], np.r_[heads, tails]
+    graph = gs.Graph.from_edges(40, *ends, weights, directed=directed)
+    terms = rng.integers(-9, 10, 40)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(warm_start, "MIN_NODES", 0)
+        patch.setattr(warm_start, "MAX_FOREST_TERM", np.inf)
+        patch.setattr(scaling, "maximise_flow", lambda network, _: read_sides(network))
+        cut = gs.unary_cut(graph, terms)
+    assert (cut.value, cut.nodes) == networkx_cut(graph, terms)
 
 
 @given(large_graphs(), st.integers(0, 10**6), st.sampled_from([1, 0.1, math.pi]))

@@ -32,10 +32,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array, Mask
-from graphseg._jit import kernel, signed, step
+from graphseg._jit import kernel, step
 from graphseg.flow.network import NO_ARC, SINK_SIDE, SOURCE_SIDE, UNDECIDED, Network
-from graphseg.flow.over_relaxation import Edges, Layout, as_levels, relax, sample, strips
-from graphseg.flow.push_relabel import push, push_to_neighbours
+from graphseg.flow.over_relaxation import Layout, strips
+from graphseg.flow.push_relabel import push_to_neighbours
+from graphseg.flow.warm_start import has_decisive_terms, has_strong_terms, warm_start
 from graphseg.flow.workers import default_threads, run_tasks
 
 # The work allowed for each arc, to grow trees from nothing. An arc looked at counts 1.
@@ -47,16 +48,8 @@ BASE_REPAIR_WORK = 100
 MAX_CHANGED_SHARE = 0.1
 FEW_CHANGED = 10
 
-# What counts as a large grid.
-MIN_GRID_NODES = 10_000
-MIN_GRID_MEAN_DEGREE = 3
-MAX_GRID_DEGREE = 26  # all the neighbours of a voxel
-# Trees pay if a typical term is above this share of its node's capacity.
-STRONG_TERM = 1 / 32
-# From this share on, they need no warm start.
-DECISIVE_TERM = 2
-# So many sweeps of over-relaxation cancel most of the terms that the trees would have to.
-WARM_START_SWEEPS = 12
+# Trees pay if no node has more neighbours than a voxel.
+MAX_GRID_DEGREE = 26
 
 # A strip has at least this many nodes, and this many times the longest span of an arc.
 MIN_STRIP_NODES = 60_000
@@ -102,21 +95,7 @@ class _Seams(NamedTuple):
 
 def suits_trees(network: Network) -> bool:
     """Tell whether a network looks like a large grid, with a strong term at most nodes."""
-    n_nodes = len(network.excess)
-    return bool(
-        n_nodes >= MIN_GRID_NODES
-        and len(network.head) >= MIN_GRID_MEAN_DEGREE * n_nodes
-        and _typical_term(network) > STRONG_TERM
-        and np.diff(network.first).max() <= MAX_GRID_DEGREE
-    )
-
-
-def _typical_term(network: Network) -> float:
-    """Estimate the median size of a term, as a share of a node's mean capacity."""
-    n_nodes, n_arcs = len(network.excess), len(network.head)
-    node_capacity = float(network.residual[sample(n_arcs)].mean()) * n_arcs / n_nodes
-    median_term = float(np.median(np.abs(network.excess[sample(n_nodes)])))
-    return median_term / max(node_capacity, 1)
+    return has_strong_terms(network) and bool(np.diff(network.first).max() <= MAX_GRID_DEGREE)
 
 
 def grow_trees(network: Network, threads: int | None = None) -> bool:
@@ -129,7 +108,7 @@ def grow_trees(network: Network, threads: int | None = None) -> bool:
     n_nodes, n_arcs = len(network.excess), len(network.head)
     threads = threads or default_threads()
     layout = Layout.of(network)
-    needs_warm_start = _typical_term(network) < DECISIVE_TERM
+    needs_warm_start = not has_decisive_terms(network)
     parts = strips(n_nodes, _strip_size(n_nodes, layout))
     seams = _close_seams(network, parts)
     network.parent.fill(NO_ARC)  # before any strip starts, since each looks across its seams
@@ -144,7 +123,7 @@ def grow_trees(network: Network, threads: int | None = None) -> bool:
 
     def solve(strip: range, stop: Array) -> None:
         if needs_warm_start:
-            _warm_start(network, layout, strip, stop)
+            warm_start(network, layout, strip, stop)
         nodes = np.arange(strip.start, strip.stop, dtype=np.uint32)
         n_active = _plant_roots(network, shared, nodes)
         grow(strip, nodes[:n_active], GROWING_WORK_PER_ARC)
@@ -229,27 +208,6 @@ def _open_seams(network: Network, seams: _Seams, part: range) -> Array:
     network.residual[seams.arcs[opened]] = seams.residual[opened]
     seams.is_closed[opened] = False
     return seams.heads[opened]
-
-
-def _warm_start(network: Network, layout: Layout, strip: range, stop: Array) -> None:
-    """Push within a strip the flow that a few sweeps of over-relaxation find."""
-    # An excess is minus a term.
-    level = as_levels(network.excess[strip.start : strip.stop], -layout.unit)
-    inverse_slope = np.ones_like(level)
-    edges = relax(network, layout, strip.start, level, inverse_slope, WARM_START_SWEEPS, stop)
-    _push_relaxed_flow(network, edges, layout.unit)
-
-
-@kernel
-def _push_relaxed_flow(network: Network, edges: Edges, unit: float) -> None:
-    residual = network.residual
-    for e in range(len(edges.arc)):
-        a = edges.arc[e]
-        if a != NO_ARC:
-            amount = signed(edges.flow[e] * unit)
-            back = network.reverse[a]
-            # Single precision may have overstepped a capacity.
-            push(network, network.head[back], a, max(-residual[back], min(amount, residual[a])))
 
 
 @kernel

@@ -56,7 +56,7 @@ def localised(arcs: Arcs, capacities: Array) -> tuple[Arcs, Array, Array | slice
             reverse=np.empty_like(arcs.reverse),
             capacities=np.empty_like(capacities),
         )
-        if _copy_breadth_first(arcs, capacities, copy):
+        if _copy_breadth_first(arcs, capacities, int(MAX_FRONTIER * n_nodes), copy):
             new_arcs = Arcs(sealed(copy.first), sealed(copy.head), sealed(copy.reverse))
             return new_arcs, sealed(copy.capacities), copy.nodes
     return arcs, capacities, slice(None)
@@ -73,12 +73,12 @@ def _is_scattered(arcs: Arcs) -> bool:
 
 
 @kernel
-def _copy_breadth_first(arcs: Arcs, capacities: Array, copy: _Copy) -> bool:
+def _copy_breadth_first(arcs: Arcs, capacities: Array, max_frontier: int, copy: _Copy) -> bool:
     """Copy one component after another and return True, or give up."""
     nodes, moves = copy.nodes, copy.moves
     root = size = signed(0)
     for i in range(len(nodes)):
-        if size - i > MAX_FRONTIER * len(nodes):
+        if size - i > max_frontier:
             return False
         if i == size:
             while moves[root, NUMBER] != UNNUMBERED:

@@ -15,6 +15,9 @@ have one of a few spans: they lie on diagonals of the weight matrix. These are s
 arrays, several edges to an instruction. Short spans also let the nodes be divided into *strips*,
 runs that few edges leave, which fit the cache and which threads can share out.
 
+The edges of any other graph are swept from a list. Often many soon fill and stay full. Most sweeps
+then visit only the *active set*: the edges whose flow moved when all were last visited.
+
 Cryer (1971). The solution of a quadratic programming problem using systematic overrelaxation. SIAM
 J. Control 9(3).
 """
@@ -28,8 +31,9 @@ from graphseg._arrays import Array
 from graphseg._jit import kernel, signed, step, unsigned
 from graphseg.flow.network import NO_ARC, Network
 
-# A sweep sends this multiple of what would level an edge.
-RELAXATION_FACTOR = 1.9
+# A sweep sends this multiple of what would level an edge. Flow has further to go in a grid.
+GRID_FACTOR = 1.9
+LIST_FACTOR = 1.7
 # The last sweeps use these instead, which damp the waves.
 FINAL_FACTORS = (1.6, 1.4, 1.2, 1.0)
 # A grid has at most so many diagonals, which is how many the 26 neighbours of a voxel make.
@@ -38,6 +42,10 @@ MAX_DIAGONALS = 13
 MIN_DIAGONAL_FILL = 0.6
 # Other edges are taken in turn from this many runs, so that each need not wait for the one before.
 N_INTERLEAVED_RUNS = 8
+# So many sweeps of a list visit all edges at first, and then one in every so many.
+FULL_SWEEP_PERIOD = 4
+# If more than this share are active, it is faster to visit all.
+MAX_ACTIVE_SHARE = 0.75
 # Levels are clipped to this, so that their differences stay finite in single precision.
 MAX_LEVEL = 1e30
 
@@ -115,23 +123,29 @@ def relax(
     `level` has an entry for each of these nodes, and is updated. A unit of outflow raises it by
     `inverse_slope`. Both are float32.
     """
-    factors = np.full(n_sweeps, RELAXATION_FACTOR, np.float32)
-    factors[-len(FINAL_FACTORS) :] = FINAL_FACTORS
     high = low + len(level)
     scale = 1 / layout.unit
     diagonals = layout.diagonals
     if len(diagonals):
         edges = _new_edges(len(diagonals) * len(level))
         _lay_out_diagonals(network, low, high, scale, diagonals, edges)
+        factors = _factors(GRID_FACTOR, n_sweeps)
         _sweep_diagonals(edges, diagonals, level, inverse_slope, factors, stop)
-    else:
-        arcs = np.empty(network.first[high] - network.first[low] + 1, np.uint32)
-        n_edges = _list_edges(network, low, high, arcs)
-        edges = _new_edges(n_edges)
-        ends = np.empty((n_edges, 2), np.uint32)
-        _lay_out_list(network, low, scale, arcs, edges, ends)
-        _sweep_list(edges, ends, level, inverse_slope, factors, stop)
+        return edges
+    arcs, tails = np.empty((2, network.first[high] - network.first[low] + 1), np.uint32)
+    n_edges = _list_edges(network, low, high, arcs, tails)
+    edges = _new_edges(n_edges)
+    ends = np.empty((n_edges, 2), np.uint32)
+    _lay_out_list(network, low, scale, arcs, tails, edges, ends)
+    active = arcs  # which has served its purpose
+    _sweep_list(edges, ends, active, level, inverse_slope, _factors(LIST_FACTOR, n_sweeps), stop)
     return edges
+
+
+def _factors(factor: float, n_sweeps: int) -> Array:
+    factors = np.full(n_sweeps, factor, np.float32)
+    factors[-len(FINAL_FACTORS) :] = FINAL_FACTORS
+    return factors
 
 
 def _new_edges(count: int) -> Edges:
@@ -153,10 +167,11 @@ def _relax_edge(
     tail: tuple[Array, Array, int],
     head: tuple[Array, Array, int],
     factor: float,
-) -> None:
+) -> bool:
     """Send along an edge `factor` times what would level its ends, as far as its limits allow.
 
-    Each end is an array of levels, one of inverse slopes, and a position in both.
+    Each end is an array of levels, one of inverse slopes, and a position in both. Return
+    whether any flow moved.
     """
     tail_levels, tail_inverses, u = tail
     head_levels, head_inverses, v = head
@@ -170,6 +185,7 @@ def _relax_edge(
     edges.flow[e] = flow
     tail_levels[u] = tail_level + sent * tail_inverse
     head_levels[v] = head_level - sent * head_inverse
+    return sent != 0  # type: ignore[no-any-return]
 
 
 @kernel
@@ -229,20 +245,21 @@ def _sweep_diagonals(
 
 
 @kernel
-def _list_edges(network: Network, low: int, high: int, arcs: Array) -> int:
+def _list_edges(network: Network, low: int, high: int, arcs: Array, tails: Array) -> int:
     """List the arcs from a node to a later one, among these nodes. Return how many."""
     count = 0
     for u in range(low, high):
         for a in range(network.first[u], network.first[u + 1]):
-            # Always writing, and counting only some, spares a branch. `arcs` has a place to spare.
-            arcs[count] = a
+            # Always writing, and counting only some, spares a branch. There is a place to spare.
+            arcs[unsigned(count)] = a
+            tails[unsigned(count)] = u
             count += (u < network.head[a]) & (network.head[a] < high)
     return count
 
 
 @kernel
 def _lay_out_list(
-    network: Network, low: int, scale: float, arcs: Array, edges: Edges, ends: Array
+    network: Network, low: int, scale: float, arcs: Array, tails: Array, edges: Edges, ends: Array
 ) -> None:
     """Fill `edges`, and their tails and heads in `ends`, from several runs of `arcs` in turn."""
     n_edges = len(edges.arc)
@@ -250,22 +267,43 @@ def _lay_out_list(
     e = 0
     for place in range(run_length):
         for i in range(place, n_edges, run_length):
-            a = arcs[i]
-            tail, head = network.head[network.reverse[a]], network.head[a]
-            ends[e, 0] = tail - low
-            ends[e, 1] = head - low
-            _set_edge(network, scale, a, edges, e)
+            a = arcs[unsigned(i)]
+            ends[unsigned(e), 0] = tails[unsigned(i)] - low
+            ends[unsigned(e), 1] = network.head[a] - low
+            _set_edge(network, scale, a, edges, unsigned(e))
             e += 1
 
 
 @kernel
 def _sweep_list(
-    edges: Edges, ends: Array, level: Array, inverse_slope: Array, factors: Array, stop: Array
+    edges: Edges,
+    ends: Array,
+    active: Array,
+    level: Array,
+    inverse_slope: Array,
+    factors: Array,
+    stop: Array,
 ) -> None:
-    for factor in factors:
+    """Sweep a list, and keep its active set in `active`. The last sweep visits every edge."""
+    n_active = 0
+    for sweep, factor in enumerate(factors):
         if stop[0]:
             break
-        for e in range(len(ends)):
-            tail = (level, inverse_slope, ends[e, 0])
-            head = (level, inverse_slope, ends[e, 1])
-            _relax_edge(edges, e, tail, head, factor)
+        n_left = len(factors) - 1 - sweep
+        if sweep < FULL_SWEEP_PERIOD or n_left % FULL_SWEEP_PERIOD == 0:
+            n_active = 0
+            for e in range(len(ends)):
+                tail = (level, inverse_slope, ends[e, 0])
+                head = (level, inverse_slope, ends[e, 1])
+                active[unsigned(n_active)] = e
+                n_active += _relax_edge(edges, unsigned(e), tail, head, factor)
+        elif n_active < MAX_ACTIVE_SHARE * len(ends):
+            for listed in active[:n_active]:
+                tail = (level, inverse_slope, ends[listed, 0])
+                head = (level, inverse_slope, ends[listed, 1])
+                _relax_edge(edges, listed, tail, head, factor)
+        else:
+            for e in range(len(ends)):
+                tail = (level, inverse_slope, ends[e, 0])
+                head = (level, inverse_slope, ends[e, 1])
+                _relax_edge(edges, unsigned(e), tail, head, factor)

@@ -25,6 +25,7 @@ from graphseg._jit import kernel
 from graphseg.flow.boykov_kolmogorov import grow_trees, repair_trees, suits_trees
 from graphseg.flow.network import SINK_SIDE, SOURCE_SIDE, UNDECIDED, Network, new_network
 from graphseg.flow.push_relabel import maximise_flow
+from graphseg.flow.warm_start import push_through_forest
 from graphseg.graph.arcs import Arcs, induced
 
 # A node's strength is scaled to this many bits. Its excess stays below 6 times that, in 63 bits.
@@ -125,8 +126,11 @@ def smallest_minimiser(problem: ScaledProblem, threads: int | None) -> Mask:
     network, margin = problem.network, problem.margin
     if problem.has_trees:
         is_solved = repair_trees(network, 0)
+    elif suits_trees(network):
+        is_solved = grow_trees(network, threads)
     else:
-        is_solved = suits_trees(network) and grow_trees(network, threads)
+        push_through_forest(network)
+        is_solved = False
     if is_solved and margin:
         # A repair of a maximum flow moves none of it, and only drops the links that are in doubt.
         is_solved = repair_trees(network, margin) and _is_decided(network)
