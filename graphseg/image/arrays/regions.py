@@ -75,7 +75,7 @@ def face_sizes(faces: Array, shape: tuple[int, ...], spacing: Array | None) -> A
         return np.ones(faces.shape[1], np.int64)
     steps = faces[1] - faces[0]
     sizes = np.empty(len(steps))
-    for axis in np.flatnonzero(np.greater(shape, 1)):
+    for axis in np.flatnonzero(np.greater(shape, 1)).tolist():
         sizes[steps == _stride(shape, axis)] = 1 / spacing[axis]
     return sizes
 
@@ -258,8 +258,8 @@ def distinct(labels: Array, mask: Array | None = None) -> tuple[Array, Array]:
     is_start[1:] = flat[1:] != flat[:-1]
     starts = np.flatnonzero(is_start)
     names, positions = np.unique(flat[starts], return_inverse=True)
-    numbered = (positions + 1).astype(np.int32).repeat(np.diff(starts, append=len(flat)))
-    return names, numbered.reshape(labels.shape)
+    lengths = np.diff(starts, append=len(flat))
+    return names, (positions + 1).astype(np.int32).repeat(lengths).reshape(labels.shape)
 
 
 def _distinct_by_counting(labels: Array, least: np.integer) -> tuple[Array, Array]:
