@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from graphseg import _jit
-from graphseg._jit import compiling
+from graphseg._jit import compiling, pipeline
 
 Pair = collections.namedtuple("Pair", "row factor")
 
@@ -143,6 +143,19 @@ def test_kernels_work_and_are_cached_if_numbas_internals_change(load, monkeypatc
     again = load(2)
     assert again(4) == 8
     assert again.stats.cache_hits
+
+
+def test_a_step_gets_no_machine_code_of_its_own(monkeypatch):
+    libraries = []
+    finalize = pipeline._InlinedLibrary.finalize
+    monkeypatch.setattr(
+        pipeline._InlinedLibrary, "finalize", lambda self: (libraries.append(self), finalize(self))
+    )
+    double = _jit.step(lambda x: 2 * x)
+    assert numba.njit(lambda x: double(x) + 1)(4) == 9
+    (library,) = libraries
+    (function,) = library.get_defined_functions()
+    assert library.get_pointer_to_function(function.name) == 0
 
 
 def test_the_search_warns_of_nothing_without_the_compiler():

@@ -19,6 +19,14 @@ from graphseg._jit.compiling import watch_compiling
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_KERNEL_OPTIONS: dict[str, Any] = OPTIONS | {"nogil": True}
+_STEP_OPTIONS: dict[str, Any] = OPTIONS | {"forceinline": True}
+# These rest on Numba's internals. If those change, its own compiler serves.
+with contextlib.suppress(ImportError, AttributeError):
+    from graphseg._jit.pipeline import KernelCompiler, StepCompiler
+
+    _KERNEL_OPTIONS["pipeline_class"] = KernelCompiler
+    _STEP_OPTIONS["pipeline_class"] = StepCompiler
 
 # Casts for kernels. A step is compiled anew for each type of its arguments, so an index that is
 # passed on is made `signed`. An `unsigned` one is not tested for counting from the end.
@@ -30,11 +38,11 @@ single = cast(Callable[[Any], float], np.float32)
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code on disk."""
-    compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    compiled: Any = numba.njit(**_KERNEL_OPTIONS)(function)
     # Numba raises if no cache folder can be written, and the kernel then compiles in each process.
     with contextlib.suppress(Exception):
         compiled.enable_caching()
-        # This alone rests on Numba's internals. If they change, its own cache stays.
+        # This too rests on Numba's internals. If they change, its own cache stays.
         from graphseg._jit.cache import OptionalCache
 
         compiled._cache = OptionalCache(function)
@@ -43,13 +51,13 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Mark a function that kernels inline. In Python it stays as it is."""
-    register_jitable(forceinline=True, **OPTIONS)(function)
+    register_jitable(**_STEP_OPTIONS)(function)
     return function
 
 
 def summing_step(function: Function) -> Function:
     """Mark a step whose sums may be added in any order, which lets them use vector instructions."""
-    register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **OPTIONS)(function)
+    register_jitable(fastmath={"reassoc", "contract"}, **_STEP_OPTIONS)(function)
     return function
 
 

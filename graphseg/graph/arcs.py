@@ -44,48 +44,6 @@ def induced(arcs: Arcs, nodes: Array, usable: Array) -> tuple[Arcs, Array]:
     return part, old
 
 
-def localised(arcs: Arcs, capacities: Array) -> tuple[Arcs, Array, Array | slice]:
-    """Renumber the nodes if that speeds up a flow. Return arcs, capacities and the old numbers."""
-    if _is_scattered(arcs):
-        nodes = np.empty(len(arcs.first) - 1, np.uint32)
-        if _order_breadth_first(arcs, nodes, np.zeros(len(nodes), bool)):
-            arcs, old = induced(arcs, nodes, capacities)
-            return arcs, sealed(capacities[old]), nodes
-    return arcs, capacities, slice(None)
-
-
-def _is_scattered(arcs: Arcs) -> bool:
-    """Tell whether neighbours are so far apart in memory that renumbering them repays its cost."""
-    n_nodes = len(arcs.first) - 1
-    if n_nodes < 30_000 or len(arcs.head) < 2 * n_nodes:
-        return False
-    sample = np.linspace(0, len(arcs.head) - 1, 1000).astype(int)
-    gaps = arcs.head[sample].astype(int) - arcs.head[arcs.reverse[sample]]
-    return bool(np.median(np.abs(gaps)) > n_nodes / 10)
-
-
-@kernel
-def _order_breadth_first(arcs: Arcs, order: Array, seen: Array) -> bool:
-    """List all nodes, one component after another, in an order that keeps neighbours close.
-
-    Give up if the search gets so wide, as it does in an expander, that this one would not.
-    """
-    root = size = 0
-    for i in range(len(order)):
-        if size - i > len(order) // 5:
-            return False
-        if i == size:
-            while seen[root]:
-                root += 1
-            order[size], seen[root] = root, True
-            size += 1
-        for a in range(arcs.first[order[i]], arcs.first[order[i] + 1]):
-            if not seen[arcs.head[a]]:
-                order[size], seen[arcs.head[a]] = arcs.head[a], True
-                size += 1
-    return True
-
-
 @kernel
 def _list_edges(arcs: Arcs, nodes: Array, position: Array, usable: Array, edges: Array) -> int:
     count = 0

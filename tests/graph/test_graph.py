@@ -108,7 +108,12 @@ def test_a_set_is_names_or_a_mask(nodes):
 
 @pytest.mark.parametrize(
     ("nodes", "message"),
-    [([-1], "unknown node -1"), ([True], "3 nodes"), ([0, 1, 1], "dtype bool")],
+    [
+        ([-1], "unknown node -1"),
+        ([True], "3 nodes"),
+        ([0, 1, 1], "dtype bool"),
+        ([1, -1, 1], "signs > 0"),
+    ],
 )
 def test_bad_sets_are_refused(nodes, message):
     with pytest.raises(ValueError, match=message):

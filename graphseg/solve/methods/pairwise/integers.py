@@ -8,10 +8,11 @@ import numpy as np
 from graphseg._arrays import Array, Floats, Mask, sealed
 from graphseg._jit import kernel, signed, step
 from graphseg.costs.numerics.rounding import TINY
+from graphseg.flow.locality import localised
 from graphseg.flow.network import SOURCE_SIDE, new_network
 from graphseg.flow.push_relabel import maximise_flow
 from graphseg.flow.sums import finite_sum
-from graphseg.graph.arcs import Arcs, link, localised
+from graphseg.graph.arcs import Arcs, link
 from graphseg.solve.core import work
 from graphseg.solve.core.problem import MAX_TERM
 from graphseg.solve.methods.pairwise.form import Model

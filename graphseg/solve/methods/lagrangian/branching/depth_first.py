@@ -78,14 +78,19 @@ class TreeMemory(NamedTuple):
 
 @kernel
 def explore(
-    shared: SharedTerms, connectivity: Connectivity, memory: TreeMemory, n_open: int, max_arcs: int
+    shared: SharedTerms,
+    connectivity: Connectivity | None,
+    memory: TreeMemory,
+    n_open: int,
+    max_arcs: int,
 ) -> tuple[int, int, int, int]:
     """Process branches from the top of the stack, until there is enough to report.
 
     Return how many are then open, and the numbers of candidates, of branches and of arcs visited.
+    Where `connectivity` is None, Numba does not compile what is behind a direct test of it.
     """
     stack, fixing, bracket, paths, separators, candidates, log = memory
-    is_connected = len(connectivity.first) > 0
+    is_connected = connectivity is not None
     # The set of a minimum cut is seldom connected, so then only single sets are candidates.
     for_cuts = candidates[: 0 if is_connected else len(candidates)]
     n_candidates = signed(0)
@@ -125,9 +130,9 @@ def explore(
         bound = math.inf
         n_cuts = 0
         n_ruled_out = 0
-        is_rooted = is_connected and branch.n_inside > 0
+        is_rooted = branch.n_inside > 0
         if propagate_ranges(shared, branch):
-            if is_rooted and action != NARROWED:
+            if connectivity is not None and is_rooted and action != NARROWED:
                 n_ruled_out = rule_out_by_mass(connectivity, branch, paths, fixing.states)
                 n_arcs += len(branch.states)
             if not n_ruled_out:
@@ -138,7 +143,7 @@ def explore(
         is_open = bound < 0
         if is_open:
             _fix_by_reduced_costs(branch.network.excess, bound, fixing.states)
-            if is_rooted:
+            if connectivity is not None and is_rooted:
                 n_too_dear = rule_out_by_tolls(connectivity, branch, bound, paths, fixing.states)
                 is_open = n_too_dear != SOME_INSIDE
                 n_arcs += 2 * len(branch.states)
@@ -196,7 +201,7 @@ def _away_from_the_ends(z_range: Floats, z: float) -> float:
 @step
 def _branching_node(
     edge_weights: Floats,
-    connectivity: Connectivity,
+    connectivity: Connectivity | None,
     branch: OpenBranch,
     bracket: Bracket,
     separators: Separators,
@@ -208,9 +213,8 @@ def _branching_node(
     Among connected sets the node need not be fractional, and counts for more if it is heavy, lowers
     the bound much, or lies in a small separator.
     """
-    is_connected = len(connectivity.first) > 0
     room = 0.0
-    if is_connected:
+    if connectivity is not None:
         room = room_left(connectivity, branch.states)
         find_separators(connectivity, branch, bracket.members, separators)
     first, head, members = branch.network.first, branch.network.head, bracket.members
@@ -223,7 +227,7 @@ def _branching_node(
         for a in range(first[u], first[u + 1]):  # a product needs no branch
             score += edge_weights[branch.arcs[a]] * (members[head[a]] == members[u])
         factor = math.sqrt(hops[u])
-        if is_connected:
+        if connectivity is not None:
             node = branch.nodes[u]
             score += max(branch.network.excess[u], 0)
             factor *= separators.urgency[node] * (room + MASS_SCORE * connectivity.mass[node])

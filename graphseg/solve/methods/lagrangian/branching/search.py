@@ -64,8 +64,9 @@ def search_tree(
     arcs_per_batch = int(min(max_arcs, ARCS_PER_BATCH))
     n_open = NOT_BEGUN
     while n_open not in (0, OUT_OF_ROOM):
+        connectivity = subproblem.connectivity if len(subproblem.connectivity.first) else None
         n_open, n_candidates, n_branches, n_visited = explore(
-            scaled.shared, subproblem.connectivity, memory, n_open, arcs_per_batch
+            scaled.shared, connectivity, memory, n_open, arcs_per_batch
         )
         yield Batch(
             candidates=memory.candidates[:n_candidates].copy(),
