@@ -145,6 +145,7 @@ def test_kernels_work_and_are_cached_if_numbas_internals_change(load, monkeypatc
     assert again.stats.cache_hits
 
 
+@pytest.mark.skipif(numba.version_info.short > _jit.LAST_TESTED_NUMBA, reason="Numba is newer")
 def test_a_step_gets_no_machine_code_of_its_own(monkeypatch):
     libraries = []
     finalize = pipeline._InlinedLibrary.finalize

@@ -46,7 +46,7 @@ exec(sys.argv.pop(1))"""
 
 
 def public_names():
-    names = WORKING_CLASSES | {f"verify: {method.name}" for method in gs.METHODS}
+    names = WORKING_CLASSES | {f"verify: {method.key}" for method in gs.METHODS}
     for module in gs, gs.costs, gs.metrics, gs.plot, gs.testing:
         prefix = f"{module.__name__}.".removeprefix("graphseg.")
         for name, function in inspect.getmembers(module, inspect.isfunction):

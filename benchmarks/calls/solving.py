@@ -158,6 +158,8 @@ _COSTS = {
     "atom": lambda _: costs.atom("degrees", lambda graph: costs.Form(nodes=graph.degrees)),
     "cliques": lambda _: costs.cliques(3),
     "connected": lambda _: cut().subject_to(costs.connected()),
+    "apart": lambda _: cut().subject_to(costs.apart(0, 1)),
+    "together": lambda _: cut().subject_to(costs.together([0, 2])),
     "cut_ratio": lambda _: costs.cut_ratio("weight", "weight"),
     "from_function": lambda _: costs.from_function(lambda graph, mask: mask.sum()),
     **{
@@ -167,7 +169,7 @@ _COSTS = {
     "mass": lambda graph: mass(graph.degrees),
     **{
         x: lambda _, x=x: getattr(costs, x)(cut())
-        for x in ("log", "sqrt", "sum_over_parts", "xlogx")
+        for x in ("log", "max_over_parts", "sqrt", "sum_over_parts", "xlogx")
     },
     **{x: lambda _, x=x: getattr(costs, x)(cut(), size()) for x in ("maximum", "minimum")},
     **{
@@ -184,17 +186,16 @@ for _name, _make_cost in sorted(_COSTS.items()):
     _evaluation(f"costs.{_name}", _make_cost)
 
 
-def _verification(name, sizes, pose, *, before=(), instance=""):
-    """Solve by one method alone or, if it only bounds, after those that find the labels."""
+def _verification(key, sizes, pose, instance=""):
+    """Solve by one method and the search, and check that this method gave the bound, if any can."""
 
-    @row(f"verify: {name}{instance}", "the solve")
+    @row(f"verify: {key}{instance}", "the solve")
     def _(inputs):
         graph = mesh(inputs.pick(*sizes))
-        own = [method for method in gs.METHODS if method.name == name]
-        earlier = [method for method in gs.METHODS if method.name in before]
-        solve = partial(pose(graph), methods=earlier + own)
+        methods = [method for method in gs.METHODS if method.key in (key, "search")]
+        solve = partial(pose(graph), methods=methods)
         result = solve()
-        assert any(method.accepts(result.problem) for method in own), f"{name} does not apply"
+        assert result.certificate is not None or key in ("search", "black_box"), f"{key} is idle"
         return Calls(nodes(graph), result.verify, solve)
 
 
@@ -221,44 +222,49 @@ def _with_terms(graph):
     return cut() + mass(4 * noise(graph.n_nodes))
 
 
-SEARCH, _NCUT = "a multilevel search", _set(lambda _: ncut())
-_DINKELBACH = "Dinkelbach's iteration, with a minimum cut at each step"
+def _rewarded(graph):
+    signed = graph.with_edge_attributes(sign=noise(graph.n_edges) + 1)
+    return partial(gs.minimize, cut("sign") + mass(4 * noise(graph.n_nodes)[::-1]), signed)
+
+
+def _districts(graph):
+    cost = cut().subject_to(costs.connected(), size() <= graph.n_nodes // 4 + 1)
+    return partial(gs.partition, graph, 4, cost=cost)
+
+
+_NCUT = _set(lambda _: ncut())
 _verification("enumeration", (12, 18), _NCUT)
-_verification("enumeration", (8, 12), _parts(3), instance=", of partitions")
-_verification("a global minimum cut", (200, 5000), _set(lambda _: costs.superpixel_cut()))
-_verification("a minimum cut", (200, 50_000), _set(_with_terms))
-_verification(_DINKELBACH, (200, 20_000), _set(lambda _: size() / costs.within(), proper=False))
-_verification(_DINKELBACH, (200, 2000), _set(_flow_improve), instance=" (FlowImprove)")
+_verification("enumeration", (8, 12), _parts(3), ", of partitions")
+_verification("global_cut", (200, 5000), _set(lambda _: costs.superpixel_cut()))
+_verification("ratio", (200, 50_000), _set(_with_terms), ", of a sum")
+_verification("ratio", (200, 20_000), _set(lambda _: size() / costs.within(), proper=False))
+_verification("ratio", (200, 2000), _set(_flow_improve), ", of FlowImprove")
+_verification("roof_dual", (200, 20_000), _rewarded)
 _verification(
-    "a scan of the parametric chain",
-    (200, 20_000),
-    _set(lambda _: ncut(), include=[0], exclude=[1]),
-)
-_verification("spectral sweeps and a short branch and bound", (30, 100), _NCUT)
-_verification(
-    "a parametric chain with modular terms",
-    (200, 5000),
-    _set(lambda graph: _with_terms(graph) + 5 * costs.sqrt(size())),
-)
-_verification(
-    "expansion moves",
+    "pairwise",
     (200, 10_000),
     lambda graph: partial(gs.partition, graph, unary=3 * noise(graph.n_nodes, 4)),
 )
-_verification("a bound on each part", (200, 2000), _parts(4, cost=cut()), before=[SEARCH])
-_verification("a brief search", (30, 60), _parts(cost=costs.modularity()))
-_verification(SEARCH, (200, 5000), _NCUT)
+_verification("each_part", (200, 2000), _parts(4, cost=cut()))
+_verification("search", (200, 5000), _NCUT)
 _verification(
-    "branch and price", (20, 50), _parts(cost=costs.modularity()), before=["a brief search"]
+    "black_box", (12, 100), _set(lambda _: costs.from_function(lambda _, mask: mask.sum()))
 )
-_verification("branch and cut", (50, 500), _signed, before=["a brief search"])
-_verification("the formula's range", (200, 5000), _set(lambda _: -cut()), before=[SEARCH])
 _verification(
-    "branch and bound with Lagrange multipliers",
+    "lagrangian",
     (40, 300),
     _set(lambda graph: _with_terms(graph).subject_to(size() <= graph.n_nodes // 10)),
-    before=[SEARCH],
 )
-_verification("branch and bound", (150, 500), _NCUT, before=[SEARCH])
-_verification("the least eigenvalues", (200, 800), _parts(4), before=[SEARCH])
-_verification("a longer search", (200, 5000), _parts(4, time_limit=0.2))
+_verification(
+    "lagrangian",
+    (200, 5000),
+    _set(lambda graph: _with_terms(graph) + 5 * costs.sqrt(size())),
+    ", on a chain",
+)
+_verification("branch_and_price", (20, 50), _parts(cost=costs.modularity()))
+_verification("listing", (20, 40), _districts)
+_verification("branch_and_cut", (50, 500), _signed)
+_verification("hull", (150, 500), _NCUT)
+_verification("hull", (200, 20_000), _set(lambda _: ncut(), include=[0], exclude=[1]), ", seeded")
+_verification("semidefinite", (30, 60), _set(lambda _: -cut()))
+_verification("eigenvalues", (200, 800), _parts(4))

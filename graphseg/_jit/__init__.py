@@ -21,12 +21,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _KERNEL_OPTIONS: dict[str, Any] = OPTIONS | {"nogil": True}
 _STEP_OPTIONS: dict[str, Any] = OPTIONS | {"forceinline": True}
-# These rest on Numba's internals. If those change, its own compiler serves.
-with contextlib.suppress(ImportError, AttributeError):
-    from graphseg._jit.pipeline import KernelCompiler, StepCompiler
+# The shorter pipeline overrides private methods, so only a tested Numba gets it.
+LAST_TESTED_NUMBA = (0, 68)
+if numba.version_info.short <= LAST_TESTED_NUMBA:
+    with contextlib.suppress(ImportError, AttributeError):
+        from graphseg._jit.pipeline import KernelCompiler, StepCompiler
 
-    _KERNEL_OPTIONS["pipeline_class"] = KernelCompiler
-    _STEP_OPTIONS["pipeline_class"] = StepCompiler
+        _KERNEL_OPTIONS["pipeline_class"] = KernelCompiler
+        _STEP_OPTIONS["pipeline_class"] = StepCompiler
 
 # Casts for kernels. A step is compiled anew for each type of its arguments, so an index that is
 # passed on is made `signed`. An `unsigned` one is not tested for counting from the end.
