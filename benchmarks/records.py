@@ -60,7 +60,11 @@ def table(options, title, instances, pose):
             bound = "proved" if result.guarantee is gs.Guarantee.EXACT else "none"
         listed = f"{value:,}" + "\\*" * is_optimal
         times = duration(seconds), duration(checking)
-        size = f"{two_digits(kilobytes)} kB" if kilobytes < 1000 else f"{two_digits(kilobytes / 1000)} MB"
+        size = (
+            f"{two_digits(kilobytes)} kB"
+            if kilobytes < 1000
+            else f"{two_digits(kilobytes / 1000)} MB"
+        )
         row(name, f"{result.graph.n_nodes:,}", listed, ours, bound, *times, size)
         if options.keep and gain > 0:
             keep_if_best(name, result, sign)
