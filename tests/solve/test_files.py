@@ -115,7 +115,8 @@ def test_a_result_comes_back_whole(name, file):
     assert (repr(loaded), repr(loaded.problem)) == (repr(result), repr(result.problem))
     for field in "value", "lower_bound", "method", "proof":
         assert getattr(loaded, field) == getattr(result, field)
-    assert loaded.to_series().to_dict() == result.to_series().to_dict()
+    answer = "mask" if isinstance(result, gs.Solution) else "labels"
+    assert getattr(loaded, answer).tolist() == getattr(result, answer).tolist()
     assert loaded.problem.features == result.problem.features
 
     # The problem is the same on other labels too.

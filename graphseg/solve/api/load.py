@@ -94,7 +94,11 @@ def _as_result(saved: SavedResult) -> Solution | Partition:
         if earlier.shape[1:] != (n_nodes,):
             raise ValueError(f"its earlier sets are not of {n_nodes:,} nodes")
         return RankedSolution(
-            answer.mask, earlier=earlier, counts_complements_once=once, problem=problem, **claims
+            mask=answer.mask,
+            earlier=earlier,
+            counts_complements_once=once,
+            problem=problem,
+            **claims,
         )
 
     arguments = _as_arguments(answer, cost, graph, expressions)
