@@ -8,7 +8,6 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 
 from graphseg import costs
 from graphseg._arrays import Array, Mask
@@ -25,12 +24,14 @@ from graphseg.costs.algebra import (
     Together,
     as_cost,
 )
+from graphseg.costs.atoms import is_named
 from graphseg.costs.compile.sums import GraphAtom
 from graphseg.costs.form import Form
 from graphseg.costs.groups import Groups
 from graphseg.costs.operators import OVER_PARTS
 from graphseg.costs.straight_line import Instruction, flatten
 from graphseg.flow.certificate import CertificateError
+from graphseg.graph import coerce
 from graphseg.graph.core import Graph
 from graphseg.solve.files.contents import (
     Applied,
@@ -105,25 +106,21 @@ def _as_entry(part: Any, graph: Graph, atoms: Mapping[Atom, GraphAtom]) -> Entry
         case Number(value):
             return Constant(value)
         case Atom():
-            return _as_standard(part) or _as_evaluated(part, atoms[part].form)
+            return _as_standard(part) if is_named(part) else _as_evaluated(part, atoms[part].form)
         case Function():
             return LostFunction(repr(part).removesuffix("(S)"))
         case Connected(complemented, attribute):
             return Connectivity(complemented, attribute)
         case Together(nodes):
-            return NodesTogether(np.array([*map(graph.index, nodes)], np.int64))
+            return NodesTogether(coerce.positions(graph, nodes))
         case Apart(nodes):
-            return NodesApart(np.array([*map(graph.index, nodes)], np.int64))
+            return NodesApart(coerce.positions(graph, nodes))
     raise ValueError(f"a file cannot hold {part}")
 
 
-def _as_standard(atom: Atom) -> StandardAtom | None:
-    """Return an atom by its name, if that gives the very same atom back."""
-    if not all(isinstance(argument, str | None) for argument in atom.arguments):
-        return None
+def _as_standard(atom: Atom) -> StandardAtom:
     attribute, *options = atom.arguments or (None,)
-    entry = StandardAtom(atom.name, attribute, loops_twice=bool(options))
-    return entry if (_standard_atom(entry) == atom) is True else None
+    return StandardAtom(atom.name, attribute, loops_twice=bool(options))
 
 
 def _as_evaluated(atom: Atom, form: Form) -> EvaluatedAtom:
