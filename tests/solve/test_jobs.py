@@ -15,7 +15,7 @@ from graphseg.solve.core.budget import Budget
 from graphseg.solve.core.incumbent import Incumbent
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.search import islands
-from graphseg.solve.methods.search.options import SearchOptions
+from graphseg.solve.methods.search.options import Mutation, SearchOptions
 from graphseg.solve.methods.search.population import Population
 from graphseg.solve.methods.search.solve import search_with
 from graphseg.solve.parallel import jobs, lending, sharing
@@ -56,6 +56,7 @@ def brief_islands(monkeypatch):
     monkeypatch.setattr(islands, "WORK_BEFORE_ISLANDS", 0.0)
     monkeypatch.setattr(islands, "SHORTEST_EPOCH", 0.02)
     monkeypatch.setattr(islands, "SURPRISE", 1)
+    monkeypatch.setattr(islands, "STEEP_GAIN", np.inf)
     monkeypatch.setattr("graphseg.solve.methods.search.solve.default_work", lambda problem: 0.25)
 
 
@@ -96,6 +97,24 @@ def test_the_search_gives_the_same_answer_for_any_number_of_jobs(options, brief_
         together = gs.partition(MESH, methods=SEARCH, n_jobs=n_jobs, **options)
         assert np.array_equal(together.labels, alone.labels)
     assert n_done(batches) >= 2
+
+
+@pytest.mark.parametrize(("steep_gain", "splits"), [(np.inf, True), (-1.0, False)])
+def test_the_search_splits_only_once_its_mutations_gain_little(
+    steep_gain, splits, brief_islands, monkeypatch
+):
+    were_all_tried = []
+    epoch = islands._epoch
+
+    def recording(evolution, *arguments):
+        mutations = [x for x in evolution.ready_arms() if isinstance(x.heuristic, Mutation)]
+        were_all_tried.append(all(arm.virtual_time > 0 for arm in mutations))
+        return epoch(evolution, *arguments)
+
+    monkeypatch.setattr(islands, "_epoch", recording)
+    monkeypatch.setattr(islands, "STEEP_GAIN", steep_gain)
+    gs.partition(MESH, 6, imbalance=0.03, methods=SEARCH)
+    assert set(were_all_tried) == ({True} if splits else set())
 
 
 def test_other_jobs_breed_for_the_population(batches, monkeypatch):

@@ -3,6 +3,9 @@
 In an *epoch*, the arms are dealt to two islands. Each goes on from the best labels for the same
 work, so two jobs can run them side by side. The next epoch begins by recombining their results.
 There are two islands for any number of jobs, since the answer must not depend on that number.
+
+Recombination keeps only some of what the worse island has gained. So the search stays in one piece
+while its mutations gain much.
 """
 
 from collections.abc import Sequence
@@ -21,6 +24,7 @@ from graphseg.solve.methods.search.evolution import (
     offer_smaller_side,
 )
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
+from graphseg.solve.methods.search.options import Mutation
 from graphseg.solve.methods.search.recombination import combine, crossover
 from graphseg.solve.methods.search.strategies import Strategy
 from graphseg.solve.methods.search.tasks import side_by_side
@@ -29,6 +33,8 @@ N_ISLANDS = 2
 # A search stays in one piece on fewer arcs, where proofs want frequent turns, and for so much work.
 MIN_ARCS = 20_000
 WORK_BEFORE_ISLANDS = 0.05
+# It also does while the recent gains of its mutations exceed this share of the cost.
+STEEP_GAIN = 0.02
 # In an epoch an island does at least so much work, and that of so many typical iterations.
 SHORTEST_EPOCH = 0.25
 ITERATIONS_IN_AN_EPOCH = 3
@@ -97,6 +103,8 @@ def _work_of_an_epoch(evolution: Evolution) -> float:
     arms = evolution.ready_arms()
     if is_small or budget.spent < WORK_BEFORE_ISLANDS or evolution.is_polishing or not arms:
         return 0.0
+    if _may_gain_much(evolution):
+        return 0.0
     typical = float(np.median([arm.last_work for arm in arms]))
     # An iteration that outlasts the epoch would keep the other island waiting.
     longest = max(arm.last_work * (1 if arm.virtual_time else SURPRISE) for arm in arms)
@@ -108,6 +116,17 @@ def _work_of_an_epoch(evolution: Evolution) -> float:
         return 0.0
     work = left / max(left // work, 1)
     return work if budget.has_time_for(N_ISLANDS * work) else 0.0
+
+
+def _may_gain_much(evolution: Evolution) -> bool:
+    """Tell whether some mutation is yet to be tried, or they have lately gained much."""
+    best = evolution.progress.best
+    assert best is not None
+    mutations = [arm for arm in evolution.ready_arms() if isinstance(arm.heuristic, Mutation)]
+    if any(not arm.virtual_time for arm in mutations):
+        return True
+    recent_gain = sum(arm.gain for arm in mutations)
+    return recent_gain > STEEP_GAIN * abs(best.rank.cost - evolution.fixed_cost)
 
 
 def _epoch(evolution: Evolution, mate: Found | None, work: float) -> Found | None:
