@@ -33,6 +33,8 @@ TURN_GROWTH = 0.25
 GAIN_MEMORY = 0.5
 # No proof is in sight while the gap is more than this share of the best cost.
 WIDE_GAP = 0.02
+# A method's extra priority fades if it has gained nothing in so many times its default seconds.
+PATIENCE = 4
 
 
 class Scheduler:
@@ -60,7 +62,7 @@ class Scheduler:
     def extra_turns(self) -> Iterator[float]:
         """Use what is left of a time limit, and yield the seconds of each turn."""
         for worker in self.workers:
-            worker.budget.begin_extra_time()
+            worker.begin_extra_time()
             worker.virtual_time = self._virtual_time
         self._spent = math.inf  # no method is delayed any longer
         yield from self._turns()
@@ -141,6 +143,7 @@ class Worker:
         self.virtual_time = 0.0
         self._gain = 1.0
         self.seconds = 0.0
+        self._seconds_to_gain = math.inf  # by which it must gain, to keep its extra priority
         self._tasks: Iterator[Attempt] | None = None
         self._has_ended = False
 
@@ -162,7 +165,10 @@ class Worker:
         priority = idle + (gaining - idle) * self._gain
         if not self.budget.is_extra_time:
             return priority
-        return max(priority, self.plan.extra_priority * _distance_from_a_proof(self.best))
+        extra = self.plan.extra_priority * _distance_from_a_proof(self.best)
+        if self.seconds > self._seconds_to_gain:
+            extra *= (self._seconds_to_gain / self.seconds) ** 2
+        return max(priority, extra)
 
     @property
     def next_turn(self) -> float:
@@ -172,6 +178,11 @@ class Worker:
     def begin_default_work(self) -> None:
         """Allow the method its default work, on top of that of any shortcut."""
         self.budget.allow(self.plan.work * self.budget.effort)
+
+    def begin_extra_time(self) -> None:
+        """Let the method go on up to the deadline."""
+        self.budget.begin_extra_time()
+        self._seconds_to_gain = PATIENCE * self.seconds
 
     def take_turn(self, best: Incumbent, turn: float) -> Attempt:
         """Bring the method's incumbent up to date, and run its next task."""
@@ -186,6 +197,8 @@ class Worker:
     def note_gain(self, gain: float) -> None:
         """Take account of what the last turn gained, from 0 to 1."""
         self._gain = max(gain, GAIN_MEMORY * self._gain + (1 - GAIN_MEMORY) * gain)
+        if gain > 0:
+            self._seconds_to_gain = math.inf
 
     def _next_task(self) -> Attempt:
         if self._tasks is None:

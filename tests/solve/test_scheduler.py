@@ -104,6 +104,29 @@ def test_extra_time_goes_on_from_the_default_run_and_ends_at_the_deadline(clock)
     assert clock[0] - began == pytest.approx(2, abs=2 * STEP)
 
 
+@pytest.mark.parametrize(("gains", "least", "most"), [(True, 0.9, 1.0), (False, 0.5, 0.7)])
+def test_an_extra_priority_fades_if_nothing_is_gained_in_extra_time(gains, least, most, clock):
+    log = []
+
+    def run(problem, best, budget):
+        for _ in stepping("claimant", log).run(problem, best, budget):
+            is_new = gains and budget.is_extra_time
+            yield Attempt(None, -1.0 if is_new else -2.0, "a wide gap", certificate="claimant")
+
+    plan = Plan(work=0.1, has_shortcut=False, extra_priority=24)
+    claimant = gs.Method("claimant", run, plan=lambda problem: plan)
+    scheduled(claimant, stepping("other", log, work=0), time_limit=10).go_on()
+    assert least < log.count("claimant") / len(log) < most
+
+
+def test_a_mesh_too_large_for_a_default_proof_is_bounded_in_extra_time(clock, monkeypatch):
+    monkeypatch.setattr("graphseg.solve.methods.search.solve.default_work", lambda problem: 0.1)
+    methods = [method for method in gs.METHODS if method.key in ("search", "branch_and_price")]
+    result = gs.partition(nx.triangular_lattice_graph(20, 40), 3, methods=methods, time_limit=3)
+    assert "dual prices" in result.proof
+    assert result.lower_bound >= 0.54 * result.value
+
+
 def test_extra_time_does_not_end_when_work_is_overestimated(monkeypatch):
     seconds = [0.0]
     monkeypatch.setattr(_clock, "now", lambda: seconds[0])

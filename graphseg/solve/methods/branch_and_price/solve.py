@@ -13,7 +13,7 @@ from graphseg.solve.method import Attempt, Bounding, Method, Plan, pauses
 from graphseg.solve.methods.branch_and_price.check import PriceTree
 from graphseg.solve.methods.branch_and_price.form import SUPPORTS, can_price, is_small
 from graphseg.solve.methods.branch_and_price.generation import ColumnGeneration
-from graphseg.solve.methods.lagrangian.targets import prove_in_stages
+from graphseg.solve.methods.lagrangian.targets import prove_in_stages, prove_wide_gaps
 from graphseg.solve.tree import Node, Tree
 
 # The share of the work that goes to lower targets.
@@ -36,6 +36,8 @@ def branch_and_price(problem: Problem, best: Incumbent, budget: Budget) -> Itera
         yield from generation.bound(root, budget, target)
         return _attempt(root.bound, PriceTree(Branching.of_root(), {0: root.witness}))
 
+    if not is_small(problem):
+        yield from prove_wide_gaps(prove_target, best, budget)
     yield from prove_in_stages(
         prove_best, prove_target, best, budget, work.BRANCH_AND_PRICE, TARGETS_SHARE
     )

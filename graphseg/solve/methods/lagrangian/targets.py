@@ -34,6 +34,9 @@ MAX_TARGETS = 13
 # One target may take this share of the work that is left for targets.
 TARGET_SHARE = 0.4
 
+# The gaps of a proof that begins with no bound near. Each takes a few times the work of the last.
+WIDE_GAPS = 0.45, 0.15, FIRST_GAP
+
 # Given a target and a budget, a proof that no solution costs less. A failure has no certificate.
 TargetProof: TypeAlias = Callable[[float, Budget], Steps[Attempt]]
 
@@ -63,6 +66,25 @@ def prove_in_stages(
             return
 
 
+def prove_wide_gaps(prove: TargetProof, best: Incumbent, budget: Budget) -> Iterator[Attempt]:
+    """Yield ever higher bounds, each with all the work that it needs, until one fails.
+
+    On a large graph a stage's share is too little for any target. Yet none is harder to prove than
+    the best value, so that proof would seldom have ended sooner.
+    """
+    for gap in WIDE_GAPS:
+        target = _target(best.value, gap)
+        if best.lower_bound < target:
+            attempt = yield from pauses(prove(target, budget))
+            if attempt.certificate is None:
+                return
+            yield attempt
+
+
+def _target(value: float, gap: float) -> float:
+    return value - gap * abs(value)
+
+
 def _stages(default_work: float) -> Iterator[float]:
     """Yield the work of each stage."""
     for before, after in itertools.pairwise([0.0, *DEFAULT_STAGES]):
@@ -82,7 +104,7 @@ def _bisect_the_gap(prove: TargetProof, best: Incumbent, budget: Budget) -> Iter
         if left <= 0 or proved < PRECISION * failed or not LEAST_GAP < gap < GREATEST_GAP:
             return
         of_target = budget.child(TARGET_SHARE * left)
-        steps = prove(value - gap * abs(value), of_target)
+        steps = prove(_target(value, gap), of_target)
         attempt = yield from pauses(of_target.spend_on(steps))
         if attempt is not None and attempt.certificate is not None:
             yield attempt
