@@ -10,7 +10,7 @@ import numpy as np
 from graphseg._arrays import Array, Mask
 from graphseg._errors import InfeasibleError
 from graphseg.costs.compile.sums import Sum
-from graphseg.costs.numerics.rounding import TINY, nearest, round_down
+from graphseg.costs.numerics.rounding import TINY, Exact, nearest, round_down
 from graphseg.costs.operators import look_up
 from graphseg.flow.certificate import CertificateError
 from graphseg.solve.core.incumbent import Incumbent
@@ -57,9 +57,10 @@ class Outcome:
 
     @property
     def worth_stating(self) -> Attempt:
-        """The best proof, unless it only says that a cut or a ratio is not negative."""
-        is_trivial = self.proved.lower_bound == 0 < self.best.value
-        return NOTHING if is_trivial and not self.best.problem.unary.size else self.proved
+        """The best proof, unless its bound is trivial."""
+        if is_trivial(self.proved.lower_bound, self.best.value, self.best.problem):
+            return NOTHING
+        return self.proved
 
     def solution(self) -> Solution:
         """Return the best set as a result, or raise why it is none to hand to a user."""
@@ -88,8 +89,7 @@ class Outcome:
                 f"the bound {proved.lower_bound} by {proved.proof} is above a solution's cost, "
                 f"{best.value}, so its certificate's check is wrong"
             )
-        if best.exact_value != best.value and not TINY <= abs(best.value) < math.inf:
-            raise ValueError("the least cost overflows or underflows a float; rescale the weights")
+        check_fits_a_float(best.exact_value, "the least cost")
         if best.is_open and best.problem.is_set and _leaves_the_floats(best.problem, best.mask()):
             raise ValueError(
                 "part of the cost overflows or underflows a float; rescale the weights"
@@ -100,10 +100,7 @@ class Outcome:
         best = self.best
         proved = self.worth_stating
         unchecked = self.unchecked
-
-        # A bound is rounded down and a value to the nearest, so equal ones may differ as floats.
-        is_tight = proved.lower_bound >= round_down(best.exact_value)
-        lower_bound = best.value if is_tight else proved.lower_bound
+        lower_bound = stated_bound(proved.lower_bound, best.exact_value)
 
         proof = proved.proof or NO_PROOF
         if unchecked.lower_bound > lower_bound:
@@ -119,6 +116,23 @@ class Outcome:
             unchecked_bound=unchecked.lower_bound,
             **own_fields,
         )
+
+
+def is_trivial(bound: float, value: float, problem: Problem) -> bool:
+    """Tell whether a bound only says that a cut or a ratio is not negative."""
+    return bound == 0 < value and not problem.unary.size
+
+
+def stated_bound(bound: float, cost: Exact) -> float:
+    """Return the value for a bound that meets it, as the two are rounded in different ways."""
+    return nearest(cost) if bound >= round_down(cost) else bound
+
+
+def check_fits_a_float(cost: Exact, name: str) -> None:
+    """Refuse a cost that no float states to full precision."""
+    value = nearest(cost)
+    if cost != value and not TINY <= abs(value) < math.inf:
+        raise ValueError(f"{name} overflows or underflows a float; rescale the weights")
 
 
 def infeasibility(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.compile.structure import is_symmetric
-from graphseg.solve.certificate.branching import Branching, Leaf, leaves
+from graphseg.solve.certificate.branching import Branching, Leaf, leaves, with_nodes_fixed
 from graphseg.solve.certificate.claims import Certificate, check_claim, require
 from graphseg.solve.core.pairs import contradictions
 from graphseg.solve.core.problem import MAX_ENUMERATED, Problem
@@ -62,7 +62,7 @@ class SparingTree(NamedTuple):
             require(is_symmetric_by_shape(problem), "the cost is not known to be symmetric")
             listed = {mask.tobytes() for mask in spared}
             spared = spared[[mask.all() or (~mask).tobytes() in listed for mask in spared]]
-            problem = restricted(problem, [(self.anchor, 1)])
+            problem = with_nodes_fixed(problem, [(self.anchor, 1)])
 
         self._check_by_cut_bounds(problem, claim)
         others = (leaf for leaf in leaves(self.tree) if not self._has_cut_bounds(leaf))
@@ -83,7 +83,7 @@ class SparingTree(NamedTuple):
 def _check_leaves(shared: tuple[Problem, SparingTree, Mask, float], some: Iterable[Leaf]) -> None:
     problem, proof, spared, claim = shared
     for number, path in some:
-        at_leaf = restricted(problem, path)
+        at_leaf = with_nodes_fixed(problem, path)
         reason = proof.reasons[number]
         if reason == Reason.BROKEN_PAIR:
             require(any(contradictions(at_leaf)), "a leaf's fixed nodes break no pair")
@@ -104,20 +104,13 @@ def _parts_without(spared: Mask, problem: Problem) -> Iterator[Problem]:
     elif problem.free.any():
         node = int(problem.free.argmax())
         for side in (0, 1):
-            yield from _parts_without(held, restricted(problem, [(node, side)]))
+            yield from _parts_without(held, with_nodes_fixed(problem, [(node, side)]))
 
 
 def rows_in(branch: Problem, masks: Mask) -> Mask:
     """Return those of some sets that respect a branch's fixed nodes."""
     rows: Mask = masks[((masks == branch.include) | branch.free).all(axis=1)]
     return rows
-
-
-def restricted(problem: Problem, path: list[tuple[int, int]]) -> Problem:
-    """Fix the nodes on the way to a branch."""
-    if not path:
-        return problem
-    return HullTree(None, Branching.of_root()).restricted(problem, path)
 
 
 def is_symmetric_by_shape(problem: Problem) -> bool:

@@ -120,9 +120,9 @@ def test_with_no_time_the_list_is_full_and_claims_no_more_than_is_true():
         hasty.verify()
 
 
-@pytest.mark.parametrize("n", [0, -1, 2.5])
+@pytest.mark.parametrize("n", [0, -1, 2.5, True])
 def test_n_must_be_a_positive_integer(n):
-    with pytest.raises((ValueError, TypeError), match=r"at least 1|integer"):
+    with pytest.raises(ValueError, match="n must be a positive integer"):
         gs.n_best(cut(), PATH, n)
 
 

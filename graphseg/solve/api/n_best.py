@@ -1,12 +1,11 @@
 """The cheapest few sets, in order."""
 
-import operator
 import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from graphseg._arrays import Seed
-from graphseg._counts import counted
+from graphseg._counts import check_count, counted
 from graphseg._progress import shows_progress
 from graphseg.costs.algebra import Cost
 from graphseg.graph.convert import GraphLike, as_graph
@@ -76,7 +75,7 @@ def n_best(
     InfeasibleError
         If no set with a finite cost meets the constraints, or none was found.
     ValueError
-        If n is below 1, and as for `minimize`.
+        If n is no positive integer, and as for `minimize`.
     Interrupted
         On Ctrl-C. Its `result` is the list so far, or None if that is empty.
 
@@ -95,8 +94,7 @@ def n_best(
     >>> second.lower_bound > best.value
     True
     """
-    if operator.index(n) < 1:
-        raise ValueError(f"n must be at least 1, not {n}")
+    check_count(n, "n")
     budget = Budget.of(rng, time_limit)
     share = SHARE_OF_THE_BEST if n > 1 else 1.0
     of_the_best = Budget.of(rng, None if time_limit is None else share * time_limit)

@@ -13,6 +13,7 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.solve.certificate.claims import require
+from graphseg.solve.core.problem import Problem
 
 ROOT = 0
 
@@ -51,3 +52,19 @@ def leaves(tree: Branching) -> Iterator[Leaf]:
         split, decision = split_of.pop(branch)
         for side in (0, 1):
             stack.append((2 * split + 1 + side, [*path, (decision, side)]))
+
+
+def with_nodes_fixed(problem: Problem, path: list[tuple[int, int]]) -> Problem:
+    """Return the problem of a branch, in a tree whose splits fix a node out and in."""
+    if not path:
+        return problem
+    include = problem.include.copy()
+    exclude = problem.exclude.copy()
+    for node, is_inside in path:
+        is_free = 0 <= node < len(include) and not (include[node] or exclude[node])
+        require(is_free, "a node is fixed twice")
+        if is_inside:
+            include[node] = True
+        else:
+            exclude[node] = True
+    return problem.restricted(include, exclude)

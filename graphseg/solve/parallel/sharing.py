@@ -25,7 +25,7 @@ CHECKING_ALONE = 0.2
 CHECKING_SLICE = 0.4
 
 
-def share_out(
+def map_over_jobs(
     function: Callable[[_Shared, _Task], _Result],
     shared: _Shared,
     tasks: Sequence[_Task],

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from graphseg.solve.certificate.branching import with_nodes_fixed
 from graphseg.solve.certificate.claims import Certificate
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps, without_pause
@@ -35,7 +36,7 @@ from graphseg.solve.methods.lagrangian.rewriting import Prices
 from graphseg.solve.methods.lagrangian.solve import LAGRANGIAN
 from graphseg.solve.ranking.cover import Proof
 from graphseg.solve.ranking.shortlist import Shortlist
-from graphseg.solve.sparing import Reason, is_symmetric_by_shape, restricted
+from graphseg.solve.sparing import Reason, is_symmetric_by_shape
 from graphseg.solve.tree import Node, Path
 
 # A user's function is called on every set of a branch with at most so many free nodes.
@@ -98,7 +99,7 @@ class Branches:
         yield from budget.wait_for()
         budget.charge(POSING_PER_NODE * shortlist.problem.graph.n_nodes)
         path = node.path if self.anchor is None else [(self.anchor, 1), *node.path]
-        branch = restricted(shortlist.problem, path)
+        branch = with_nodes_fixed(shortlist.problem, path)
         if any(contradictions(branch)):
             self._record(node, math.inf, Reason.BROKEN_PAIR)
             return None

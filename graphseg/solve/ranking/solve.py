@@ -8,12 +8,13 @@ import numpy as np
 from graphseg._arrays import Array, Mask
 from graphseg._counts import counted
 from graphseg._progress import report_stage
-from graphseg.costs.numerics.rounding import TINY, nearest, round_down
+from graphseg.costs.numerics.rounding import nearest, round_down
 from graphseg.solve.certificate.branching import ROOT, Branching
 from graphseg.solve.core.budget import Budget, without_pause
 from graphseg.solve.core.tolerance import falls_short
 from graphseg.solve.method import Method
 from graphseg.solve.methods.black_box.climbing import affordable_calls
+from graphseg.solve.outcome import check_fits_a_float, is_trivial, stated_bound
 from graphseg.solve.ranking.branches import Branches
 from graphseg.solve.ranking.cover import Cover, Proof
 from graphseg.solve.ranking.neighbours import offer_neighbours
@@ -94,13 +95,11 @@ class Ranking:
     def _solution(self, entry: Entry, earlier: Mask, cover: Cover, bound: float) -> RankedSolution:
         """State the cover's bound, unless the one on all sets is as good."""
         first = self._first
+        check_fits_a_float(entry.value, "a listed cost")
         value = nearest(entry.value)
-        if entry.value != value and not TINY <= abs(value) < math.inf:
-            raise ValueError("a listed cost overflows or underflows a float; rescale the weights")
 
-        # As for one set, it is not worth stating that a cut or a ratio is not negative.
-        is_trivial = bound == 0 < value
-        if bound > first.lower_bound and falls_short(first.lower_bound, value) and not is_trivial:
+        is_higher = bound > first.lower_bound and falls_short(first.lower_bound, value)
+        if is_higher and not is_trivial(bound, value, first.problem):
             bound = min(bound, round_down(entry.value))
             certificate = cover.proving(first.problem, bound)
             n_leaves = counted(len(certificate.tree.parents) + 1, "branch")
@@ -122,7 +121,7 @@ class Ranking:
             value=value,
             problem=first.problem,
             method=entry.finder,
-            lower_bound=value if bound >= round_down(entry.value) else bound,
+            lower_bound=stated_bound(bound, entry.value),
             proof=proof,
             certificate=certificate,
             unchecked_bound=first.unchecked_bound,

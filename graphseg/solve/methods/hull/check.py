@@ -24,7 +24,7 @@ from graphseg.costs.compile.energy import padded
 from graphseg.costs.compile.linear import NEARLY_PROPORTIONAL
 from graphseg.costs.numerics.rounding import PRECISION, Interval
 from graphseg.flow.parametric import parametric_cut
-from graphseg.solve.certificate.branching import Branching, Leaf, leaves
+from graphseg.solve.certificate.branching import Branching, Leaf, leaves, with_nodes_fixed
 from graphseg.solve.certificate.claims import require
 from graphseg.solve.certificate.regions import Boxes, finite, spans, stays_above
 from graphseg.solve.core.features import Feature
@@ -102,22 +102,6 @@ class HullTree(NamedTuple):
         checked = checked_cut_bound(bound, reducer, linear.cuts[cut_column], _mass(problem, bound))
         return checked._replace(witness=None)
 
-    def restricted(self, problem: Problem, path: list[tuple[int, int]]) -> Problem:
-        """Fix the anchor, and the nodes on the way to a leaf."""
-        n_nodes = problem.graph.n_nodes
-        include = problem.include.copy()
-        exclude = problem.exclude.copy()
-        if self.anchor is not None:
-            exclude |= np.arange(n_nodes) == self.anchor
-        for node, is_inside in path:
-            is_free = 0 <= node < n_nodes and not (include[node] or exclude[node])
-            require(is_free, "a node is fixed twice")
-            if is_inside:
-                include[node] = True
-            else:
-                exclude[node] = True
-        return problem.restricted(include, exclude)
-
 
 def _check_leaves(shared: tuple[Problem, HullTree, float], some: Iterable[Leaf]) -> None:
     problem, proof, claim = shared
@@ -125,8 +109,9 @@ def _check_leaves(shared: tuple[Problem, HullTree, float], some: Iterable[Leaf])
     for bound in proof.cut_bounds:
         by_columns.setdefault(bound.columns, []).append(bound)
 
+    at_the_root = [] if proof.anchor is None else [(proof.anchor, 0)]
     for _, path in some:
-        at_leaf = proof.restricted(problem, path)
+        at_leaf = with_nodes_fixed(problem, at_the_root + path)
         leaf = _LeafSets(at_leaf, has_mirror_images=proof.anchor is not None)
         if not (at_leaf.free.any() and _is_cleared(leaf, list(by_columns.values()), claim)):
             _check_by_enumeration(leaf, claim)

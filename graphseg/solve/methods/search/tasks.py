@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 
 from graphseg.solve.core.budget import Budget
 from graphseg.solve.methods.search.multilevel import Multilevel
-from graphseg.solve.parallel.sharing import share_out
+from graphseg.solve.parallel.sharing import map_over_jobs
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
@@ -26,7 +26,7 @@ def side_by_side(
     budget = multilevel.budget
     calls = [(function, task, budget.for_a_task(allowed)) for task in tasks]
     # The kernels release the GIL, and threads need not load them again.
-    done = share_out(_do, multilevel, calls, prefer="threads", time_left=budget.time_left)
+    done = map_over_jobs(_do, multilevel, calls, prefer="threads", time_left=budget.time_left)
     budget.charge(sum(work for _, work in done))
     return [result for result, _ in done]
 

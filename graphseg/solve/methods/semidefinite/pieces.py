@@ -97,9 +97,10 @@ def _lines(coordinates: Interval, heights: Floats, slack: float) -> list[_Line]:
     lines = [secant(cells)] if len(cells) else []
     while 0 < len(lines) < MAX_PIECES:
         loosest = max(range(len(lines)), key=lambda piece: lines[piece].excess)
-        cells, _, excess, place = lines[loosest]
-        if excess <= slack:
+        line = lines[loosest]
+        if line.excess <= slack:
             break
-        is_before = middles[cells] <= place
+        cells = line.cells
+        is_before = middles[cells] <= line.bend
         lines[loosest : loosest + 1] = secant(cells[is_before]), secant(cells[~is_before])
     return lines
