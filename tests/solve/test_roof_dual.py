@@ -61,6 +61,20 @@ def test_wide_components_go_to_the_methods_of_the_call():
     result.verify()
 
 
+def test_the_work_for_elimination_follows_the_whole_graph(monkeypatch):
+    graph = nx.disjoint_union(nx.complete_graph(5), nx.path_graph(200))
+    asked = []
+
+    class Recording(work.Allowance):
+        def of(self, n_links):
+            asked.append(n_links)
+            return super().of(n_links)
+
+    monkeypatch.setattr(work, "ELIMINATION", Recording(*work.ELIMINATION))
+    assert gs.minimize(-cut(), graph, methods=ROOF).lower_bound == -205
+    assert set(asked) == {209}
+
+
 def test_a_search_of_the_components_keeps_the_bound_of_the_flow(no_elimination):
     result = gs.minimize(-cut(), cliques(5, 6), methods=[ROOF, SEARCH])
     assert (result.value, result.lower_bound) == (-15, -25)

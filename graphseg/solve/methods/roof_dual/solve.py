@@ -82,9 +82,7 @@ def _narrow_and_wide(cut: SignedCut, component: Array, allowed: float) -> tuple[
     works = work.TABLE_ENTRY * np.bincount(component[order], table_entries(cut, order))
     cheapest_first = np.argsort(works, kind="stable")
     is_narrow = np.empty(len(works), bool)
-    is_narrow[cheapest_first] = works[cheapest_first].cumsum() <= work.ELIMINATION.of(
-        len(cut.tails)
-    )
+    is_narrow[cheapest_first] = works[cheapest_first].cumsum() <= allowed
     is_eliminated = is_narrow[component[order]]
     others = order[~is_eliminated]
     starts = np.flatnonzero(np.diff(component[others], prepend=DECIDED))
