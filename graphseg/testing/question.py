@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from graphseg._arrays import Mask
-from graphseg.costs.algebra import Atom, Comparison, Constraint, Number
+from graphseg.costs.algebra import Atom, Comparison, Connected, Constraint, Number
 from graphseg.costs.straight_line import StraightLineProgram
 from graphseg.graph.core import Graph
 from graphseg.testing.claims import CONSTANTS, Optimum, Placed, place
@@ -62,7 +62,7 @@ class Question:
         parts = [x.part for x in self.leaves()]
         for part in parts:
             if isinstance(part, Optimum):
-                parts += part.cost.leaves()
+                parts += [x.part for x in place(part.cost) if isinstance(x, Placed)]
         return parts
 
     def n_variables(self) -> int:
@@ -72,11 +72,13 @@ class Question:
 
     def attributes(self) -> tuple[list[str], list[str]]:
         """Return the names of the node attributes in it, and of the edge attributes."""
-        atoms = (part for part in self.parts() if isinstance(part, Atom))
+        parts = self.parts()
+        atoms = (part for part in parts if isinstance(part, Atom))
         # An atom's later arguments are options.
         names = {
             (x, a.name == "mass") for a in atoms for x in a.arguments[:1] if isinstance(x, str)
         }
+        names |= {(x.attribute, False) for x in parts if isinstance(x, Connected) and x.attribute}
         on_edges = sorted(name for name, is_mass in names if not is_mass and name != "weight")
         return sorted(name for name, is_mass in names if is_mass), on_edges
 

@@ -66,6 +66,14 @@ def test_the_attribute_weight_is_the_weights():
     assert not find_counterexample(cut("weight") == cut(), n_random=9, max_nodes=4)
 
 
+def test_the_attribute_that_connects_a_set_gets_values_too():
+    by_road = costs.connected("road")
+    assert not find_counterexample(costs.within() >= 0, given=by_road, n_random=9, max_nodes=4)
+    assert find_counterexample(size() <= 1, given=by_road, signed=["road"])
+    least = testing.optimum(cut().subject_to(by_road))
+    assert not find_counterexample(least >= 0, n_random=9, max_nodes=4)
+
+
 def test_a_counterexample_shows_its_attributes():
     columns = {"node_attributes": {"m": [-1, 0.5], "x": [0, 0]}, "edge_attributes": {"a": [3]}}
     graph = gs.Graph.from_edges("uv", [0], [1], [2], directed=True, **columns)
