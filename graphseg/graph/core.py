@@ -404,7 +404,9 @@ class Graph:
         if not isinstance(weights, str):
             values = _numbers(coerce.in_edge_order(self, weights))
             replaced = {"weight": values} if "weight" in self.edge_attributes else {}
-            return self._reweighted(values, MappingProxyType({**self.edge_attributes, **replaced}))
+            attributes = MappingProxyType({**self.edge_attributes, **replaced})
+            incomplete = self.incomplete_attributes - {"weight"}
+            return self._reweighted(values, attributes, incomplete_attributes=incomplete)
         if weights not in {"weight", *self.edge_attributes}:
             known = sorted(self.edge_attributes)
             raise ValueError(f"no numeric edge attribute {weights!r}; the numeric ones are {known}")
@@ -461,8 +463,8 @@ class Graph:
         ones = sealed(np.ones(self.n_edges, np.int64)) if counts is None else counts
         return self._reweighted(ones, self.edge_attributes)
 
-    def _reweighted(self, weights: Array, attributes: Mapping[str, Array]) -> Self:
-        changed: dict[str, Any] = {"edge_attributes": attributes, "has_default_weights": False}
+    def _reweighted(self, weights: Array, attributes: Mapping[str, Array], **changed: Any) -> Self:
+        changed |= {"edge_attributes": attributes, "has_default_weights": False}
         if weights is not self.weights:
             edges.check_lengths(self.n_edges, [weights])
             check_weights(weights, self.edge_name)

@@ -46,3 +46,12 @@ def test_an_edge_that_lacks_the_mark_is_not_taken_to_connect(tmp_path):
 
     mended = gs.as_graph(lifted).with_edge_attributes(base=[1, 0, 1])
     assert gs.partition(mended, cost=cost).value == -1
+
+
+def test_new_weights_leave_no_edge_without_one():
+    path = nx.path_graph(3)
+    path.edges[0, 1]["weight"] = 2
+    graph = gs.as_graph(path)
+    assert graph.incomplete_attributes == {"weight"}
+    largest = (-gs.costs.size()).subject_to(connected("weight"))
+    assert gs.minimize(largest, graph.with_weights([0, 1])).nodes == {1, 2}
