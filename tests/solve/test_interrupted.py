@@ -66,3 +66,17 @@ def test_there_is_no_result_before_the_first_solution():
         gs.partition(GRAPH, 3, methods=[gs.Method("mine", run)])
     assert caught.value.result is None
     assert type(caught.value.__cause__) is KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("call", "arguments"), [(gs.minimize, ()), (gs.improve, ([0],)), (gs.n_best, (2,))]
+)
+def test_ctrl_c_while_a_set_is_being_posed_leaves_no_result(call, arguments, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("graphseg.solve.core.problem.Problem.of_set", interrupt)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        call(gs.costs.ncut(), nx.path_graph(4), *arguments)
+    assert isinstance(caught.value, gs.Interrupted)
+    assert caught.value.result is None

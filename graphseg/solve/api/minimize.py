@@ -1,6 +1,5 @@
 """Minimise a cost over sets, or improve one set."""
 
-import functools
 from collections.abc import Iterable
 
 import attrs
@@ -185,17 +184,20 @@ def improve(
     True
     """
     budget = Budget.of(rng, time_limit)
-    graph = as_graph(graph, weight)
-    problem = Problem.of_set(cost, graph, include, exclude, proper)
-    check_worth_solving(problem)
-    start = graph.mask(nodes)
-    if not problem.admits(start):
-        raise ValueError(
-            "the set to improve must not be empty or, if proper, the whole graph, "
-            "and must respect include and exclude"
-        )
-    as_result = functools.partial(_as_solution, start)
+
+    def as_result(outcome: Outcome) -> Solution:
+        return _as_solution(start, outcome)
+
     with keeping_the_best(as_result):
+        graph = as_graph(graph, weight)
+        problem = Problem.of_set(cost, graph, include, exclude, proper)
+        check_worth_solving(problem)
+        start = graph.mask(nodes)
+        if not problem.admits(start):
+            raise ValueError(
+                "the set to improve must not be empty or, if proper, the whole graph, "
+                "and must respect include and exclude"
+            )
         return as_result(improved(problem, start, budget))
 
 
