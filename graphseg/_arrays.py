@@ -1,4 +1,4 @@
-"""Array types, and the read-only arrays that frozen classes hold."""
+"""Array types, the read-only arrays that frozen classes hold, and the numbering of labels."""
 
 import weakref
 from typing import Any, TypeAlias
@@ -39,3 +39,12 @@ def read_only(array: Array) -> Array:
         if flags.writeable or not flags.c_contiguous
         else array
     )
+
+
+def by_first_appearance(labels: Array) -> Array:
+    """Number the labels from 0, in the order in which they first appear."""
+    first_nodes = np.full(labels.max() + 1, len(labels))
+    # Of several writes to one place the last stays, so the nodes go in backwards.
+    first_nodes[labels[::-1]] = np.arange(len(labels))[::-1]
+    ranks = np.argsort(np.argsort(first_nodes))
+    return np.asarray(ranks[labels])

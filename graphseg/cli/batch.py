@@ -194,7 +194,7 @@ def _drawn_from(mask: Path, stamp: Stamp) -> Stamp:
 def _request(method: Method) -> str:
     """Digest all that decides a result, beside the image.
 
-    An option that has a default counts only when given, so that adding one leaves outputs finished.
+    An option is left out if it has its field's default, as in the notes of every release.
     """
     options = {
         name: _content(value) if isinstance(value, Path) else value

@@ -128,7 +128,7 @@ class Figure(_Method):
 
         return load_model(self.model) if isinstance(self.model, Path) else as_model(self.model)
 
-    def make(self, path: Path, outputs: Collection[str], corrected: Path | None = None) -> Made:
+    def make(self, path: Path, outputs: Collection[str], corrected: Path | None) -> Made:
         """Return the outputs of these names for an image, or for its corrected mask."""
         from graphseg.image import drawing
 
@@ -201,7 +201,7 @@ class Segment(_Method):
 
             load_weights(self.weights)
 
-    def make(self, path: Path, outputs: Collection[str], corrected: Path | None = None) -> Made:
+    def make(self, path: Path, outputs: Collection[str], corrected: Path | None) -> Made:
         """Return the outputs of these names for an image, or for its corrected labels."""
         from graphseg.image import drawing
 

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from graphseg.costs.operators import OVER_PARTS, Precedence, look_up
-from graphseg.costs.straight_line import StraightLineProgram, flatten, run
+from graphseg.costs.straight_line import Instruction, StraightLineProgram, flatten, run
 
 MAX_PRINTED_NODES = 8
 
@@ -475,6 +475,11 @@ def combine(symbol: str, *operands: object) -> Cost:
     """Apply a row of the table of operators."""
     look_up(symbol)
     return Operation(symbol, tuple(map(as_cost, operands)))
+
+
+def symbols_of(cost: Cost) -> set[str]:
+    """Return the symbols of a cost's operators."""
+    return {entry.operator.symbol for entry in cost.program if isinstance(entry, Instruction)}
 
 
 class _Separated(NamedTuple):

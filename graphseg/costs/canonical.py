@@ -163,7 +163,7 @@ class Canonical:
             cost=self.cost.objective,
         )
 
-    def keeping(self, positions: Sequence[int], others: Sequence[Cost] = ()) -> "Canonical":
+    def keeping(self, positions: Sequence[int], others: Sequence[Cost]) -> "Canonical":
         """Return the objective and some slacks, as if the other constraints were never written.
 
         Only the atoms of those formulas, and of some `others`, are kept.

@@ -98,7 +98,7 @@ def suits_trees(network: Network) -> bool:
     return has_strong_terms(network) and bool(np.diff(network.first).max() <= MAX_GRID_DEGREE)
 
 
-def grow_trees(network: Network, threads: int | None = None) -> bool:
+def grow_trees(network: Network, threads: int | None) -> bool:
     """Make the flow a maximum one and return True, or give up.
 
     Strips of nodes, which fit the cache, are solved apart, each from the flow of a few sweeps of

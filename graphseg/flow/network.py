@@ -25,8 +25,8 @@ SINK_SIDE = 2  # the node can reach a deficit
 UNDECIDED = 3  # neither
 
 NO_ARC = 2**32 - 1
-# `Scratch.path` holds so many arcs.
-MAX_PATH_LENGTH = 8
+# A partial augmentation has at most so many arcs.
+PATH_LENGTH = 3
 
 
 class Network(NamedTuple):
@@ -77,7 +77,7 @@ def new_scratch(n_nodes: int, stop: Array) -> Scratch:
     queue = np.empty(n_nodes + 1, np.uint32)
     demand = np.empty(n_nodes)
     population = np.empty(n_nodes + 2, np.uint32)
-    path = np.empty(MAX_PATH_LENGTH, np.uint32)
+    path = np.empty(PATH_LENGTH, np.uint32)
     return Scratch(found, queue, demand, population, path, stop)
 
 

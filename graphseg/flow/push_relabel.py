@@ -23,12 +23,10 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg._jit import kernel, prefetch, step
-from graphseg.flow.network import Network, Scratch, new_scratch, read_cut
+from graphseg.flow.network import PATH_LENGTH, Network, Scratch, new_scratch, read_cut
 from graphseg.flow.workers import run_task
 
 UNREACHABLE = 2**31 - 1
-# A partial augmentation has at most so many arcs.
-PATH_LENGTH = 3
 # Relabel globally after this much work for each arc of the reachable nodes, and `BASE_WORK` more.
 WORK_PER_ARC = 1.5
 BASE_WORK = 400
@@ -47,10 +45,9 @@ DISCHARGE_LOOKAHEAD = 6
 NO_CUT = -1
 
 
-def maximise_flow(network: Network, margin: int | None = None) -> None:
+def maximise_flow(network: Network, margin: int = NO_CUT) -> None:
     """Make the flow of a whole network a maximum one. Given a `margin`, `read_cut` with it."""
     nodes = np.arange(len(network.excess), dtype=np.uint32)
-    margin = NO_CUT if margin is None else margin
     run_task(
         lambda stop: _maximise(network, nodes, new_scratch(len(nodes), stop), margin),
         len(network.head),

@@ -50,14 +50,13 @@ class ScaledProblem(NamedTuple):
     unary: Array
     sign: int
     strength: float  # no node's arcs in, or out, add up to more
-    exact_arcs: bool  # whether rounding lost no digit
-    exact_terms: bool
+    is_exact: bool  # whether rounding lost no digit
     has_trees: bool = False  # whether the network has the sides and parents of an earlier solve
 
     @property
     def margin(self) -> int:
         """How many units of flow the dropped digits could add."""
-        return 0 if self.exact_arcs and self.exact_terms else _margin(self.network)
+        return 0 if self.is_exact else _margin(self.network)
 
 
 def scale_to_integers(
@@ -70,7 +69,8 @@ def scale_to_integers(
     residual, exact_arcs = _to_units(capacities, 1, shift, strength)
     excess, exact_terms = _to_excess(unary, sign, shift, strength)
     network = new_network(arcs, residual, excess)
-    return ScaledProblem(network, shift, capacities, unary, sign, strength, exact_arcs, exact_terms)
+    is_exact = exact_arcs and exact_terms
+    return ScaledProblem(network, shift, capacities, unary, sign, strength, is_exact)
 
 
 def with_terms(solved: ScaledProblem, unary: Array) -> ScaledProblem:
@@ -86,8 +86,7 @@ def with_terms(solved: ScaledProblem, unary: Array) -> ScaledProblem:
     network.excess[changed] += new_excess - old_excess
     network.side[:] = old.side
     network.parent[:] = old.parent
-    exact_terms = solved.exact_terms and is_exact
-    problem = solved._replace(network=network, unary=unary, exact_terms=exact_terms)
+    problem = solved._replace(network=network, unary=unary, is_exact=solved.is_exact and is_exact)
     # Trees serve only under the margin that they were read with.
     return problem._replace(has_trees=problem.margin == solved.margin)
 

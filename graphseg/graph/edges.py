@@ -82,9 +82,7 @@ def link_edges(n_nodes: int, tails: Array, heads: Array, directed: bool) -> tupl
     if not directed:
         return link(n_nodes, u, v)
     # Opposite edges share one pair of arcs.
-    pairs, pair_of = np.unique(
-        _keys(n_nodes, np.minimum(u, v), np.maximum(u, v)), return_inverse=True
-    )
+    pairs, pair_of = np.unique(pair_keys(n_nodes, u, v), return_inverse=True)
     low, high = (sealed(end.astype(np.int32)) for end in np.divmod(pairs, n_nodes))
     arcs, upward = link(n_nodes, low, high)
     return arcs, np.where(u < v, upward[pair_of], arcs.reverse[upward[pair_of]])
@@ -118,8 +116,10 @@ def spread(
     return heaviest * most_arcs if heaviest * most_arcs < total else total
 
 
-def _keys(n_nodes: int, tails: Array, heads: Array) -> Array:
-    return tails.astype(np.int64) * n_nodes + heads.astype(np.int64, copy=False)
+def pair_keys(n_nodes: int, tails: Array, heads: Array) -> Array:
+    """Number unordered pairs of nodes, in the order in which a graph keeps its edges."""
+    lower = np.minimum(tails, heads).astype(np.int64)
+    return np.asarray(lower * n_nodes + np.maximum(tails, heads))
 
 
 def _sorted_by(ends: Array, order: Array) -> Array:

@@ -12,6 +12,7 @@ from graphseg._arrays import Array, Floats, Mask, frozen, sealed
 from graphseg._progress import shows_progress
 from graphseg.graph import results
 from graphseg.graph.core import Graph, NodeSet, NodeValues
+from graphseg.graph.edges import pair_keys
 from graphseg.graph.foreign import is_frame
 from graphseg.graph.weights import as_numbers
 from graphseg.image.arrays import regions
@@ -442,7 +443,7 @@ class SuperpixelGraph(Graph):
     @functools.cached_property
     def _boundary_of_edges(self) -> Array:
         """The number of each edge's boundary, or else -1. Opposite arcs share one."""
-        keys = regions.pair_keys(self.tails, self.heads, self.n_nodes)
+        keys = pair_keys(self.n_nodes, self.tails, self.heads)
         positions = self._contacts.keys.searchsorted(keys)
         return np.where(np.append(self._contacts.keys, -1)[positions] == keys, positions, -1)
 

@@ -84,7 +84,7 @@ def _favours_singletons(problem: Problem) -> bool:
 
 def _has_only(atom: Cost, problem: Problem) -> bool:
     """Tell whether a cost is written in no atom but this one."""
-    atoms = (leaf for leaf in problem.canonical.cost.leaves() if isinstance(leaf, Atom))
+    atoms = (leaf for leaf in problem.cost.leaves() if isinstance(leaf, Atom))
     return all(each.identity == atom.identity for each in atoms)
 
 

@@ -35,7 +35,7 @@ def explanation(cost: Cost, problem: Problem, methods: Sequence[Method], is_time
     lines = [_Line("cost", str(cost))]
     if problem.core:
         problem = problem.core.problem
-        lines.append(_Line("core", str(problem.canonical.cost.objective)))
+        lines.append(_Line("core", str(problem.cost.objective)))
     if problem.pairwise:
         lines.append(_Line("each edge", "its weight times the table's entry for its labels"))
     elif problem.reading:

@@ -132,8 +132,7 @@ def values_of(sweep: Sweep, members: Array) -> Floats:
 
     @functools.cache
     def of_atom(side: AtomSide) -> Rationals:
-        digits = side.atom.tally(lambda form: sweep.add_up(form, side.complemented))
-        return Rationals.from_digits(digits[:, members])
+        return Rationals.from_digits(sweep.tally(side)[:, members])
 
     of_sum = functools.partial(Rationals.of_sum, of_atom=of_atom, count=len(members))
     exact = sweep.problem.canonical.formula.fold(of_sum, Rationals.apply)

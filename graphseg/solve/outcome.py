@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Mask
+from graphseg._arrays import Array, Mask, by_first_appearance
 from graphseg._errors import InfeasibleError
 from graphseg.costs.compile.sums import Sum
 from graphseg.costs.numerics.rounding import TINY, Exact, nearest, round_down
@@ -73,7 +73,7 @@ class Outcome:
         self._check()
         assert self.best.labels is not None
         numbers = self.best.labels.astype(np.int64)
-        labels = names[numbers] if len(names) else _by_first_appearance(numbers)
+        labels = names[numbers] if len(names) else by_first_appearance(numbers)
         return self._result(Partition, labels=labels, names=names)
 
     def _check(self) -> None:
@@ -140,7 +140,7 @@ def infeasibility(
 ) -> InfeasibleError:
     """Return the error for a problem that has no solution, by this proof, or no known one."""
     is_proved = proof is not None
-    cost = problem.canonical.cost
+    cost = problem.cost
     verdict = "no set meets" if is_proved else "no set was found that meets"
     constraints = [str(constraint) for constraint in cost.constraints[:MAX_NAMED_CONSTRAINTS]]
     if len(cost.constraints) > MAX_NAMED_CONSTRAINTS:
@@ -193,12 +193,3 @@ def _leaves_the_floats(problem: Problem, mask: Mask) -> bool:
     except FloatingPointError:
         return True
     return False
-
-
-def _by_first_appearance(labels: Array) -> Array:
-    """Number the labels from 0, in the order in which they first appear."""
-    first_nodes = np.full(labels.max() + 1, len(labels))
-    # Of several writes to one place the last stays, so the nodes go in backwards.
-    first_nodes[labels[::-1]] = np.arange(len(labels))[::-1]
-    ranks = np.argsort(np.argsort(first_nodes))
-    return np.asarray(ranks[labels])

@@ -78,7 +78,7 @@ def check_worth_solving(problem: Problem) -> None:
     choice = trivial_choice(problem) if problem.n_parts is None else None
     if choice:
         raise NeedsArgumentError(
-            f"{problem.canonical.cost} is least on {choice}, so it cannot choose the number k of "
+            f"{problem.cost} is least on {choice}, so it cannot choose the number k of "
             "clusters, as modularity can",
             ("n_clusters", ...),
         )

@@ -85,8 +85,7 @@ class Verdict:
         if graph is None or left is None or right is None:
             cases = ("", f"{self.n_sets:,} sets of ", f"{self.n_sets:,} pairs of sets of ")
             n_graphs = self.n_graphs if self.n_variables else self.n_sets
-            plural = "s" * (n_graphs != 1)
-            return f"No counterexample in {cases[self.n_variables]}{n_graphs:,} graph{plural}"
+            return f"No counterexample in {cases[self.n_variables]}{counted(n_graphs, 'graph')}"
         digits = next((k for k in range(6, DIGITS) if _rounded(left, k) != _rounded(right, k)), 6)
         sets = " and ".join(
             f"{name} = {{{_listed([repr(u) for u in graph.nodes if u in nodes])}}}"

@@ -106,6 +106,15 @@ class CutEnergy(NamedTuple):
             self.cut,
         )
 
+    def without_outside(self) -> "CutEnergy":
+        """Move the terms outside the set into the constant and those inside, rounding down."""
+        return CutEnergy(
+            self.constant + exact_sum(self.outside),
+            add_down(self.inside, -self.outside),
+            np.zeros(len(self.inside)),
+            self.cut,
+        )
+
     def without_nodes(self, include: Mask, exclude: Mask) -> "CutEnergy":
         """Move the terms of fixed nodes into the constant."""
         is_fixed = include | exclude

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from graphseg.costs.algebra import Cost, Operation
+from graphseg.costs.algebra import Cost, Operation, symbols_of
 from graphseg.costs.compile.formulas import Argument, Opaque, complement, join
 from graphseg.costs.compile.sums import ONE, AtomSide, Sum
 from graphseg.costs.form import pays_inside
@@ -72,10 +72,15 @@ class FractionalForm(NamedTuple):
 
     def enclose(self, span: Interval) -> Interval:
         """Enclose the formula, given the range of the ratio."""
-        result: Interval = self.outer.fold(
-            lambda leaf: span if leaf == ARGUMENT else enclose(leaf.constant), apply_interval
-        )
-        return result
+        return enclose_outer(self.outer, span)
+
+
+def enclose_outer(outer: Cost, span: Interval) -> Interval:
+    """Enclose a formula in constants and `ARGUMENT`, given the range of that."""
+    result: Interval = outer.fold(
+        lambda leaf: enclose(leaf.constant) if isinstance(leaf, Sum) else span, apply_interval
+    )
+    return result
 
 
 def as_ratio(formula: Cost) -> Ratio | None:
@@ -120,7 +125,7 @@ def find_fractional_form(
     (ratio,) = ratios
     direction = RISES if outer == ARGUMENT else _direction(outer, range_of(ratio.formula))
     # Where one operand of a minimum stops being defined, the result jumps.
-    symbols = (entry.operator.symbol for entry in outer.program if isinstance(entry, Instruction))
+    symbols = symbols_of(outer)
     is_monotone = direction != NEITHER and all(look_up(symbol).is_strict for symbol in symbols)
     if direction == FALLS:
         ratio = ratio.negated()

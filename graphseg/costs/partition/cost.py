@@ -26,6 +26,7 @@ from graphseg.costs.algebra import (
     Number,
     Operation,
     as_cost,
+    symbols_of,
 )
 from graphseg.costs.atoms import size
 from graphseg.costs.canonical import Canonical
@@ -45,7 +46,7 @@ from graphseg.costs.constraints import slacks
 from graphseg.costs.operators import MAX_OVER_PARTS, OVER_PARTS
 from graphseg.costs.partition.ambiguity import AmbiguousTermsError
 from graphseg.costs.partition.shares import share_out
-from graphseg.costs.straight_line import Instruction, run
+from graphseg.costs.straight_line import run
 from graphseg.graph.core import Graph
 
 
@@ -267,8 +268,7 @@ def _check_directed_terms(each: Canonical, unpaired: list[Cost]) -> None:
 
 def _without_sums(cost: Cost, sums: dict[_OverParts, int]) -> Cost:
     """Replace each sum or maximum over the parts by an `Argument`, and number it."""
-    symbols = (entry.operator.symbol for entry in cost.program if isinstance(entry, Instruction))
-    if OVER_PARTS.keys().isdisjoint(symbols):
+    if OVER_PARTS.keys().isdisjoint(symbols_of(cost)):
         return cost
 
     def on_operator(head: Head, *operands: Any) -> Any:

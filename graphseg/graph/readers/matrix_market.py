@@ -7,6 +7,7 @@ import numpy as np
 
 from graphseg.graph.attributes import Column
 from graphseg.graph.matrices import matrix_edges
+from graphseg.graph.readers.counted import unexpected
 from graphseg.graph.readers.numbers import numbers, positions
 from graphseg.graph.readers.rows import first_row, split_rows
 from graphseg.graph.readers.text import fault, quoted, sizes
@@ -31,7 +32,7 @@ def parse_matrix_market(texts: Iterable[str], directed: bool | None) -> EdgeTabl
     start, shape, pieces = first_row(itertools.chain([top], pieces))
     if len(shape) != 2 + is_sparse:
         expected = "ROWS COLUMNS" + " ENTRIES" * is_sparse
-        raise fault(start, f"expected '{expected}', not {quoted(' '.join(shape))}")
+        raise unexpected(start, f"'{expected}'", shape)
     size, n_entries = sizes(start, shape[0], shape[2] if is_sparse else "0")
     if sizes(start, shape[1], "0")[0] != size:
         raise fault(start, f"a graph's matrix must be square, not {shape[0]} by {shape[1]}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.graph.attributes import Column
+from graphseg.graph.readers.counted import unexpected
 from graphseg.graph.readers.numbers import numbers, positions
 from graphseg.graph.readers.rows import first_row, split_rows
 from graphseg.graph.readers.text import fault, quoted, sizes
@@ -60,8 +61,7 @@ def parse_metis(texts: Iterable[str]) -> EdgeTable:
 def _header(line: int, words: list[str]) -> tuple[int, int, list[str], int]:
     """Return the sizes, the names of the values that open a line, and the words per neighbour."""
     if not 2 <= len(words) <= 4:
-        found = quoted(" ".join(words))
-        raise fault(line, f"expected the METIS header 'NODES EDGES [FMT [NCON]]', not {found}")
+        raise unexpected(line, "the METIS header 'NODES EDGES [FMT [NCON]]'", words)
     n_nodes, n_edges = sizes(line, *words[:2])
     fmt, ncon = [*words[2:], "0", "0"][:2]
     if not re.fullmatch("[01]{1,3}", fmt):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graphseg._arrays import Array
 from graphseg.graph.core import Graph
-from graphseg.image.arrays.regions import pair_keys
+from graphseg.graph.edges import pair_keys
 
 
 def _no_columns_like(field: str) -> Any:
@@ -95,7 +95,7 @@ class RegionStatistics:
         n_groups = int(group.max()) + 1
         tails, heads = group[self.graph.tails], group[self.graph.heads]
         is_kept = tails != heads
-        keys, new_edges = np.unique(pair_keys(tails, heads, n_groups)[is_kept], return_inverse=True)
+        keys, new_edges = np.unique(pair_keys(n_groups, tails, heads)[is_kept], return_inverse=True)
         add_regions = summing_matrix(group)
         add_boundaries = summing_matrix(new_edges)
         return RegionStatistics(

@@ -29,13 +29,13 @@ def fill_no_data(values: Array, has_data: Mask) -> Array:
     return np.asarray(values[tuple(nearest)])
 
 
-def principal_components(centred: Array, count: int, n_samples: int | None = None) -> Array:
+def principal_components(centred: Array, count: int, n_samples: int) -> Array:
     """Project vectors of mean 0, channels last, on their `count` principal axes, the chief first.
 
-    With `n_samples`, the axes are estimated from that many of the vectors.
+    The axes are estimated from `n_samples` of the vectors.
     """
     rows = centred.reshape(-1, centred.shape[-1])
-    sample = rows if n_samples is None else sample_rows(rows, n_samples)
+    sample = sample_rows(rows, n_samples)
     _, eigenvectors = np.linalg.eigh(sample.T @ sample)
     axes = eigenvectors[:, ::-1][:, :count]
     return np.asarray((rows @ axes).reshape(*centred.shape[:-1], -1), np.float32)

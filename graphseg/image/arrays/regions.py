@@ -80,17 +80,12 @@ def face_sizes(faces: Array, shape: tuple[int, ...], spacing: Array | None) -> A
     return sizes
 
 
-def pair_keys(tails: Array, heads: Array, count: int) -> Array:
-    """Number unordered pairs of `count` nodes, in the order in which a graph keeps its edges."""
-    return np.asarray(np.minimum(tails, heads).astype(np.int64) * count + np.maximum(tails, heads))
-
-
 class Contacts(NamedTuple):
     """Where regions touch. A *boundary* is all the faces between one pair of regions."""
 
     faces: Array
     of_faces: Array  # the number of each face's boundary
-    keys: Array  # by boundary: its `pair_keys`, which rise
+    keys: Array  # by boundary: its `graph.edges.pair_keys`, which rise
     counts: Array  # by boundary: how many faces it has
 
 

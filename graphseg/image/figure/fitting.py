@@ -16,7 +16,7 @@ from scipy import special
 from graphseg._arrays import Array, Floats, Mask, Seed
 from graphseg._counts import check_count
 from graphseg._progress import shows_progress
-from graphseg.image.arrays.resampling import resize, resize_by_area
+from graphseg.image.arrays.resampling import resize_by_area, resize_mask
 from graphseg.image.boundaries.gaps import gap_features
 from graphseg.image.boundaries.pb import detect_contours
 from graphseg.image.figure.affinities import find_neighbourhoods
@@ -156,7 +156,7 @@ def as_examples(images: Iterable[Image], masks: Iterable[ArrayLike]) -> list[Mas
                 f"mask {index} has shape {figure.shape}, but its image has {picture.shape}"
             )
         picture = picture.shrunk(PAPER_PIXELS)
-        examples.append(MaskedPhoto(picture, resize(figure, picture.shape) > 0.5))
+        examples.append(MaskedPhoto(picture, resize_mask(figure, picture.shape)))
     if len(examples) < 2:
         raise ValueError(f"fit_model needs at least 2 photos, not {len(examples)}")
     return examples
@@ -185,7 +185,7 @@ def fit_gaps(examples: Sequence[MaskedPhoto], contours: ContourModel) -> Network
     for picture, figure in examples:
         lab = picture.lab()
         graph = region_graph(slic(lab, picture.mask))
-        snapped = graph.to_mask(graph.means(resize(figure, picture.shape)) > 0.5)
+        snapped = graph.to_mask(graph.means(figure.astype(np.float32)) > 0.5)
         before, after = snapped.take(graph.faces[:, ::stride])
         # The copy lets the rows in between be freed.
         rows.append(gap_features(graph, detect_contours(lab, contours))[::stride].copy())

@@ -231,7 +231,7 @@ def _planes_to_bands(raster: Raster, axis: int) -> Raster:
     return Raster(bands, valid=valid, grid=grid)
 
 
-def to_picture(raster: Raster, mask: Mask | None = None) -> Picture:
+def to_picture(raster: Raster, mask: Mask | None) -> Picture:
     """Bring a raster to the standard form."""
     picture = standardised(raster.pixels, raster.has_alpha, raster.valid, mask)
     spacing = raster.grid.spacing

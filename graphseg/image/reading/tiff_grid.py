@@ -7,16 +7,10 @@ from xml.etree import ElementTree
 from tifffile import DATATYPE, RESUNIT, TiffFile, TiffPage, TiffPageSeries, TiffTag
 
 from graphseg.image.reading.geotiff import control_points, map_affine, reference_system
-from graphseg.image.reading.raster import (
-    TRANSPOSED_ORIENTATIONS,
-    Grid,
-    decoding,
-)
+from graphseg.image.reading.raster import TRANSPOSED_ORIENTATIONS, Grid, decoding
 from graphseg.image.reading.units import METRES, usual_name
 
 _GEOTAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)  # GeoTIFF's six, and GDAL's RPCs
-
-
 _NO_UNITS = (None, "pixel", "pixels", "reference frame")
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 

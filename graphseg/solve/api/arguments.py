@@ -241,7 +241,7 @@ def _start_labels(started: Labelling, choices: LabelChoices, n_clusters: int | N
 
 
 def balanced_weights(
-    graph: Graph, node_weights: NodeValues | tuple[NodeValues, ...] | None = None
+    graph: Graph, node_weights: NodeValues | tuple[NodeValues, ...] | None
 ) -> list[NodeValues]:
     """Return the node weights that `imbalance` holds even: by default, those of a METIS file."""
     if node_weights is None:

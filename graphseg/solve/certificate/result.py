@@ -9,10 +9,9 @@ import math
 from fractions import Fraction
 
 from graphseg._arrays import Array, Mask
-from graphseg.costs.algebra import Atom, Cost, Number
+from graphseg.costs.algebra import Atom, Cost, Number, symbols_of
 from graphseg.costs.numerics.rounding import Exact, nearest
 from graphseg.costs.operators import apply_exact
-from graphseg.costs.straight_line import Instruction
 from graphseg.solve.certificate.claims import Certificate, check_bound, require
 from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import falls_short
@@ -31,7 +30,7 @@ def check_result(
     require(is_admitted and is_binary, "the result is trivial, or does not respect the seeds")
     require(problem.value(labels) == value, f"{value} is not the cost of the result")
 
-    if problem.is_as_written and _is_plain_formula(problem.canonical.cost.objective):
+    if problem.is_as_written and _is_plain_formula(problem.cost.objective):
         written = _value_as_written(problem, labels)
         is_same = not (falls_short(written, value) or falls_short(value, written))
         require(is_same, "the canonical form is not the cost as it was written")
@@ -43,15 +42,9 @@ def check_result(
 
 def _is_plain_formula(cost: Cost) -> bool:
     """Tell whether a cost holds only atoms and numbers, and no function or constraint."""
-    if "subject to" in _symbols(cost):
+    if "subject to" in symbols_of(cost):
         return False
     return all(isinstance(leaf, Atom | Number) for leaf in cost.leaves())
-
-
-def _symbols(cost: Cost) -> set[str]:
-    """Return the symbols of a cost's operators."""
-    operators = (entry.operator for entry in cost.program if isinstance(entry, Instruction))
-    return {symbol for _, symbol in operators}
 
 
 def _value_as_written(problem: Problem, mask: Mask) -> float:
@@ -59,8 +52,8 @@ def _value_as_written(problem: Problem, mask: Mask) -> float:
 
     Each subexpression gets a list of values: on the set and, if `~` occurs, on its complement.
     """
-    cost = problem.canonical.cost.objective
-    sides = [mask, ~mask] if "~" in _symbols(cost) else [mask]
+    cost = problem.cost.objective
+    sides = [mask, ~mask] if "~" in symbols_of(cost) else [mask]
 
     def on_leaf(leaf: Atom | Number) -> list[Exact]:
         if isinstance(leaf, Number):

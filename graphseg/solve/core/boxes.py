@@ -165,12 +165,12 @@ def split_x(boxes: BoxTable, count: int = PIECES_PER_SPLIT) -> BoxTable:
     return pieces
 
 
-def split_y(boxes: BoxTable, count: int = PIECES_PER_SPLIT) -> BoxTable:
+def split_y(boxes: BoxTable) -> BoxTable:
     """Cut each box into pieces that lie on top of each other."""
     if not len(boxes):
         return boxes
-    pieces = BoxTable(np.repeat(boxes.array, count, axis=1))
-    pieces.y_low[:], pieces.y_high[:] = _subintervals(boxes.y_low, boxes.y_high, count)
+    pieces = BoxTable(np.repeat(boxes.array, PIECES_PER_SPLIT, axis=1))
+    pieces.y_low[:], pieces.y_high[:] = _subintervals(boxes.y_low, boxes.y_high, PIECES_PER_SPLIT)
     return pieces
 
 

@@ -119,7 +119,7 @@ class Family(abc.ABC):
             return canonical.value(self.mask(member))
 
         def atom_value(side: AtomSide) -> Exact:
-            return from_digits(self._tally(side)[:, member].tolist())
+            return from_digits(self.tally(side)[:, member].tolist())
 
         value: Exact = canonical.formula.fold(lambda leaf: leaf.value(atom_value), apply_exact)
         return value
@@ -167,6 +167,12 @@ class Family(abc.ABC):
             return self.problem.cheapest()
         return self.problem.cheapest(self.mask(member))
 
+    def tally(self, side: AtomSide) -> Floats:
+        """Return an atom's exact value on each set: a column of digits, which add up to it."""
+        if side not in self._tallies:
+            self._tallies[side] = side.atom.tally(lambda form: self.add_up(form, side.complemented))
+        return self._tallies[side]
+
     def _groups_of_equal_cost(self, members: Array, max_groups: int) -> list[Array]:
         """Group the sets on which every atom is the same, and return the first few groups."""
         if len(members) == 0:
@@ -183,12 +189,6 @@ class Family(abc.ABC):
         earliest_groups = np.argsort(order[starts[:-1]])[:max_groups]
         return [members[order[starts[k] : starts[k + 1]]] for k in earliest_groups]
 
-    def _tally(self, side: AtomSide) -> Floats:
-        """Return an atom's exact value on each set: a column of digits, which add up to it."""
-        if side not in self._tallies:
-            self._tallies[side] = side.atom.tally(lambda form: self.add_up(form, side.complemented))
-        return self._tallies[side]
-
     def _enclose(self, leaf: Sum | Opaque) -> Interval:
         if isinstance(leaf, Opaque):  # a constraint that a side be connected, as a slack
             assert leaf.connection is not None
@@ -199,7 +199,7 @@ class Family(abc.ABC):
         (side, factor), *others = leaf.terms.items()
         is_one_atom = factor == 1 and not others and not leaf.constant
         if is_one_atom and side.atom.never_cut is None:
-            digits = self._tally(side)
+            digits = self.tally(side)
             if len(digits) == 1:  # nothing is added, so nothing is rounded
                 return Interval(digits[0], digits[0])
         return self._enclose_rounded(leaf)
@@ -212,7 +212,7 @@ class Family(abc.ABC):
             total = nearest(leaf.constant)
             magnitude = _magnitude(leaf.constant)
             for side, factor in leaf.terms.items():
-                values = self._tally(side).sum(axis=0)
+                values = self.tally(side).sum(axis=0)
                 if side.atom.never_cut is not None:
                     cuts_an_infinite_edge[np.isinf(values)] = True
                 total = total + values * nearest(factor)

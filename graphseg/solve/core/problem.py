@@ -21,10 +21,10 @@ from graphseg.costs.canonical import NO_PAIRS, Canonical, canonicalise
 from graphseg.costs.compile.energy import padded
 from graphseg.costs.compile.formulas import Opaque
 from graphseg.costs.compile.linear import LinearTerms, find_linear_terms
+from graphseg.costs.compile.structure import enclose_outer
 from graphseg.costs.compile.sums import Sum
-from graphseg.costs.numerics.rounding import Exact, Interval, enclose, nearest
+from graphseg.costs.numerics.rounding import Exact, Interval, nearest
 from graphseg.costs.numerics.summation import exact_sum
-from graphseg.costs.operators import apply_interval
 from graphseg.costs.partition.cost import Coupling, PartitionCost
 from graphseg.graph.core import Graph, NodeSet
 from graphseg.solve.core.features import Feature
@@ -51,11 +51,7 @@ class CostCore(NamedTuple):
     def lower_bound(self, own_bound: float) -> float:
         """Return the least that the function can be, given a lower bound on the core's cost."""
         span = Interval(np.float64(own_bound), np.float64(np.inf))
-
-        def on_leaf(leaf: Cost) -> Interval:
-            return enclose(leaf.constant) if isinstance(leaf, Sum) else span
-
-        return float(self.outer.fold(on_leaf, apply_interval).low)
+        return float(enclose_outer(self.outer, span).low)
 
 
 class _RankedSet(NamedTuple):
@@ -470,7 +466,7 @@ class Problem:
 
     def __repr__(self) -> str:
         wanted = "a set" if self.is_set else f"{self.n_parts or 'any number of'} parts"
-        return f"Problem({self.canonical.cost}, {wanted} of {self.graph})"
+        return f"Problem({self.cost}, {wanted} of {self.graph})"
 
 
 def standard_form(read: Callable[[Problem], _Form]) -> Callable[[Problem], _Form]:

@@ -6,6 +6,9 @@ on which their total still fits in a significand, as integers of a modest size d
 """
 
 import functools
+import math
+from collections.abc import Iterable
+from fractions import Fraction
 
 import attrs
 import numpy as np
@@ -59,9 +62,27 @@ class Summands:
         """The most by which a sum is off, relative to the sum of its terms' sizes."""
         return 0.0 if self.step else (len(self.terms) + SPARE_OPERATIONS) * EPSILON
 
+    @property
+    def span(self) -> Interval:
+        """The range of all sums of the finite terms, with room for rounding."""
+        return self.widened(self.finite.clip(max=0).sum(), self.finite.clip(min=0).sum())
+
     def widened(self, low: Floats | float, high: Floats | float) -> Interval:
         """Return an interval between two sums that allows for their rounding."""
         if self.is_signed:
             absolute_error = self.error * abs(self.finite).sum()
             return Interval(low - absolute_error, high + absolute_error)
         return Interval(low * (1 - self.error), high * (1 + self.error))
+
+
+def common_divisor(numbers: Iterable[Fraction]) -> Fraction:
+    """Return the greatest number of which some fractions are all multiples.
+
+    Examples
+    --------
+    >>> common_divisor([Fraction(3, 2), Fraction(-9, 4)])
+    Fraction(3, 4)
+    """
+    listed = list(numbers)
+    numerator = math.gcd(*(number.numerator for number in listed))
+    return Fraction(numerator, math.lcm(*(number.denominator for number in listed)))

@@ -379,3 +379,16 @@ def separation(n_edges: int, n_arcs_visited: int) -> float:
 def rounding_a_point(n_links: int) -> float:
     """Estimate turning a point of the program into labels, and their exact cost."""
     return 1e-3 + 2e-7 * n_links
+
+
+# ---- The shared tree of `n_best`
+
+# Its default work for each set that is wanted.
+TREE_PER_RANKED_SET = 1.0
+# The most work for proving the cutoff in one branch.
+PROVING_A_CUTOFF = 1.0
+# What a call of all the methods takes beyond the work that they count, and what a function adds.
+SOLVE_SETUP = 5e-3
+CALLING_PER_NODE = 1e-3
+# The work for each node of the graph, in posing a branch and choosing where to split it.
+POSING_PER_NODE = 5e-7

@@ -43,13 +43,6 @@ from graphseg.solve.tree import Node, Path
 MAX_CALLED_IN_A_BRANCH = 8
 # Under a time limit, the methods may take this share of the time that is left for one branch.
 SHARE_OF_THE_TIME = 1 / 4
-# The most work for proving the cutoff in one branch.
-PRICING_WORK = 1.0
-# What a call of all the methods takes beyond the work that they count, and what a function adds.
-SOLVE_SETUP = 5e-3
-CALLING_PER_NODE = 1e-3
-# The work for each node of the graph, in posing a branch and choosing where to split it.
-POSING_PER_NODE = 5e-7
 
 
 class Branches:
@@ -90,14 +83,14 @@ class Branches:
     @property
     def _solve_setup(self) -> float:
         problem = self._shortlist.problem
-        calling = CALLING_PER_NODE * problem.graph.n_nodes if problem.is_opaque else 0.0
-        return SOLVE_SETUP + calling + work.pass_over(problem.n_links)
+        calling = work.CALLING_PER_NODE * problem.graph.n_nodes if problem.is_opaque else 0.0
+        return work.SOLVE_SETUP + calling + work.pass_over(problem.n_links)
 
     def bound(self, node: Node, budget: Budget) -> Steps[int | None]:
         """Bound a branch's sets, but for the listed ones, and choose a node to branch on."""
         shortlist = self._shortlist
         yield from budget.wait_for()
-        budget.charge(POSING_PER_NODE * shortlist.problem.graph.n_nodes)
+        budget.charge(work.POSING_PER_NODE * shortlist.problem.graph.n_nodes)
         path = node.path if self.anchor is None else [(self.anchor, 1), *node.path]
         branch = with_nodes_fixed(shortlist.problem, path)
         if any(contradictions(branch)):
@@ -159,7 +152,7 @@ class Branches:
     def _prove_the_cutoff(self, node: Node, branch: Problem, budget: Budget) -> None:
         """Prove it, or offer sets below it, or run out of work."""
         target = bound_to_prove(self._shortlist.value)
-        pricing = without_pause(price(branch, Prices(target), budget.child(PRICING_WORK)))
+        pricing = without_pause(price(branch, Prices(target), budget.child(work.PROVING_A_CUTOFF)))
         if pricing is None:
             return
         self._shortlist.finder = LAGRANGIAN.name

@@ -10,6 +10,7 @@ from graphseg._counts import counted
 from graphseg._progress import report_stage
 from graphseg.costs.numerics.rounding import nearest, round_down
 from graphseg.solve.certificate.branching import ROOT, Branching
+from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, without_pause
 from graphseg.solve.core.tolerance import falls_short
 from graphseg.solve.method import Method
@@ -24,8 +25,7 @@ from graphseg.solve.ranking.symmetry import seems_symmetric
 from graphseg.solve.result import Guarantee, Solution
 from graphseg.solve.tree import Tree
 
-# The default work of the tree for each set that is wanted. A short list counts as one of so many.
-WORK_PER_SET = 1.0
+# For the tree's default work, a short list counts as one of so many sets.
 MIN_SETS_COUNTED = 6
 # If the best set is not proved and the list is full, the tree only seeks better sets, with less.
 SHARE_WITHOUT_A_PROOF = 0.2
@@ -88,7 +88,7 @@ class Ranking:
         return shortlist
 
     def _default_work(self) -> float:
-        allowed = WORK_PER_SET * max(self._shortlist.n, MIN_SETS_COUNTED)
+        allowed = work.TREE_PER_RANKED_SET * max(self._shortlist.n, MIN_SETS_COUNTED)
         is_hopeless = self._shortlist.is_full and self._first.guarantee is not Guarantee.EXACT
         return SHARE_WITHOUT_A_PROOF * allowed if is_hopeless else allowed
 

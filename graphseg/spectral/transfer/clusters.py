@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import attrs
 import numpy as np
 
-from graphseg._arrays import Array, Floats, Seed, frozen
+from graphseg._arrays import Array, Floats, Seed, by_first_appearance, frozen
 from graphseg._counts import check_count
 from graphseg._progress import shows_progress
 from graphseg.graph.biadjacency import BipartiteLike, as_bipartite
@@ -139,8 +139,7 @@ def farthest_first_labels(pairs: Eigenpairs, rows: Array, first: int) -> Array:
         centres.append(directions[distances.argmax()])
     k_means = KMeans(len(centres), init=np.array(centres), tol=0, max_iter=MAX_LLOYD_ITERATIONS)
     clusters = k_means.fit_predict(directions, sample_weight=weights)[of_rows]
-    _, first_rows, clusters = np.unique(clusters, return_index=True, return_inverse=True)
-    return np.asarray(np.argsort(np.argsort(first_rows))[clusters])
+    return by_first_appearance(clusters)
 
 
 def _directions(points: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import re
 
+from graphseg.graph.readers.counted import unexpected
 from graphseg.graph.readers.numbers import is_amount
 from graphseg.graph.readers.text import fault, quoted
 
@@ -20,6 +21,6 @@ def parameters(line: int, words: list[str], drawing: set[str]) -> dict[str, str]
     """Return the parameters by name, less those that only say how to draw."""
     names, values = words[::2], words[1::2]
     if len(names) > len(values) or any(map(is_amount, names)):
-        raise fault(line, f"expected pairs of a name and a value, not {quoted(' '.join(words))}")
+        raise unexpected(line, "pairs of a name and a value", words)
     pairs = zip(names, values, strict=True)
     return {name: value for name, value in pairs if name.lower() not in drawing}

@@ -23,7 +23,7 @@ _STALLED_SHARE = 0.85
 _LEAVES_PER_SEGMENT = 4
 
 
-def basins(measured: Measurements, min_leaves: int = 1) -> Array:
+def basins(measured: Measurements, min_leaves: int) -> Array:
     """Label connected regions from 1; at least so many, if there are that many pixels."""
     values = measured.values.reshape(-1, measured.values.shape[-1])
     has_data = measured.has_data

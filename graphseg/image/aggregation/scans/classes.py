@@ -48,11 +48,13 @@ def label_pixels(measured: Measurements, markers: Array) -> Array:
     classes[is_marked] = model.of_labels[marks - 1]
     _, firsts, sizes = np.unique(model.of_labels, return_index=True, return_counts=True)
     labels = regions.relabel(classes + 1, firsts)
+    if sizes.max() == 1:
+        return labels
+
+    costs = _slope_costs(measured.edge_slopes())
     for name in np.flatnonzero(sizes > 1):
         area = (classes == name) & measured.has_data
-        labels[area] = _spread(
-            measured, markers * area, area, _slope_costs(measured.edge_slopes())
-        )[area]
+        labels[area] = _spread(measured, markers * area, area, costs)[area]
     return labels
 
 

@@ -94,7 +94,6 @@ class Relaxation:
         A branch whose program costs more than `limit` has no solution below that cutoff.
         """
         program = self._model.program
-        self._region = root
         costs = np.zeros(program.n_variables)
         if self.quotients.numbers:
             planes = self.quotients.planes(root)

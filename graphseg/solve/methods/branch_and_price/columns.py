@@ -29,7 +29,7 @@ class Columns:
         self._graph = graph
         self._program = program
         self._n_parts = n_parts
-        n_nodes = len(graph.size)
+        n_nodes = graph.n_nodes
         self._pool = np.zeros((0, n_nodes), bool)
         degrees = np.bincount(graph.tail, abs(graph.weight[:, 0]), n_nodes)
         self.degrees = np.maximum(degrees, MIN_SHARE_OF_MEAN * degrees.mean() or 1)

@@ -7,17 +7,16 @@ the branch. So a branch gets the bound that it needs, or none.
 """
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
 from graphseg._arrays import Floats, Mask
 from graphseg._progress import report_figures
 from graphseg.costs.numerics.rounding import round_down
-from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
+from graphseg.solve.core.problem import Problem
 from graphseg.solve.core.tolerance import bound_to_prove
 from graphseg.solve.methods.branch_and_price.columns import Columns
 from graphseg.solve.methods.branch_and_price.heuristic_pricing import HeuristicPricer
@@ -64,6 +63,19 @@ MIN_BRANCHING_WEIGHT = 1e-3
 ROOT_ROUNDINGS = 12
 
 
+class PartCosts:
+    """The cost of a part in floats, and the columns that the branches pass on to each other."""
+
+    def __init__(self, problem: Problem) -> None:
+        """Compile the cost."""
+        self.part = one_part(problem)
+        self.seeded_graph = finest_graph(problem)
+        # One part has no label, so its seeds are not fixed, but kept together and apart as pairs.
+        self.graph = self.seeded_graph._replace(fixed=self.part.fixed.astype(np.int32))
+        self.objective = compile_objective(problem, self.graph)
+        self.columns = Columns(self.graph, self.objective.program, problem.n_parts)
+
+
 class ColumnGeneration:
     """A relaxation whose decision u·n + v puts two nodes apart, and then together.
 
@@ -74,12 +86,8 @@ class ColumnGeneration:
         """Start from the best partition, which must have a cost."""
         self._best = best
         self._problem = best.problem
-        self._part = one_part(self._problem)
-        self._graph = finest_graph(self._problem)
-        # One part has no label, so its seeds are not fixed, but kept together and apart as pairs.
-        self._part_graph = self._graph._replace(fixed=self._part.fixed.astype(np.int32))
-        self._objective = compile_objective(self._problem, self._part_graph)
-        self._columns = Columns(self._part_graph, self._objective.program, self._problem.n_parts)
+        self._costs = PartCosts(self._problem)
+        self._columns = self._costs.columns
         self._latest_master: Master | None = None  # whose columns the next to start inherits
 
     def bound(self, node: Node, budget: Budget, goal: float | None = None) -> Steps[int | None]:
@@ -87,11 +95,9 @@ class ColumnGeneration:
 
         If they cannot, return the pair of nodes to branch on, if there is one.
         """
-        best = self._best
+        best, costs = self._best, self._costs
         pairs = decided_pairs(self._problem, node.path)
-        pricer = HeuristicPricer(
-            self._part_graph, self._objective.program, pairs, self._part.proper
-        )
+        pricer = HeuristicPricer(costs.graph, costs.objective.program, pairs, costs.part.proper)
         yield from budget.wait_for()
         master, gap = self._start(pricer)
         value_at_start = best.value
@@ -105,7 +111,7 @@ class ColumnGeneration:
                 value_at_start = best.value
                 continue
             target = target_of(best) if goal is None else goal
-            trial = _trial_prices(master, target, gap, self._graph.size)
+            trial = _trial_prices(master, target, gap, costs.graph.size)
 
             # 2. Price heuristically.
             starts = pricer.draw_starts(master, budget.rng)
@@ -158,18 +164,16 @@ class ColumnGeneration:
     ) -> Steps[Mask]:
         """Return columns of negative reduced cost. On a proof that none exists, raise the bound."""
         prices = Prices(float(trial[OF_PART]), trial[OF_NODES])
-        pricing = yield from price(self._part, prices, budget, pairs)
+        pricing = yield from price(self._costs.part, prices, budget, pairs)
         if pricing.certificate is not None:
-            n_parts = self._problem.n_parts or 0
-            total = exact_sum(trial[OF_NODES]) + n_parts * Fraction(prices.base)
+            total = prices.total(self._problem.n_parts)
             node.raise_bound(round_down(self._problem.rounded_up(total)), pricing.certificate)
         return np.array(pricing.violating)
 
     def _improves_by_rounding(self, master: Master, node: Node, budget: Budget) -> bool:
         n_roundings = 1 if node.path else ROOT_ROUNDINGS
-        return round_and_improve(
-            master, self._graph, self._objective, self._best, budget, n_roundings
-        )
+        graph, objective = self._costs.seeded_graph, self._costs.objective
+        return round_and_improve(master, graph, objective, self._best, budget, n_roundings)
 
 
 def target_of(best: Incumbent) -> float:

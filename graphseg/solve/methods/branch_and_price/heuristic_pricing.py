@@ -30,13 +30,13 @@ class HeuristicPricer:
 
     def __init__(self, graph: CoarseGraph, program: Program, pairs: Pairs, proper: bool) -> None:
         """With `proper`, no part is the whole graph."""
-        n_nodes = len(graph.size)
+        n_nodes = graph.n_nodes
         self.group = components(n_nodes, *pairs.together.T)
         self._n_groups = int(self.group.max()) + 1
         self._program = program
         self._pairs = pairs
         self._contracted = contract(graph, self.group, self._n_groups)
-        self._adjacency = graph.matrix(np.ones(len(graph.head)))
+        self._adjacency = graph.matrix(np.ones(graph.n_arcs))
         self._representatives = on_coarse_nodes(np.arange(n_nodes), self.group)
         self._max_size = self._n_groups - 1 if proper else self._n_groups
 

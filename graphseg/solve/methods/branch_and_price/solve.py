@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from graphseg._counts import counted
-from graphseg.solve.certificate.branching import Branching
+from graphseg.solve.certificate.branching import ROOT, Branching
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
@@ -34,7 +34,7 @@ def branch_and_price(problem: Problem, best: Incumbent, budget: Budget) -> Itera
     def prove_target(target: float, budget: Budget) -> Steps[Attempt]:
         root = Node([], -math.inf)
         yield from generation.bound(root, budget, target)
-        return _attempt(root.bound, PriceTree(Branching.of_root(), {0: root.witness}))
+        return _attempt(root.bound, PriceTree(Branching.of_root(), {ROOT: root.witness}))
 
     if not is_small(problem):
         yield from prove_wide_gaps(prove_target, best, budget)

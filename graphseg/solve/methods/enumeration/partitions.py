@@ -20,6 +20,7 @@ from graphseg._clock import check_time
 from graphseg.costs.algebra import Cost
 from graphseg.costs.compile.formulas import Argument
 from graphseg.costs.compile.sums import Sum
+from graphseg.costs.groups import places
 from graphseg.costs.numerics.rounding import EPSILON, Interval, enclose, round_down
 from graphseg.costs.operators import apply_interval
 from graphseg.solve.core.incumbent import Incumbent
@@ -262,8 +263,7 @@ class _SubsetLists(NamedTuple):
         """Return all those subsets, each with the position of its rest."""
         counts = self.n_choices(rests, are_alike)
         source = np.repeat(np.arange(len(rests)), counts)
-        number = np.arange(len(source)) - (counts.cumsum() - counts)[source]
-        place = (number + 1) * self._strides(rests, are_alike)[source] - 1
+        place = (places(counts) + 1) * self._strides(rests, are_alike)[source] - 1
         return source, self.subsets[self.first[rests[source]] + place]
 
     @staticmethod

@@ -115,7 +115,7 @@ class _Prover:
                 self._bound_the_root(plain_bounds(problem, self.best.value))
                 self.attempt = self.attempt._replace(proof="no set lies below the chain's hull")
         if is_small(problem) and self.best.is_open:
-            sweep(problem, self.best, self.budget)
+            sweep(self.best, self.budget)
             self.best.mask()
             short = self._plant(plain_bounds(problem, self.best.value))
             # Only the deadline pauses a shortcut, and that ends it.

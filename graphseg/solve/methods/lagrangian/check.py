@@ -48,6 +48,11 @@ class Priced(NamedTuple):
         """The features that the check understands."""
         return SUPPORTS
 
+    @property
+    def prices(self) -> Prices:
+        """The prices alone."""
+        return Prices(self.base, self.nodes)
+
     def check(self, problem: Problem, claim: float) -> None:
         """Check a bound that is the same price for every set."""
         require(self.nodes is None and self.base >= claim, "the price is below the bound")
@@ -57,11 +62,10 @@ class Priced(NamedTuple):
 def check_prices(problem: Problem, priced: Priced, pairs: Pairs) -> None:
     """Check that no set which respects some pairs costs less than its price."""
     require_flows_to_price(problem, priced)
-    prices = Prices(priced.base, priced.nodes)
     for subproblem in subproblems(problem, priced, pairs):
         for with_auxiliary_nodes in itertools.chain.from_iterable(unproved_sets(subproblem)):
             mask = with_auxiliary_nodes[: problem.graph.n_nodes]
-            is_cheaper = is_violating(problem, prices, pairs.together, mask)
+            is_cheaper = is_violating(problem, priced.prices, pairs.together, mask)
             require(not is_cheaper, "a set costs less than its price")
 
 
@@ -76,9 +80,8 @@ def require_flows_to_price(problem: Problem, priced: Priced) -> None:
 
 def subproblems(problem: Problem, priced: Priced, pairs: Pairs) -> Iterator[Subproblem]:
     """Yield inequalities, of which each violating set that respects the pairs fails one."""
-    prices = Prices(priced.base, priced.nodes)
     for low, high in itertools.pairwise([-math.inf, *sorted(priced.breaks), math.inf]):
-        subproblem = rewrite(problem, prices, low, high).subproblem
+        subproblem = rewrite(problem, priced.prices, low, high).subproblem
         if subproblem is None:  # no set in this range has a cost
             continue
         if priced.by_heaviest_edges:

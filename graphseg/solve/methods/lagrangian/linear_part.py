@@ -21,7 +21,7 @@ from graphseg.costs.compile.linear import CUT
 from graphseg.costs.compile.sums import Sum
 from graphseg.costs.numerics.rounding import Interval, enclose
 from graphseg.costs.numerics.summation import exact_sum
-from graphseg.costs.operators import SUM_OVER_PARTS, apply_interval
+from graphseg.costs.operators import apply_interval
 from graphseg.solve.core.problem import Problem
 
 _ZERO = enclose(Fraction())
@@ -88,7 +88,7 @@ def _apply(symbol: str, *given: Affine | None) -> Affine | None:
         return Affine(rest)
     if symbol in ("*", "/") and right.linear is None:
         return _scaled(symbol, left, right, rest)
-    if symbol in ("+", SUM_OVER_PARTS):
+    if symbol == "+":
         return _added(left, right, rest)
     if symbol == "-":
         negated = None if right.linear is None else right.linear.times(-1)

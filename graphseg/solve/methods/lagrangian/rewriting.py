@@ -77,6 +77,11 @@ class Prices(NamedTuple):
         of_nodes = 0 if self.nodes is None else exact_sum(self.nodes[mask])
         return Fraction(self.base) + of_nodes
 
+    def total(self, n_parts: int | None) -> Fraction:
+        """Return π(V) + k·σ. If the number of parts is free, k is 0."""
+        assert self.nodes is not None
+        return exact_sum(self.nodes) + (n_parts or 0) * Fraction(self.base)
+
 
 class Rewriting(NamedTuple):
     """A subproblem whose inequality implies the claim."""
@@ -363,8 +368,8 @@ def _least_mass(problem: Problem, mass: Floats) -> float:
 
 def _range_of(mass: Floats) -> tuple[float, float]:
     """Return the least and the greatest mass of any set, with room for rounding."""
-    widened = Summands(mass).widened(mass.clip(max=0).sum(), mass.clip(min=0).sum())
-    return float(widened.low), float(widened.high)
+    low, high, _ = Summands(mass).span
+    return float(low), float(high)
 
 
 def _energy_below(problem: Problem, total: Sum) -> CutEnergy:
@@ -372,12 +377,7 @@ def _energy_below(problem: Problem, total: Sum) -> CutEnergy:
     energy = problem.canonical.reducer.energy_below(total)
     if energy.cut.min(initial=0) < 0:
         raise RewritingError("an edge is rewarded for being cut")
-    return CutEnergy(
-        constant=energy.constant + exact_sum(energy.outside),
-        inside=add_down(energy.inside, -energy.outside),
-        outside=np.zeros(len(energy.inside)),
-        cut=energy.cut,
-    )
+    return energy.without_outside()
 
 
 def _less_node_prices(energy: CutEnergy, prices: Prices) -> CutEnergy:

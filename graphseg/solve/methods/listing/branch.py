@@ -12,17 +12,17 @@ import numpy as np
 
 from graphseg._arrays import Floats
 from graphseg.costs.numerics.rounding import round_down
-from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.core import work
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
+from graphseg.solve.methods.branch_and_price.generation import PartCosts
 from graphseg.solve.methods.branch_and_price.rounding import labels_of
 from graphseg.solve.methods.lagrangian.rewriting import Prices
 from graphseg.solve.methods.listing.check import ListedParts, widened
 from graphseg.solve.methods.listing.columns import Listing, list_parts
 from graphseg.solve.methods.listing.covers import CoverSearch, Packings
 from graphseg.solve.methods.listing.parts import Columns, Parts
-from graphseg.solve.methods.listing.prices import PartCosts, PriceSearch
+from graphseg.solve.methods.listing.prices import PriceSearch
 from graphseg.solve.tree import Node
 
 # As shares of a price's scale: the first depth, and the first steps of the depth and the limit.
@@ -105,12 +105,11 @@ class _Proof:
     """The searches under one set of prices. They offer every partition that may be the best."""
 
     def __init__(self, parts: Parts, prices: Prices, search: PriceSearch, best: Incumbent) -> None:
-        assert prices.nodes is not None
         self._parts = parts
         self._prices = prices
         self._search = search
         self._best = best
-        self._total = exact_sum(prices.nodes) + (best.problem.n_parts or 0) * Fraction(prices.base)
+        self._total = prices.total(best.problem.n_parts)
 
     @property
     def needed_gap(self) -> float:

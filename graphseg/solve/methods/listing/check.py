@@ -24,7 +24,6 @@ from graphseg.solve.core.problem import Problem
 from graphseg.solve.methods.branch_and_price.check import least_total, priced_leaves
 from graphseg.solve.methods.lagrangian.check import Priced, require_flows_to_price
 from graphseg.solve.methods.lagrangian.check_branches import unproved_sets
-from graphseg.solve.methods.lagrangian.rewriting import Prices
 from graphseg.solve.methods.listing.check_covers import REMAINDER, packings
 from graphseg.solve.methods.listing.form import SUPPORTS
 from graphseg.solve.methods.listing.parts import Columns, Parts
@@ -62,19 +61,15 @@ class ListedParts(NamedTuple):
         if self.gap > self.depth:
             of_others = widened(self.gap - self.depth, problem)
             for labels, totals in packings(parts, columns, of_others, leaves_a_part=True):
-                remainders = parts.priced(labels == REMAINDER, self._prices)
+                remainders = parts.priced(labels == REMAINDER, self.priced.prices)
                 _judge(problem, labels[totals + remainders.costs < limit] - REMAINDER, claim)
-
-    @property
-    def _prices(self) -> Prices:
-        return Prices(self.priced.base, self.priced.nodes)
 
     def listed(self, parts: Parts) -> Columns:
         """Return the parts below the depth, and check that none has a negative reduced cost."""
         batches = []
         for subproblem in parts.subproblems(self.priced, self.depth):
             for masks in unproved_sets(subproblem, SETS_PER_BATCH):
-                found = parts.priced(masks, self._prices)
+                found = parts.priced(masks, self.priced.prices)
                 require((found.costs >= 0).all(), "a part may cost less than its price")
                 batches.append(found.below(self.depth))
         return Columns.in_order(parts.problem.graph.n_nodes, batches)

@@ -13,11 +13,10 @@ import scipy.sparse
 from graphseg._arrays import Array, Mask
 from graphseg.solve.core.budget import Budget, Steps
 from graphseg.solve.core.incumbent import Incumbent
-from graphseg.solve.core.problem import Problem
-from graphseg.solve.methods.branch_and_price.columns import Columns
 from graphseg.solve.methods.branch_and_price.generation import (
     GAP_SHRINKING,
     TRIAL_MARGIN,
+    PartCosts,
     most_fractional_pair,
     recentre,
     target_of,
@@ -25,15 +24,13 @@ from graphseg.solve.methods.branch_and_price.generation import (
 from graphseg.solve.methods.branch_and_price.master import OF_NODES, OF_PART
 from graphseg.solve.methods.branch_and_price.rounding import offer_if_integral
 from graphseg.solve.methods.lagrangian.check import Priced
-from graphseg.solve.methods.lagrangian.pairs import one_part
 from graphseg.solve.methods.lagrangian.rewriting import Prices
 from graphseg.solve.methods.listing.columns import list_parts
 from graphseg.solve.methods.listing.form import has_even_parts
 from graphseg.solve.methods.listing.heuristic_pricing import ConnectedPricer
 from graphseg.solve.methods.listing.parts import Parts
 from graphseg.solve.methods.listing.ranges import ceiling
-from graphseg.solve.methods.search.graph import CoarseGraph, finest_graph
-from graphseg.solve.methods.search.objective import compile_objective
+from graphseg.solve.methods.search.graph import CoarseGraph
 
 # Under the prices of its parent, a branch begins with a gap of this share of their scale.
 GAP_FROM_A_PARENT = 0.4
@@ -57,17 +54,6 @@ MAX_TIGHTENINGS = 60
 MAX_RECENTRINGS = 20
 
 
-class PartCosts:
-    """The cost of a part in floats, and the columns that the branches pass on to each other."""
-
-    def __init__(self, problem: Problem) -> None:
-        """Compile the cost."""
-        # One part has no label, so its seeds are not fixed, but kept together and apart as pairs.
-        self.graph = finest_graph(problem)._replace(fixed=one_part(problem).fixed.astype(np.int32))
-        self.program = compile_objective(problem, self.graph).program
-        self.columns = Columns(self.graph, self.program, problem.n_parts)
-
-
 class PriceSearch:
     """The master problem of one branch. `scale` is about what a node's edges cost."""
 
@@ -78,7 +64,7 @@ class PriceSearch:
         self._parts = parts
         self._best = best
         self._sizes = costs.graph.size
-        self._pricer = ConnectedPricer(costs.graph, costs.program, parts)
+        self._pricer = ConnectedPricer(costs.graph, costs.objective.program, parts)
         self._columns = costs.columns
 
         if best.labels is not None and best.value < math.inf:

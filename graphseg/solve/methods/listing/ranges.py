@@ -65,13 +65,9 @@ def ceiling(problem: Problem) -> float:
 def _widest_ranges(problem: Problem) -> Ranges:
     """Return ranges that hold every set with a cost. It cuts no infinite edge, and has a node."""
     masses = problem.linear.masses
-    outside = [_range_of_sums(Summands(mass)) for mass in masses]
+    outside = [Summands(mass).span for mass in masses]
     inside = [
         span._replace(low=mass.min()) if mass.min() > 0 else span
         for span, mass in zip(outside, masses, strict=True)
     ]
-    return Ranges([_range_of_sums(Summands(cut)) for cut in problem.linear.cuts], inside, outside)
-
-
-def _range_of_sums(summands: Summands) -> Interval:
-    return summands.widened(summands.finite.clip(max=0).sum(), summands.finite.clip(min=0).sum())
+    return Ranges([Summands(cut).span for cut in problem.linear.cuts], inside, outside)

@@ -63,7 +63,7 @@ def agglomerate(
     count: int | None,
     noise: float,
     rng: np.random.Generator,
-    connecting: Sequence[int] = (),
+    connecting: Sequence[int],
 ) -> Array:
     """Merge until so many clusters are left or, with no count, until no merge gains.
 

@@ -234,7 +234,6 @@ def flow_improve(problem: Problem, mask: Mask) -> Mask | None:
 
     overlap = Form(nodes=np.where(mask, mass / inside, -mass / outside))
     ratio = Ratio(as_sum(Form(cut=cut)), as_sum(overlap))
-    found = min_ratio(attrs.evolve(problem, proper=False), ratio, mask)[0]
-    assert found is not None
+    found = min_ratio(attrs.evolve(problem, proper=False), ratio, mask).mask
     is_better = problem.admits(found) and problem.value(found) < problem.value(mask)
     return found if is_better else None

@@ -22,6 +22,6 @@ SUPPORTS = (
 
 
 def accepts(problem: Problem) -> bool:
-    """Tell whether the constraints are formulas too."""
+    """Tell whether every term is a formula, and each kind of connecting edge can have a bit."""
     n_layers = len({constraint.attribute for constraint in problem.canonical.connected})
     return not problem.is_opaque and n_layers <= MAX_LAYERS

@@ -55,6 +55,11 @@ def leiden(multilevel: Multilevel, labels: Array | None = None) -> Found:
     return multilevel.rate(levels.projected(labels))
 
 
+def plain_leiden(multilevel: Multilevel, labels: Array | None = None) -> Found:
+    """Make an iteration with no annealing, from some labels or single nodes."""
+    return leiden(multilevel.but(rounds=0), labels)
+
+
 def _is_late(multilevel: Multilevel, graph: CoarseGraph) -> bool:
     """Tell whether a large graph's levels could not all be done in full before the deadline."""
     return multilevel.budget.is_too_late_for(work.leiden_iteration(graph.n_arcs))
@@ -94,7 +99,7 @@ def until_settled(multilevel: Multilevel, labels: Array) -> Found:
     best = multilevel.rate(labels)
     for _ in range(MAX_ITERATIONS):
         before = best.rank.cost
-        best = better(best, leiden(multilevel.but(rounds=0), best.labels))
+        best = better(best, plain_leiden(multilevel, best.labels))
         has_gained = best.rank.cost < before - multilevel.options.clustering_min_gain * abs(before)
         if not has_gained or multilevel.budget.time_left <= 0:
             break

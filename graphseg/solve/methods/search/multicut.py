@@ -14,7 +14,7 @@ from graphseg._jit import kernel, signed
 from graphseg.solve.core import work
 from graphseg.solve.methods.search.coarsening import Levels, shuffled
 from graphseg.solve.methods.search.graph import CoarseGraph, contract, renumbered
-from graphseg.solve.methods.search.leiden import AGGREGATION_OPERATIONS_PER_ARC, leiden
+from graphseg.solve.methods.search.leiden import AGGREGATION_OPERATIONS_PER_ARC, plain_leiden
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, overlay
 from graphseg.solve.methods.search.objective import Quadratic
 from graphseg.solve.methods.search.quadratic import merge_nodes, move_nodes
@@ -47,7 +47,7 @@ def graded_contraction(multilevel: Multilevel) -> Found:
     """Contract the clearest attractions first, level by level, and anneal on the way back."""
     needed = ITERATIONS_IN_A_START * work.leiden_iteration(multilevel.graph.n_arcs)
     if not is_a_plain_multicut(multilevel) or multilevel.budget.is_too_late_for(needed):
-        return leiden(multilevel.but(rounds=0))
+        return plain_leiden(multilevel)
     levels = Levels([multilevel.graph], [])
     while True:
         graph = levels.coarsest

@@ -6,14 +6,14 @@ import numpy as np
 
 from graphseg._arrays import Array
 from graphseg.solve.methods.search.bisection import deep_bisection
-from graphseg.solve.methods.search.leiden import leiden, until_settled
+from graphseg.solve.methods.search.leiden import leiden, plain_leiden, until_settled
 from graphseg.solve.methods.search.multicut import thermal_cycle
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.options import Mutation
 from graphseg.solve.methods.search.potts import anneal_potts
 from graphseg.solve.methods.search.recombination import combine, random_regions
 from graphseg.solve.methods.search.spins import anneal_spins
-from graphseg.solve.methods.search.starts import coarsen_and_agglomerate, growing, plain_leiden
+from graphseg.solve.methods.search.starts import coarsen_and_agglomerate, growing
 
 # The number of blocks in a region is drawn from this range.
 BLOCKS_PER_REGION = (3, 10)
@@ -89,7 +89,7 @@ def reheating(multilevel: Multilevel, best: Found) -> Found:
 
 def leiden_iteration(multilevel: Multilevel, best: Found) -> Found:
     """Run the Leiden method from the best labels, with no annealing."""
-    return leiden(multilevel.but(rounds=0), best.labels)
+    return plain_leiden(multilevel, best.labels)
 
 
 def leiden_in_regions(multilevel: Multilevel, best: Found) -> Found:

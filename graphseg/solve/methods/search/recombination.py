@@ -15,7 +15,7 @@ from graphseg.graph.components import components
 from graphseg.solve.methods.search.blocks import BlockSums
 from graphseg.solve.methods.search.coarsening import coarsen
 from graphseg.solve.methods.search.graph import contract, on_coarse_nodes
-from graphseg.solve.methods.search.leiden import leiden
+from graphseg.solve.methods.search.leiden import plain_leiden
 from graphseg.solve.methods.search.multicut import is_a_plain_multicut, transcribe
 from graphseg.solve.methods.search.multilevel import Found, Multilevel, better, overlay
 from graphseg.solve.methods.search.program import COST, UNDEFINED
@@ -44,9 +44,9 @@ def combine(multilevel: Multilevel, *parents: Found, always_anneals: bool = Fals
         improved = multilevel.improve(child.labels, shared)
     elif always_anneals:
         annealed = _anneal_pieces(multilevel, child.labels, shared)
-        improved = leiden(multilevel.but(rounds=0), annealed)
+        improved = plain_leiden(multilevel, annealed)
     else:
-        improved = leiden(multilevel.but(rounds=0), overlay(child.labels, shared))
+        improved = plain_leiden(multilevel, overlay(child.labels, shared))
     return crossover(multilevel, child, improved)
 
 

@@ -111,8 +111,9 @@ def _pass_quickly(best: Incumbent, budget: Budget, options: SearchOptions) -> St
     budget.charge(work.QUICK_PASS_SETUP)
 
 
-def sweep(problem: Problem, best: Incumbent, budget: Budget) -> None:
+def sweep(best: Incumbent, budget: Budget) -> None:
     """Offer the best sets along some orders, which compiles none of the search."""
+    problem = best.problem
     graph = finest_graph(problem)
     best.offer(*sweep_cuts(problem, graph, compile_objective(problem, graph), budget))
 

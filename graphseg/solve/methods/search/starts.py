@@ -11,7 +11,7 @@ from graphseg.solve.methods.search.bisection import deep_bisection, recursive_bi
 from graphseg.solve.methods.search.connectivity import pieces
 from graphseg.solve.methods.search.graph import MIN_SIZE, CoarseGraph, contract, renumbered
 from graphseg.solve.methods.search.initial import grow_from_seeds, lpt_packing, split_spanning_tree
-from graphseg.solve.methods.search.leiden import leiden, until_settled
+from graphseg.solve.methods.search.leiden import plain_leiden, until_settled
 from graphseg.solve.methods.search.multicut import graded_contraction
 from graphseg.solve.methods.search.multilevel import Found, Multilevel
 from graphseg.solve.methods.search.options import Start
@@ -50,11 +50,6 @@ def growing(multilevel: Multilevel) -> Found:
     return multilevel.start_from(grown)
 
 
-def plain_leiden(multilevel: Multilevel) -> Found:
-    """Run the Leiden method from single nodes, with no annealing."""
-    return leiden(multilevel.but(rounds=0))
-
-
 def cheapest_labels(multilevel: Multilevel) -> Found:
     """Give each node the label of its least unary term."""
     return multilevel.improve(multilevel.graph.unary.argmin(axis=1))
@@ -91,7 +86,7 @@ def coarsen_and_agglomerate(multilevel: Multilevel, cells: Array | None, min_nod
     levels = multilevel.coarsened(cells, min_nodes)
     labels = levels.projected(_merge(multilevel, levels.coarsest, noise=multilevel.rng.random()))
     if multilevel.parts is None:
-        return leiden(multilevel.but(rounds=0), labels)
+        return plain_leiden(multilevel, labels)
     return multilevel.improve(labels)
 
 

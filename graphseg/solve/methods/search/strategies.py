@@ -169,7 +169,7 @@ def _for_a_set(problem: Problem) -> Strategy:
         return Strategy((Start.GROWING,))
     if problem.canonical.is_constrained:
         return Strategy((Start.GROWING, Start.DEEP_BISECTION), (Mutation.V_CYCLE,))
-    if _is_a_signed_cut(problem):
+    if _pays_just_for_edges(problem):
         return Strategy((Start.GROWING,), (Mutation.GAUGE_TRANSFORMATION,))
     return Strategy((Start.GROWING,))
 
@@ -212,10 +212,10 @@ def _is_seeded(problem: Problem) -> bool:
     return not problem.free.all()
 
 
-def _is_a_signed_cut(problem: Problem) -> bool:
+def _pays_just_for_edges(problem: Problem) -> bool:
     """Tell whether a set pays just for its edges, with no node that stands for unary terms."""
     objective = problem.canonical.objective
-    if not (problem.is_undirected and isinstance(objective, Sum) and problem.free.all()):
+    if not (problem.is_undirected and isinstance(objective, Sum)):
         return False
     energy = problem.canonical.reducer.energy_below(objective)
     return np.array_equal(energy.inside, energy.outside)

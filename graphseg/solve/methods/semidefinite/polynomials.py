@@ -12,6 +12,8 @@ from typing import NamedTuple, TypeAlias
 
 import attrs
 
+from graphseg.solve.core.summands import common_divisor
+
 # In the signs of the nodes, a mass has degree 1 and a cut has this degree.
 QUADRATIC = 2
 
@@ -95,10 +97,7 @@ class Polynomial:
             coefficient * math.prod(steps[variable] for variable in monomial)
             for monomial, coefficient in self.terms.items()
         ]
-        if not all(own):
-            return Fraction()
-        numerator = math.gcd(*(each.numerator for each in own))
-        return Fraction(numerator, math.lcm(*(each.denominator for each in own)))
+        return common_divisor(own) if all(own) else Fraction()
 
 
 def _nonzero(terms: Mapping[Monomial, Fraction]) -> dict[Monomial, Fraction]:

@@ -21,7 +21,7 @@ import numpy as np
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.compile.sums import AtomSide, GraphAtom, Sum
 from graphseg.costs.form import Form, has_any
-from graphseg.costs.groups import Groups, places
+from graphseg.costs.groups import Groups, places, terms_when_whole
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.graph.core import Graph
 from graphseg.solve.methods.branch_and_cut.model.encoding import PairIndex
@@ -109,7 +109,7 @@ class Part:
         varies = np.bincount(owners, is_between & (groups.terms != of_one[owners])) > 0
 
         of_none = groups.terms[groups.offsets]
-        of_all = groups.terms[groups.offsets + groups.sizes]
+        of_all = terms_when_whole(groups)
         # A variable is made only where it changes the term.
         has_some = ~varies & (of_none != of_one)
         has_all = ~varies & (of_all != of_one)

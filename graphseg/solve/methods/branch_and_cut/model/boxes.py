@@ -19,13 +19,13 @@ import numpy as np
 from graphseg._arrays import Array, Floats
 from graphseg.costs.numerics.rounding import Exact, Interval
 from graphseg.costs.operators import apply_interval
+from graphseg.solve.core.summands import common_divisor
 from graphseg.solve.methods.branch_and_cut.model.encoding import Model
 from graphseg.solve.methods.branch_and_cut.model.program import (
     Application,
     Combination,
     Program,
     Span,
-    common_divisor,
 )
 
 # So many regions are remembered.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphseg._arrays import Array
+from graphseg.graph.edges import pair_keys
 from graphseg.solve.methods.branch_and_cut.model.program import Program
 from graphseg.solve.methods.branch_and_cut.model.rows import Forms
 
@@ -28,13 +29,6 @@ class PairIndex(NamedTuple):
         keys = pair_keys(self.n_nodes, tails, heads)
         found = np.searchsorted(own[:-1], keys)
         return np.where(own[found] == keys, found, -1)
-
-
-def pair_keys(n_nodes: int, tails: Array, heads: Array) -> Array:
-    """Return u·n + v for each pair of nodes, of which u is the lower."""
-    return np.asarray(
-        np.minimum(tails, heads).astype(np.int64) * n_nodes + np.maximum(tails, heads)
-    )
 
 
 class CutGraph(NamedTuple):

@@ -17,12 +17,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphseg.costs.algebra import Cost, Operation
+from graphseg.costs.algebra import Cost, Operation, symbols_of
 from graphseg.costs.compile.formulas import Argument
 from graphseg.costs.compile.sums import AtomSide, Sum
 from graphseg.costs.numerics.rounding import Interval, round_down
 from graphseg.costs.operators import apply_interval, look_up
-from graphseg.costs.straight_line import Instruction
 from graphseg.solve.methods.branch_and_cut.model.atoms import least_positive, span_of
 from graphseg.solve.methods.branch_and_cut.model.polynomials import Polynomial
 from graphseg.solve.methods.branch_and_cut.model.program import (
@@ -336,10 +335,9 @@ def _span_of_sum(total: Sum) -> Span:
 
 def _factors(formula: Cost) -> list[Cost]:
     """Return sums that are positive wherever a formula is."""
-    symbols = {entry.operator.symbol for entry in formula.program if isinstance(entry, Instruction)}
     leaves = list(formula.leaves())
     has_no_sign = all(isinstance(leaf, Sum) and _span_of_sum(leaf).low >= 0 for leaf in leaves)
-    return leaves if has_no_sign and symbols.issubset(_ZERO_PRESERVING) else []
+    return leaves if has_no_sign and symbols_of(formula).issubset(_ZERO_PRESERVING) else []
 
 
 def without_negligible_terms(slack: Sum) -> Sum:

@@ -20,9 +20,10 @@ import numpy as np
 from graphseg._arrays import Array, Floats
 from graphseg.costs.algebra import Connected
 from graphseg.costs.compile.sums import AtomSide, Sum
-from graphseg.costs.numerics.rounding import EPSILON, PRECISION, add_down
+from graphseg.costs.numerics.rounding import EPSILON, PRECISION
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.graph.core import Graph
+from graphseg.graph.edges import pair_keys
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.core.summands import GRID_HEADROOM, SPARE_OPERATIONS, Summands
 from graphseg.solve.methods.branch_and_cut.model.encoding import (
@@ -32,7 +33,6 @@ from graphseg.solve.methods.branch_and_cut.model.encoding import (
     Demands,
     Model,
     PairIndex,
-    pair_keys,
 )
 from graphseg.solve.methods.branch_and_cut.model.lifting import (
     Lifting,
@@ -95,8 +95,8 @@ def model_of_a_signed_cut(problem: Problem, stated: Stated) -> Model:
     objective = problem.canonical.objective
     if not (problem.is_undirected and isinstance(objective, Sum)):
         raise UnmodelledError
-    energy = problem.canonical.reducer.energy_below(objective)
-    unary = add_down(energy.inside, -energy.outside)
+    energy = problem.canonical.reducer.energy_below(objective).without_outside()
+    unary = energy.inside
     joined = np.flatnonzero((unary != 0) | ~problem.free)
     extra = np.full(len(joined), graph.n_nodes)
     counts = energy.cut != 0
@@ -111,7 +111,7 @@ def model_of_a_signed_cut(problem: Problem, stated: Stated) -> Model:
     is_barred = weights == np.inf
     pairs.fix(tails[is_barred], heads[is_barred], 0)
     cut = pairs.sum_of(np.where(is_barred, 0.0, weights), pairs.are_apart(tails, heads))
-    constant = Polynomial.number(energy.constant + exact_sum(energy.outside))
+    constant = Polynomial.number(energy.constant)
     return pairs.finish(Value(Polynomial.of(cut) + constant), is_two_way=True, connections=[])
 
 

@@ -20,9 +20,8 @@ import numpy as np
 from graphseg._arrays import Array, Floats, Mask
 from graphseg.costs.numerics.rounding import EPSILON, TINY, Interval, nearest, round_down
 from graphseg.costs.operators import FALLS, RISES, apply_interval
-from graphseg.solve.core.summands import SPARE_OPERATIONS, Summands
+from graphseg.solve.core.summands import SPARE_OPERATIONS, Summands, common_divisor
 from graphseg.solve.methods.branch_and_cut.model.numbering import (
-    NONE_STATED,
     Binaries,
     Numbering,
     Stated,
@@ -181,7 +180,7 @@ class Program:
 class ProgramBuilder:
     """A program that is being written. Equal relations share one variable, as do equal binaries."""
 
-    def __init__(self, stated: Stated = NONE_STATED) -> None:
+    def __init__(self, stated: Stated) -> None:
         """Start with the variable `ONE`. The others get any numbers that are stated for them."""
         self.spans = {ONE: Span(Fraction(1), Fraction(1))}
         self.steps = {ONE: Fraction(1)}
@@ -354,16 +353,3 @@ class ProgramBuilder:
             return a * a
         picks_an_operand = relation.symbol in ("abs", "minimum", "maximum")
         return common_divisor([a, b]) if picks_an_operand and a and b else Fraction()
-
-
-def common_divisor(numbers: Iterable[Fraction]) -> Fraction:
-    """Return the greatest number of which some fractions are all multiples.
-
-    Examples
-    --------
-    >>> common_divisor([Fraction(3, 2), Fraction(-9, 4)])
-    Fraction(3, 4)
-    """
-    listed = list(numbers)
-    numerator = math.gcd(*(number.numerator for number in listed))
-    return Fraction(numerator, math.lcm(*(number.denominator for number in listed)))

@@ -9,7 +9,6 @@ import numpy as np
 from graphseg._arrays import Floats
 from graphseg.costs.algebra import Cost
 from graphseg.costs.compile.sums import Sum
-from graphseg.costs.numerics.rounding import add_down
 from graphseg.costs.numerics.summation import exact_sum
 from graphseg.solve.core.problem import Problem, standard_form
 from graphseg.solve.methods.branch_and_cut.model.polynomials import Polynomial
@@ -67,7 +66,7 @@ def terms_of(problem: Problem, total: Sum) -> tuple[Fraction, Terms]:
     """Return a sum's value on the empty set, and its terms."""
     below = problem.canonical.reducer.energy_below(total)
     negated = problem.canonical.reducer.energy_below(total.times(-1))
-    nodes = add_down(below.inside, -below.outside)
+    constant, nodes, _, _ = below.without_outside()
     is_finite = below.cut < math.inf
 
     def gap(low: Floats, negated_high: Floats) -> Fraction:
@@ -81,9 +80,7 @@ def terms_of(problem: Problem, total: Sum) -> tuple[Fraction, Terms]:
     )
     error = of_the_nodes + 2 * of_the_cut + problem.graph.n_nodes * of_the_rest
     is_a_mass = not (of_the_cut or below.cut.any())
-    return below.constant + exact_sum(below.outside), Terms(
-        nodes, below.cut, 2 * float(error), is_a_mass
-    )
+    return constant, Terms(nodes, below.cut, 2 * float(error), is_a_mass)
 
 
 def _apply(symbol: str, *operands: Polynomial | None) -> Polynomial | None:

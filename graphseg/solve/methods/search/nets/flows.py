@@ -153,7 +153,7 @@ def _cut_by_piercing(inner: Netlist, own: Array, capacities: Floats, budget: Bud
 
         # An undecided node adds no flow. Of others, those farthest from the boundary add least.
         is_own = (own == light) & (supply == 0) & ~is_reached[light]
-        choices = is_own & is_undecided, is_undecided, is_own
+        choices = is_own & is_undecided, is_undecided
         candidates = np.flatnonzero(next((x for x in choices if x.any()), is_own))[::-1]
         if not len(candidates) or budget.time_left <= 0:
             break
