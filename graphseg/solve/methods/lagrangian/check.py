@@ -62,10 +62,11 @@ class Priced(NamedTuple):
 def check_prices(problem: Problem, priced: Priced, pairs: Pairs) -> None:
     """Check that no set which respects some pairs costs less than its price."""
     require_flows_to_price(problem, priced)
+    prices = priced.prices
     for subproblem in subproblems(problem, priced, pairs):
         for with_auxiliary_nodes in itertools.chain.from_iterable(unproved_sets(subproblem)):
             mask = with_auxiliary_nodes[: problem.graph.n_nodes]
-            is_cheaper = is_violating(problem, priced.prices, pairs.together, mask)
+            is_cheaper = is_violating(problem, prices, pairs.together, mask)
             require(not is_cheaper, "a set costs less than its price")
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from graphseg._arrays import Array
 from graphseg.solve.core.budget import Steps
 from graphseg.solve.core.incumbent import Incumbent
+from graphseg.solve.methods.search.bandit import Arm
 from graphseg.solve.methods.search.evolution import (
     Evolution,
     Progress,
@@ -103,7 +104,8 @@ def _work_of_an_epoch(evolution: Evolution) -> float:
     arms = evolution.ready_arms()
     if is_small or budget.spent < WORK_BEFORE_ISLANDS or evolution.is_polishing or not arms:
         return 0.0
-    if _may_gain_much(evolution):
+    mutations = [arm for arm in arms if isinstance(arm.heuristic, Mutation)]
+    if _may_gain_much(evolution, mutations):
         return 0.0
     typical = float(np.median([arm.last_work for arm in arms]))
     # An iteration that outlasts the epoch would keep the other island waiting.
@@ -118,11 +120,10 @@ def _work_of_an_epoch(evolution: Evolution) -> float:
     return work if budget.has_time_for(N_ISLANDS * work) else 0.0
 
 
-def _may_gain_much(evolution: Evolution) -> bool:
+def _may_gain_much(evolution: Evolution, mutations: Sequence[Arm]) -> bool:
     """Tell whether some mutation is yet to be tried, or they have lately gained much."""
     best = evolution.progress.best
     assert best is not None
-    mutations = [arm for arm in evolution.ready_arms() if isinstance(arm.heuristic, Mutation)]
     if any(not arm.virtual_time for arm in mutations):
         return True
     recent_gain = sum(arm.gain for arm in mutations)
